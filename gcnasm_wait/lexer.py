@@ -1,0 +1,245 @@
+"""Text to statements, losslessly.
+
+A `Source` keeps every line as it came, and statements only point into it, so a byte that no edit
+touches cannot change. The lexer knows comments, labels and metadata blocks. It gives no meaning to
+operands or directives.
+"""
+
+import re
+from typing import Final
+
+from gcnasm_wait.results import InputError, Note
+
+# Kinds of statement.
+INSTRUCTION: Final = 0  # or a macro call, until the front end has run
+LABEL: Final = 1
+DIRECTIVE: Final = 2
+ASSIGNMENT: Final = 3  # `name = operands`
+COMMENT: Final = 4  # a comment on a line of its own that means something, such as `; asyncmark`
+RAW: Final = 5  # a line inside a metadata block, whole, in `operands`
+CALL: Final = 6  # a macro call or `.include`, which the front end leaves ahead of its expansion
+
+_BLOCK_ENDS: Final = {
+    ".amdgpu_metadata": ".end_amdgpu_metadata",
+    ".amdgpu_pal_metadata": ".end_amdgpu_pal_metadata",
+    ".amd_amdgpu_hsa_metadata": ".end_amd_amdgpu_hsa_metadata",
+    ".amdgpu_code_object_metadata": ".end_amdgpu_code_object_metadata",
+    ".amdgpu_runtime_metadata": ".end_amdgpu_runtime_metadata",
+    ".amd_kernel_code_t": ".end_amd_kernel_code_t",
+}
+
+_QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
+_LINE: Final = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_BLOCK_COMMENT: Final = re.compile(
+    rf"{_QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))"
+)
+_VISIBLE: Final = re.compile(r"[^\r\n]")
+_BEFORE_COMMENT: Final = re.compile(rf"(?:[^;/\"']+|{_QUOTED}|/(?!/)|[\"'])*+")
+_LABEL: Final = re.compile(r"""\s*(?:([\w.$@?]+)|"((?:[^"\\]|\\.)*)")\s*:(?!:)""")
+_NAME: Final = re.compile(r"[\w.$@?]+")
+_MEANINGFUL: Final = re.compile(
+    r"[;/\s]*(?:(asyncmark|#ASMSTART|#ASMEND|return to shader part epilog)\s*$"
+    r"|(wait_asyncmark)\s*\((.*)\)\s*$|(sched_barrier)\b)"
+)
+
+
+class Source:
+    """One file. `lines` keep their ends, so joining them gives the text back."""
+
+    __slots__ = ("continued", "lines", "masked", "name")
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.lines = split_lines(text)
+        #: The lines with blanks for block comments and a byte-order mark, so columns are unchanged.
+        self.masked = self.lines
+        #: The lines that end inside a block comment, where a statement goes on with the next.
+        self.continued: set[int] = set()
+        if "\0" in text:
+            line = len(split_lines(text[: text.index("\0") + 1]))
+            raise InputError("this is not assembly text: it holds a NUL byte", name, line)
+        if text.startswith("\ufeff"):
+            text = " " + text[1:]
+            self.masked = [" " + self.lines[0][1:], *self.lines[1:]]
+        if "/*" in text:
+            self._mask_block_comments(text)
+
+    def _mask_block_comments(self, text: str) -> None:
+        pieces: list[str] = []
+        done = line = 0
+        for match in _BLOCK_COMMENT.finditer(text):
+            comment = match.group(1)
+            if comment is None:
+                continue
+            before = text[done : match.start()]
+            line += _line_ends(before)
+            if match.group(2) is None:
+                raise InputError("this /* comment is never closed", self.name, line + 1)
+            spanned = _line_ends(comment)
+            self.continued.update(range(line, line + spanned))
+            line += spanned
+            pieces += (before, _VISIBLE.sub(" ", comment) if spanned else " " * len(comment))
+            done = match.end()
+        self.masked = split_lines("".join(pieces) + text[done:])
+
+    def code_span(self, line: int) -> tuple[int, int]:
+        """The columns of a line's code, without its labels, comments and blanks."""
+        code = _without_comment(self.masked[line])
+        start = 0
+        while label := _LABEL.match(code, start):
+            start = label.end()
+        rest = code[start:]
+        return start + len(rest) - len(rest.lstrip()), start + len(rest.rstrip())
+
+    def comment(self, line: int) -> str:
+        """What follows the code of a line."""
+        return self.lines[line][self.code_span(line)[1] :]
+
+
+class Frame:
+    """Where statements come from: a file, or one expansion of a macro, repetition or include."""
+
+    __slots__ = ("call", "name", "optional", "source")
+
+    def __init__(
+        self, source: Source, call: "Statement | None" = None, name: str = "", optional: bool = False
+    ) -> None:
+        self.source = source
+        #: The statement that caused this expansion. None at the top level of the main file.
+        self.call = call
+        #: The macro's name, or `.rept`, `.irp`, `.irpc` or `.include`.
+        self.name = name
+        #: Whether other `--defsym` values could change how often these statements are assembled.
+        self.optional = optional
+
+
+class Statement:
+    """A label, instruction or directive without its comments. `line` counts from 0."""
+
+    __slots__ = ("frame", "kind", "line", "name", "operands")
+
+    def __init__(self, kind: int, name: str, operands: str, frame: Frame, line: int) -> None:
+        self.kind = kind
+        self.name = name
+        self.operands = operands
+        self.frame = frame
+        self.line = line
+
+    def __repr__(self) -> str:
+        return f"Statement({self.kind}, {self.name!r}, {self.operands!r}, line={self.line})"
+
+    def note(self, message: str) -> Note:
+        return Note("note", message, self.frame.source.name, self.line + 1)
+
+    def call_chain(self) -> tuple[Note, ...]:
+        """A note for each expansion that the statement lies in, innermost first."""
+        notes: list[Note] = []
+        frame = self.frame
+        while frame.call is not None:
+            how = "included from here" if frame.name == ".include" else f"in {frame.name}, expanded here"
+            notes.append(frame.call.note(how))
+            frame = frame.call.frame
+        return tuple(notes)
+
+    def error(self, message: str) -> InputError:
+        return InputError(message, self.frame.source.name, self.line + 1, self.call_chain())
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Only LF, CRLF and CR end a line, as in the assembler."""
+    lines = text.splitlines(True)
+    if len(lines) != _line_ends(text) + (not text.endswith(("\n", "\r"))):
+        return _LINE.findall(text)
+    return lines
+
+
+def _line_ends(text: str) -> int:
+    if "\r" in text:
+        return text.count("\n") + text.count("\r") - text.count("\r\n")
+    return text.count("\n")
+
+
+def lex(frame: Frame) -> list[Statement]:
+    """The statements of the frame's file, with nothing expanded."""
+    source = frame.source
+    lines, continued = source.masked, source.continued
+    statements: list[Statement] = []
+    mnemonics: dict[str, str] = {}
+    number = 0
+    while number < len(lines):
+        code = lines[number].strip()
+        line = number
+        number += 1
+        if not code:
+            continue
+        if continued:
+            while number - 1 in continued and number < len(lines):
+                code += " " + lines[number].strip()
+                number += 1
+        if ";" in code or "/" in code:
+            whole, code = code, _without_comment(code).rstrip()
+            if not code:
+                _lex_comment(whole, frame, line, statements)
+                continue
+        name, _, operands = code.partition(" ")
+        known = mnemonics.get(name)
+        if known is not None and not operands.startswith((" ", "\t", "=", ":")):
+            statements.append(Statement(INSTRUCTION, known, operands, frame, line))
+            continue
+        count = len(statements)
+        lex_code(code, frame, line, statements)
+        if len(statements) > count:
+            last = statements[-1]
+            if last.kind == INSTRUCTION and last.name == name:
+                mnemonics[name] = name
+            elif last.kind == DIRECTIVE and last.name in _BLOCK_ENDS:
+                number = _lex_block(last, number, statements)
+    return statements
+
+
+def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) -> None:
+    """Append the statements of one stripped line that has no comment."""
+    while ":" in code:
+        label = _LABEL.match(code)
+        if label is None:
+            break
+        statements.append(Statement(LABEL, label.group(1) or label.group(2), "", frame, line))
+        code = code[label.end() :].lstrip()
+    if not code or code.startswith("#"):
+        return
+    match = _NAME.match(code)
+    end = match.end() if match else 0
+    if not end or code.startswith("\\", end):  # a macro parameter: only its expansion can be split
+        end = len(code.split(None, 1)[0])
+    name, operands = code[:end], code[end:].lstrip()
+    if operands.startswith("=") and not operands.startswith("=="):
+        statements.append(Statement(ASSIGNMENT, name, operands[1:].lstrip(), frame, line))
+    else:
+        kind = DIRECTIVE if name.startswith(".") else INSTRUCTION
+        statements.append(Statement(kind, name, operands, frame, line))
+
+
+def _without_comment(line: str) -> str:
+    if '"' in line or "'" in line:
+        match = _BEFORE_COMMENT.match(line)
+        return match.group() if match else line
+    return line.partition(";")[0].partition("//")[0]
+
+
+def _lex_comment(comment: str, frame: Frame, line: int, statements: list[Statement]) -> None:
+    match = _MEANINGFUL.match(comment)
+    if match:
+        name = match.group(1) or match.group(2) or match.group(4)
+        statements.append(Statement(COMMENT, name, match.group(3) or "", frame, line))
+
+
+def _lex_block(opening: Statement, start: int, statements: list[Statement]) -> int:
+    """Take the lines of a metadata block as they are. Returns the number of its closing line."""
+    closing = _BLOCK_ENDS[opening.name]
+    lines = opening.frame.source.masked
+    for number in range(start, len(lines)):
+        line = lines[number]
+        if closing in line and line.lstrip().startswith(closing):
+            return number
+        statements.append(Statement(RAW, "", line.rstrip(), opening.frame, number))
+    raise opening.error(f"{opening.name} has no {closing}")

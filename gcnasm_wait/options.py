@@ -1,0 +1,31 @@
+"""The settings of one run, as the library's keywords and the command's flags give them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Flat = Literal["global", "generic"]
+LdsDma = Literal["trust", "wait"]
+Macros = Literal["exact", "strongest"]
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """`None` for `flat` or `lds_dma` is the default, which differs from both of the choices."""
+
+    mcpu: str | None = None
+    wave64: bool = False
+    include_dirs: tuple[str, ...] = ()
+    defsym: Mapping[str, int] = field(default_factory=dict)
+    strict: bool = False
+    flat: Flat | None = None
+    lds_dma: LdsDma | None = None
+    llvm_mc: str | None = None
+
+    # Only `fix` reads these.
+    prune: bool = False
+    rebuild: bool = False
+    force_zero: bool = False
+    macros: Macros = "exact"
+    expand: bool = False
+    annotate: bool = False

@@ -1,0 +1,1 @@
+"""The assembler's front end: symbols, macros, conditions, includes and sections."""
