@@ -1,0 +1,241 @@
+"""The command line as typer declares it: flags and help. The work is done in `commands/`."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Final
+
+import typer
+from typer import Argument, Option
+
+from gcnasm_wait._version import __version__
+from gcnasm_wait.commands.common import Common
+from gcnasm_wait.commands.console import write_out
+from gcnasm_wait.commands.flags import Format
+from gcnasm_wait.options import Flat, LdsDma, Macros
+
+_EXIT_STATUS: Final = (
+    "Exit status: 0 if clean or all repaired, 1 if findings remain, "
+    "2 for bad usage, bad input or code that could not be analysed."
+)
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=_EXIT_STATUS,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+#: Parameter name to annotation. Each value reaches `Common`, and is None if the flag is absent.
+Shared = dict[str, Any]
+
+COMMON: Final[Shared] = {
+    "mcpu": Annotated[
+        str | None,
+        Option(
+            "--mcpu",
+            metavar="TARGET",
+            help="The processor, as gfx942 or gfx942:xnack-. By default, the one that the file names.",
+        ),
+    ],
+    "wave64": Annotated[
+        bool | None,
+        Option(
+            "--wave64/--no-wave64", help="From gfx10, take waves to be 64 lanes wide.", show_default=False
+        ),
+    ],
+    "include_dirs": Annotated[
+        list[str] | None,
+        Option("-I", "--include-dir", metavar="DIR", help="Search DIR for .include files. May be repeated."),
+    ],
+    "defsym": Annotated[
+        list[str] | None,
+        Option(
+            "--defsym",
+            metavar="NAME=VALUE",
+            help="Define an integer symbol, as llvm-mc does. May be repeated.",
+        ),
+    ],
+    "strict": Annotated[
+        bool | None,
+        Option(
+            "--strict/--no-strict",
+            help="Also demand what only some sources ask for, and what LLVM does out of caution.",
+            show_default=False,
+        ),
+    ],
+    "flat": Annotated[
+        Flat | None,
+        Option(
+            "--flat",
+            help="Whether flat_ instructions reach only global memory, or LDS too. By default they are generic from gfx9; before that they are checked as global, but no wait is loosened on that assumption.",
+        ),
+    ],
+    "lds_dma": Annotated[
+        LdsDma | None,
+        Option(
+            "--lds-dma",
+            help="For copies into LDS that have no async marks: trust the waits as written, or make every LDS access wait. The default trusts them and warns.",
+        ),
+    ],
+    "llvm_mc": Annotated[
+        str | None,
+        Option(
+            "--llvm-mc",
+            metavar="PATH",
+            help="The llvm-mc that decodes data words and numeric branches. By default, one from PATH.",
+        ),
+    ],
+    "jobs": Annotated[
+        int | None,
+        Option(
+            "-j",
+            "--jobs",
+            metavar="N",
+            min=0,
+            help="Work on N files at once; 0 is one for each processor. The default is 1.",
+        ),
+    ],
+    "stdin_filename": Annotated[
+        str | None,
+        Option(
+            "--stdin-filename",
+            metavar="PATH",
+            help="The name of standard input, for messages, includes and settings.",
+        ),
+    ],
+    "no_settings": Annotated[
+        bool | None, Option("--no-settings", help="Ignore [tool.gcnasm-wait] in pyproject.toml.")
+    ],
+}
+
+REPAIR: Final[Shared] = {
+    "prune": Annotated[
+        bool | None,
+        Option("--prune", help="Also drop waits that retire nothing on any path and that no hazard needs."),
+    ],
+    "rebuild": Annotated[
+        bool | None,
+        Option(
+            "--rebuild",
+            help="Also recompute register waits from scratch. What the input had retired at a barrier, atomic, cache operation, coherent access, message or call stays retired there. This assumes that no fence or volatile access lacks such a marker: pin the wait of one that does with '; gcnasm-wait: keep'.",
+        ),
+    ],
+    "force_zero": Annotated[
+        bool | None,
+        Option(
+            "--force-zero",
+            help="Drain every counter before every instruction, to learn whether a bug is a race.",
+        ),
+    ],
+    "macros": Annotated[
+        Macros | None,
+        Option(
+            "--macros",
+            help="When the expansions of one line need different counts: report them (exact, the default) or write the strongest.",
+        ),
+    ],
+    "expand": Annotated[
+        bool | None, Option("--expand", help="Write the program with its macros expanded, exactly repaired.")
+    ],
+    "annotate": Annotated[
+        bool | None, Option("--annotate", help="Say in a trailing comment what each wait is for.")
+    ],
+}
+
+
+def command(*shared: Shared) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Register a function that returns an exit status as a command.
+
+    It gains the flags of `shared`, and receives them together as its parameter `common`.
+    """
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for group in shared
+        for name, annotation in group.items()
+    ]
+
+    def register(function: Callable[..., int]) -> Callable[..., int]:
+        def call(**values: Any) -> None:
+            given = {flag.name: value for flag in added if (value := values.pop(flag.name)) is not None}
+            raise typer.Exit(function(common=Common(**given), **values))
+
+        own = [item for item in inspect.signature(function).parameters.values() if item.name != "common"]
+        vars(call)["__signature__"] = inspect.Signature(own + added)
+        call.__annotations__ = {item.name: item.annotation for item in own + added}
+        app.command(function.__name__, help=inspect.getdoc(function), epilog=_EXIT_STATUS)(call)
+        return function
+
+    return register
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        write_out(f"gcnasm-wait {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Check and repair the waits in AMD GPU assembly."""
+
+
+@command(REPAIR, COMMON)
+def fix(
+    common: Common,
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[FILE]...",
+            help="Assembly files, or folders of .s and .asm files. None, or -, is standard input.",
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, Option("-o", "--output", metavar="OUT", help="Write to OUT, not to standard output.")
+    ] = None,
+    in_place: Annotated[
+        bool, Option("-i", "--in-place", help="Replace each file that needs a change, in one step.")
+    ] = False,
+    diff: Annotated[bool, Option("--diff", help="Write a patch, for 'git apply' or 'patch -p1'.")] = False,
+    check: Annotated[bool, Option("--check", help="Write no file, and exit 1 if one would change.")] = False,
+) -> int:
+    """Add each missing wait, as weak as is safe.
+
+    Every other byte is kept. The assembly goes to standard output, and whatever could not be
+    repaired is reported on standard error.
+    """
+    from gcnasm_wait.commands.fix import run_fix
+
+    return run_fix(files or [], common, output, in_place, diff, check)
+
+
+@command(COMMON)
+def check(
+    common: Common,
+    paths: Annotated[
+        list[str] | None,
+        Argument(metavar="[PATH]...", help="Files, or folders to search. None, or -, is standard input."),
+    ] = None,
+    format: Annotated[Format, Option("--format", help="How to write the findings.")] = "text",
+    quiet: Annotated[bool, Option("-q", "--quiet", help="Show no summary and no progress bar.")] = False,
+) -> int:
+    """Report missing waits and hazards, and change nothing.
+
+    Findings go to standard output. A summary of what was and was not analysed goes to standard error.
+    """
+    from gcnasm_wait.commands.check import run_check
+
+    return run_check(paths or [], common, format, quiet)
+
+
+def run_typer(words: Sequence[str]) -> int:
+    try:
+        app(list(words), prog_name="gcnasm-wait")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0

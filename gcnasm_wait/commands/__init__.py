@@ -1,0 +1,1 @@
+"""What the commands do, apart from how typer declares them. Nothing here imports typer."""

@@ -1,0 +1,69 @@
+"""From the paths on a command line to files, and from a file's bytes to a result."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from gcnasm_wait import textio
+from gcnasm_wait.commands.console import CommandError, reason
+from gcnasm_wait.commands.files import STDIO
+from gcnasm_wait.commands.settings import is_excluded
+from gcnasm_wait.options import Options
+from gcnasm_wait.pipeline import check_text, fix_text
+from gcnasm_wait.results import CheckResult, FixResult, InputError
+
+SOURCE_SUFFIXES: Final = (".s", ".asm")
+OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco")
+
+
+def check_bytes(data: bytes, name: str, options: Options) -> CheckResult:
+    """Check the contents of a file of any kind. Raises InputError if they cannot be read."""
+    return check_text(textio.decode(data)[0], name, options)
+
+
+def fix_bytes(data: bytes, name: str, options: Options) -> tuple[FixResult, bytes]:
+    """The result, and its text in the encoding of `data`."""
+    if data.startswith(b"\x7fELF"):
+        raise InputError("this is an object file, and fix needs assembly source", name)
+    text, encoding = textio.decode(data)
+    result = fix_text(text, name, options)
+    return result, textio.encode(result.text, encoding) if result.changed else data
+
+
+def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool) -> list[str | InputError]:
+    """The files to work on, each once, with an error in the place of a folder that gave none.
+
+    Named paths keep their order, and a folder's files are sorted. No path means standard input.
+    """
+    if paths.count(STDIO) > 1:
+        raise CommandError("standard input can be read only once")
+    found: dict[object, str | InputError] = {}
+    for path in paths or [STDIO]:
+        entries: list[str | InputError] = [path]
+        if path != STDIO and os.path.isdir(path):
+            entries = list(_walk(path, suffixes, use_settings))
+            # A run that looked at nothing must not pass for a clean one.
+            entries = entries or [InputError(f"this folder has no {', '.join(suffixes)} files", path)]
+        for entry in entries:
+            is_file = isinstance(entry, str) and entry != STDIO
+            found.setdefault(os.path.abspath(str(entry)) if is_file else entry, entry)
+    return list(found.values())
+
+
+def _walk(folder: str, suffixes: tuple[str, ...], use_settings: bool) -> Iterator[str | InputError]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            wanted = is_folder or (entry.name.endswith(suffixes) and os.path.isfile(entry.path))
+            if not wanted or entry.name.startswith(".") or (use_settings and is_excluded(entry.path)):
+                continue
+            if is_folder:
+                yield from _walk(entry.path, suffixes, use_settings)
+            else:
+                yield entry.path.removeprefix(os.curdir + os.sep)
+    except OSError as error:
+        yield InputError(f"cannot read: {reason(error)}", folder)
+    except InputError as error:
+        yield error

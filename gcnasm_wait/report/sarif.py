@@ -1,0 +1,69 @@
+"""A run as a SARIF 2.1.0 log, the form that code-scanning services read."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from gcnasm_wait._version import __version__
+from gcnasm_wait.report.outcome import Outcome
+from gcnasm_wait.report.paths import from_working_directory
+from gcnasm_wait.report.text import PROGRAM, format_notes
+from gcnasm_wait.results import CODES, Finding
+
+Json = dict[str, Any]
+
+
+def format_sarif(outcomes: Sequence[Outcome]) -> str:
+    rules = [{"id": code, "shortDescription": {"text": meaning}} for code, meaning in CODES.items()]
+    notifications = [
+        {
+            "level": "error",
+            "message": {"text": f"{error.message}\n{format_notes(error.notes)}".rstrip()},
+            "locations": [_location(error.file or outcome.name, error.line)],
+        }
+        for outcome in outcomes
+        if (error := outcome.error)
+    ]
+    complete = all(outcome.exit_code < 2 for outcome in outcomes)
+    run = {
+        "tool": {"driver": {"name": PROGRAM, "version": __version__, "rules": rules}},
+        "invocations": [{"executionSuccessful": complete, "toolExecutionNotifications": notifications}],
+        "results": [_result(finding) for outcome in outcomes for finding in outcome.findings],
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _result(finding: Finding) -> Json:
+    location = _location(finding.file, finding.line)
+    if finding.function:
+        location["logicalLocations"] = [{"name": finding.function, "kind": "function"}]
+    if finding.offset is not None:
+        location["physicalLocation"]["address"] = {
+            "name": finding.function,
+            "kind": "instruction",
+            "offsetFromParent": finding.offset,
+        }
+    related = [
+        {"id": number, "message": {"text": note.message}, **_location(note.file, note.line)}
+        for number, note in enumerate(finding.notes, 1)
+    ]
+    # Many viewers show a related location only on request, so the message repeats the notes.
+    return {
+        "ruleId": finding.code,
+        "level": finding.severity,
+        "message": {"text": f"{finding.message}\n{format_notes(finding.notes)}".rstrip()},
+        "locations": [location],
+        "relatedLocations": related,
+    }
+
+
+def _location(file: str, line: int) -> Json:
+    path = from_working_directory(file)
+    uri = Path(path).as_uri() if os.path.isabs(path) else quote(os.fsencode(path))
+    physical: Json = {"artifactLocation": {"uri": uri}}
+    if line:
+        physical["region"] = {"startLine": line}
+    return {"physicalLocation": physical}

@@ -1,0 +1,72 @@
+"""Findings as a compiler writes them, and the summary of a run."""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from gcnasm_wait.report.outcome import Outcome
+from gcnasm_wait.results import Finding, InputError, Note
+
+PROGRAM: Final = "gcnasm-wait"
+
+_STYLES: Final = {"error": "1;31", "warning": "1;35", "note": "1;36", "help": "1;32"}
+
+# Messages quote the input, whose control characters must neither end a line nor reach a terminal.
+_PRINTABLE: Final = {code: f"\\x{code:02x}" for code in (*range(9), *range(10, 32), *range(127, 160))}
+
+
+def place(file: str, line: int) -> str:
+    return f"{file}:{line}" if line else file
+
+
+def finding_place(finding: Finding) -> str:
+    if finding.offset is not None:
+        return f"{finding.file}:{finding.function}+{finding.offset:#x}"
+    return place(finding.file, finding.line)
+
+
+def format_line(where: str, kind: str, message: str, colour: bool = False, code: str = "") -> str:
+    """One `where: kind[code]: message` line, with its end."""
+    where = (where or PROGRAM).translate(_PRINTABLE) + ":"
+    label = f"{kind}[{code}]:" if code else f"{kind}:"
+    if colour:
+        where, label = f"\x1b[1m{where}\x1b[0m", f"\x1b[{_STYLES[kind]}m{label}\x1b[0m"
+    return f"{where} {label} {message.translate(_PRINTABLE)}\n"
+
+
+def format_notes(notes: Iterable[Note], colour: bool = False) -> str:
+    return "".join(
+        format_line(place(note.file, note.line), note.kind, note.message, colour) for note in notes
+    )
+
+
+def format_findings(findings: Iterable[Finding], colour: bool = False) -> str:
+    return "".join(
+        format_line(finding_place(finding), finding.severity, finding.message, colour, finding.code)
+        + format_notes(finding.notes, colour)
+        for finding in findings
+    )
+
+
+def format_error(error: InputError, colour: bool = False) -> str:
+    first = format_line(place(error.file, error.line), "error", error.message, colour)
+    return first + format_notes(error.notes, colour)
+
+
+def format_summary(outcomes: Sequence[Outcome]) -> str:
+    """One line that says what was analysed, what was not, and what was found."""
+    unread = sum(outcome.error is not None for outcome in outcomes)
+    analysed = sum(len(outcome.result.analysed) for outcome in outcomes)
+    skipped = sum(len(outcome.result.not_analysed) for outcome in outcomes)
+    severities = [finding.severity for outcome in outcomes for finding in outcome.findings]
+    parts = [f"analysed {_count(analysed, 'function')} in {_count(len(outcomes) - unread, 'file')}"]
+    missed = [_count(number, noun) for number, noun in ((skipped, "function"), (unread, "file")) if number]
+    if missed:
+        parts.append(f"could not analyse {' and '.join(missed)}")
+    found = [_count(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities]
+    if found or not missed:
+        parts.append(", ".join(found) or "no findings")
+    return f"{PROGRAM}: {'; '.join(parts)}\n"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
