@@ -84,7 +84,7 @@ class Source:
 
     def code_span(self, line: int) -> tuple[int, int]:
         """The columns of a line's code, without its labels, comments and blanks."""
-        code = _without_comment(self.masked[line])
+        code = without_comment(self.masked[line])
         start = 0
         while label := _LABEL.match(code, start):
             start = label.end()
@@ -174,10 +174,11 @@ def lex(frame: Frame) -> list[Statement]:
             continue
         if continued:
             while number - 1 in continued and number < len(lines):
-                code += " " + lines[number].strip()
+                if piece := lines[number].strip():
+                    code += " " + piece
                 number += 1
         if ";" in code or "/" in code:
-            whole, code = code, _without_comment(code).rstrip()
+            whole, code = code, without_comment(code).rstrip()
             if not code:
                 _lex_comment(whole, frame, line, statements)
                 continue
@@ -203,7 +204,7 @@ def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) ->
         label = _LABEL.match(code)
         if label is None:
             break
-        statements.append(Statement(LABEL, label.group(1) or label.group(2), "", frame, line))
+        statements.append(Statement(LABEL, label.group(1) or label.group(2) or "", "", frame, line))
         code = code[label.end() :].lstrip()
     if not code or code.startswith("#"):
         return
@@ -219,7 +220,7 @@ def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) ->
         statements.append(Statement(kind, name, operands, frame, line))
 
 
-def _without_comment(line: str) -> str:
+def without_comment(line: str) -> str:
     if '"' in line or "'" in line:
         match = _BEFORE_COMMENT.match(line)
         return match.group() if match else line

@@ -19,19 +19,31 @@ class Span(NamedTuple):
 class Layout:
     """Where the assembler puts things. Addresses count bytes from the start of each section."""
 
-    __slots__ = ("addresses", "encoded")
+    __slots__ = ("addresses", "encoded", "inner", "remnants", "words")
 
     def __init__(self, addresses: list[int], encoded: set[int]) -> None:
         #: The address of each statement. -1 outside the sections that hold code.
         self.addresses = addresses
         #: The indices of the instructions that are written as data words, not as text.
         self.encoded = encoded
+        #: Those that do not start at the first byte of their source line, so no line can go before them.
+        self.inner: set[int] = set()
+        #: The 32-bit words of each encoded instruction.
+        self.words: dict[int, tuple[int, ...]] = {}
+        #: The `.long` or `.byte` statements that stand for data which did not decode, not for a whole line.
+        self.remnants: set[int] = set()
+
+    def one_instruction_a_line(self) -> "Layout":
+        """The layout once every encoded instruction has been given a line of its own."""
+        layout = Layout(self.addresses, self.encoded)
+        layout.words, layout.remnants = self.words, self.remnants
+        return layout
 
 
 class Program:
     """Macro definitions, conditions and repetitions are gone; assignments and labels remain."""
 
-    __slots__ = ("declared", "layout", "source", "spans", "statements", "symbols", "target")
+    __slots__ = ("declared", "elided", "layout", "source", "spans", "statements", "symbols", "target")
 
     def __init__(
         self,
@@ -54,3 +66,5 @@ class Program:
         self.declared = declared
         #: Known only once the program has been through LLVM's tools.
         self.layout: Layout | None = None
+        #: Half-open ranges of the main file's lines that hold definitions, conditions or dead branches.
+        self.elided: list[tuple[int, int]] = []

@@ -1,33 +1,217 @@
-"""Symbol values over time, so that an operand can be evaluated after the whole file was read."""
+"""Symbol values over time, so that an operand can be evaluated after the whole file was read.
 
-from typing import NamedTuple
+A name means its latest definition before the statement that uses it, or failing that its first one
+after. Applied to the text of definitions too, this one rule gives the assembler's behaviour, both for
+`.set i, i+1` and for names that are defined late. So a definition is stored as text and evaluated only
+when somebody asks, with an explicit stack, since a counter's chain is as long as the program.
+"""
+
+import re
+from bisect import bisect_left
+from typing import Final
+
+from gcnasm_wait.lexer import INSTRUCTION, Statement
+from gcnasm_wait.source.expressions import (
+    Expression,
+    ExpressionError,
+    Relative,
+    absolute,
+    as_relative,
+    compute,
+    parse,
+)
+
+__all__ = ["ExpressionError", "Relative", "Symbols"]
+
+#: The assembler raises these past every register that an instruction names.
+_REGISTER_COUNTS: Final = {".amdgcn.next_free_vgpr": "v", ".amdgcn.next_free_sgpr": "s"}
+_REGISTER: Final = r"(?<![\w.$@]){}(?:([0-9]{{1,4}})(?![\w$])|\s*\[(?:[^\]:]*:)?([^\]:]*)\])"
 
 
-class ExpressionError(ValueError):
-    """An expression is malformed, or lacks the kind of value that was asked for."""
+class _Definition:
+    __slots__ = ("at", "busy", "epoch", "outcome", "text", "varies")
+
+    def __init__(self, at: int, text: str, varies: bool) -> None:
+        self.at = at
+        self.text = text
+        #: Whether another target or `--defsym` could change it. Complete once it has been evaluated.
+        self.varies = varies
+        #: The value, or why there is none. Only a number is final: the rest holds for one `epoch`.
+        self.outcome: int | Relative | str = ""
+        self.epoch = -1
+        self.busy = False
 
 
-class Relative(NamedTuple):
-    """`plus - minus + offset`. The names are labels as written (`f@rel32@lo`, `1b`), or empty."""
+class _History:
+    __slots__ = ("definitions", "indices")
 
-    plus: str
-    minus: str
-    offset: int
+    def __init__(self) -> None:
+        self.indices: list[int] = []
+        self.definitions: list[_Definition] = []
+
+    def seen_from(self, at: int) -> _Definition:
+        if self.indices[-1] < at:
+            return self.definitions[-1]
+        return self.definitions[max(bisect_left(self.indices, at) - 1, 0)]
+
+
+class _RegisterCount:
+    """One of the next-free symbols: `counts[i]` is its value at statement i, as far as was needed."""
+
+    def __init__(self, bank: str) -> None:
+        self.pattern = _REGISTER.format(bank)
+        self.counts = [0]
+        self.busy = False
 
 
 class Symbols:
     """`at` is always the index in `Program.statements` of the statement that holds the text."""
 
+    def __init__(self, statements: list[Statement] | None = None) -> None:
+        self._statements = [] if statements is None else statements
+        self._histories: dict[str, _History] = {}
+        self._counts = {name: _RegisterCount(bank) for name, bank in _REGISTER_COUNTS.items()}
+        self._origins: list[int] | None = None
+        #: The `--defsym` values, which a program needs written in to stand on its own.
+        self.given: dict[str, int] = {}
+
     def evaluate(self, text: str, at: int) -> int:
         """The value of an absolute expression."""
-        try:
-            return int(text, 0)
-        except ValueError:
-            raise ExpressionError(f"'{text}' is not a number") from None
+        return absolute(self._value(text, at))
 
     def relative(self, text: str, at: int) -> Relative:
         """The value of an expression that may name labels.
 
         A final `& 0xffffffff`, with which compilers take the low half of a distance, is ignored.
         """
-        return Relative("", "", self.evaluate(text, at))
+        return as_relative(self._value(text, at))
+
+    def varies(self, text: str, at: int) -> bool:
+        """Whether another target or `--defsym` could change an expression that has been evaluated."""
+        for atom in parse(text).atoms:
+            if isinstance(atom, str):
+                history = self._histories.get(atom)
+                if history is not None and history.seen_from(at).varies:
+                    return True
+        return False
+
+    def is_assigned(self, name: str) -> bool:
+        return name in self._histories
+
+    def define(self, name: str, text: str, at: int, varies: bool) -> None:
+        """Record an assignment. They come in the order of the statements."""
+        history = self._histories.get(name)
+        if history is None:
+            history = self._histories[name] = _History()
+        history.indices.append(at)
+        history.definitions.append(_Definition(at, text, varies))
+
+    def unsettle(self, name: str) -> None:
+        """Note that another target or `--defsym` could have assigned to the name by now."""
+        history = self._histories.get(name)
+        if history is not None:
+            history.definitions[-1].varies = True
+
+    def reindexed(self, origins: list[int]) -> "Symbols":
+        """The same symbols, for a program whose statement i was made from statement `origins[i]`."""
+        other = Symbols(self._statements)
+        other._histories, other._counts, other.given = self._histories, self._counts, self.given
+        earlier = self._origins
+        other._origins = origins if earlier is None else [earlier[index] for index in origins]
+        return other
+
+    def _value(self, text: str, at: int) -> int | Relative:
+        origins = self._origins
+        if origins is not None and at < len(origins):
+            at = origins[at]
+        return self._compute(parse(text), at)
+
+    def _compute(self, expression: Expression, at: int) -> int | Relative:
+        values: list[int | Relative] = []
+        for atom in expression.atoms:
+            values.append(atom if isinstance(atom, int) else self._lookup(atom, at))
+        return values[0] if len(expression.code) == 1 else compute(expression.code, values)
+
+    def _lookup(self, name: str, at: int) -> int | Relative:
+        if name in _REGISTER_COUNTS:
+            return self._register_count(name, at)
+        history = self._histories.get(name)
+        if history is None:
+            return Relative(name, "", 0)
+        definition = history.seen_from(at)
+        if definition.busy:
+            raise ExpressionError(f"'{name}' is defined in terms of itself")
+        if self._is_stale(definition):
+            self._settle(definition)
+        outcome = definition.outcome
+        if isinstance(outcome, str):
+            raise ExpressionError(outcome)
+        return outcome
+
+    def _is_stale(self, definition: _Definition) -> bool:
+        return not isinstance(definition.outcome, int) and definition.epoch != len(self._histories)
+
+    def _settle(self, wanted: _Definition) -> None:
+        """Evaluate a definition after all that it depends on."""
+        path = [wanted]
+        while path:
+            definition = path[-1]
+            definition.busy = True
+            try:
+                expression = parse(definition.text)
+                needed = self._first_stale(expression, definition)
+                if needed is not None:
+                    path.append(needed)
+                    continue
+                definition.outcome = _movable(self._compute(expression, definition.at))
+            except ExpressionError as error:
+                definition.outcome = str(error)
+            definition.epoch = len(self._histories)
+            definition.busy = False
+            path.pop()
+
+    def _first_stale(self, expression: Expression, user: _Definition) -> _Definition | None:
+        for atom in expression.atoms:
+            if isinstance(atom, str):
+                history = self._histories.get(atom)
+                if history is not None:
+                    definition = history.seen_from(user.at)
+                    if not definition.busy and self._is_stale(definition):
+                        return definition
+                    user.varies = user.varies or definition.varies
+        return None
+
+    def _register_count(self, name: str, at: int) -> int:
+        tally = self._counts[name]
+        counts = tally.counts
+        at = min(max(at, 0), len(self._statements))
+        if at >= len(counts):
+            if tally.busy:
+                raise ExpressionError(f"'{name}' is defined in terms of itself")
+            tally.busy = True
+            try:
+                for index in range(len(counts) - 1, at):
+                    counts.append(self._count_after(name, index))
+            finally:
+                tally.busy = False
+        return counts[at]
+
+    def _count_after(self, name: str, index: int) -> int:
+        tally, history = self._counts[name], self._histories.get(name)
+        if history is not None and history.seen_from(index + 1).at == index:
+            return absolute(self._compute(parse(history.seen_from(index + 1).text), index))
+        count, statement = tally.counts[index], self._statements[index]
+        if statement.kind == INSTRUCTION:
+            for number, last in re.findall(tally.pattern, statement.operands):
+                register = int(number) if number else absolute(self._compute(parse(last), index))
+                count = max(count, register + 1)
+        return count
+
+
+def _movable(value: int | Relative) -> int | Relative:
+    """Refuse `.` and `1b` in a definition: where the symbol is used they would mean another place."""
+    if not isinstance(value, int):
+        for name in value.plus, value.minus:
+            if name == "." or name[:1].isdigit():
+                raise ExpressionError(f"a symbol that was set from '{name}' cannot be followed: use a label")
+    return value

@@ -1,0 +1,79 @@
+"""The statements that define a name, labels and assignments, and the rules on defining one twice."""
+
+import re
+from typing import Final
+
+from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, Statement
+from gcnasm_wait.source.declared import ALWAYS_DEFINED, RETIRED_VERSION_SYMBOLS
+from gcnasm_wait.source.symbols import ExpressionError, Symbols
+
+ASSIGNING: Final = frozenset({".set", ".equ", ".equiv"})
+_SYMBOL: Final = re.compile(r'[^\d\s,"][\w.$@?]*|"[^"]+"')
+
+
+def assignment(statement: Statement) -> tuple[str, str] | None:
+    """The name and the expression, if the statement is any form of assignment."""
+    if statement.kind == ASSIGNMENT:
+        return statement.name, statement.operands
+    if statement.kind == DIRECTIVE and statement.name.lower() in ASSIGNING:
+        name, _, text = statement.operands.partition(",")
+        return name.rstrip(), text.lstrip()
+    return None
+
+
+class Names:
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        self._labels: set[str] = set()
+        self._assigned: set[str] = set()
+        #: Names from `.equiv` and `--defsym`, which cannot be assigned again.
+        self._fixed = set(symbols.given)
+
+    def label(self, statement: Statement) -> None:
+        name = statement.name
+        if name in self._labels or name in self._assigned or name in self._fixed:
+            raise statement.error(f"{name} is already defined")
+        if not name.isdigit():
+            self._labels.add(name)
+
+    def assign(self, statement: Statement, at: int) -> None:
+        name, text = assignment(statement) or ("", "")
+        if not text or (name not in self._assigned and not _SYMBOL.fullmatch(name)):
+            raise statement.error("an assignment needs a name and a value")
+        name = name.strip('"')
+        if name == ".":  # moves the place of the next byte
+            statement.kind, statement.name, statement.operands = DIRECTIVE, ".org", text
+            return
+        varies = statement.frame.optional
+        if name in self._fixed:
+            given = self.symbols.given.get(name)
+            if given is None:
+                raise statement.error(f"{name} is already defined")
+            # An expanded program has the values written in, and must still read with the same options.
+            if text != str(given):
+                raise statement.error(f"{name} is already defined by --defsym: guard this line with .ifndef")
+            varies = True
+        elif name in self._labels or (statement.name == ".equiv" and name in self._assigned):
+            raise statement.error(f"{name} is already defined")
+        elif statement.name == ".equiv":
+            self._fixed.add(name)
+        self._assigned.add(name)
+        self.symbols.define(name, text, at, varies)
+
+    def is_defined(self, statement: Statement, at: int) -> bool:
+        """What `.ifdef` says of its operand. A symbol set from an undefined one is itself undefined."""
+        if not _SYMBOL.fullmatch(statement.operands):
+            raise statement.error(f"{statement.name} needs one symbol name")
+        name = statement.operands.strip('"')
+        if name in self._labels or name in ALWAYS_DEFINED:
+            return True
+        if not self.symbols.is_assigned(name):
+            return False
+        if name in RETIRED_VERSION_SYMBOLS:
+            return name in self._assigned or name in self._fixed
+        try:
+            value = self.symbols.relative(statement.operands, at)
+        except ExpressionError as error:
+            missing = re.match(r"'(.*)' has no constant value", str(error))
+            return missing is None or missing.group(1) in self._labels
+        return not value.plus or bool(value.minus) or value.plus in self._labels
