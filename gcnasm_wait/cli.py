@@ -69,14 +69,17 @@ COMMON: Final[Shared] = {
         Flat | None,
         Option(
             "--flat",
-            help="Whether flat_ instructions reach only global memory, or LDS too. By default they are generic from gfx9; before that they are checked as global, but no wait is loosened on that assumption.",
+            help="Whether flat_ instructions reach only global memory, or LDS too. By default they are "
+            "generic from gfx9; before that they are checked as global, but no wait is loosened on "
+            "that assumption.",
         ),
     ],
     "lds_dma": Annotated[
         LdsDma | None,
         Option(
             "--lds-dma",
-            help="For copies into LDS that have no async marks: trust the waits as written, or make every LDS access wait. The default trusts them and warns.",
+            help="For copies into LDS that have no async marks: trust the waits as written, or make every "
+            "LDS access wait. The default trusts them and warns.",
         ),
     ],
     "llvm_mc": Annotated[
@@ -119,7 +122,10 @@ REPAIR: Final[Shared] = {
         bool | None,
         Option(
             "--rebuild",
-            help="Also recompute register waits from scratch. What the input had retired at a barrier, atomic, cache operation, coherent access, message or call stays retired there. This assumes that no fence or volatile access lacks such a marker: pin the wait of one that does with '; gcnasm-wait: keep'.",
+            help="Also recompute register waits from scratch. What the input had retired at a barrier, "
+            "atomic, cache operation, coherent access, message or call stays retired there. This "
+            "assumes that no fence or volatile access lacks such a marker: pin the wait of one that "
+            "does with '; gcnasm-wait: keep'.",
         ),
     ],
     "force_zero": Annotated[
@@ -133,7 +139,8 @@ REPAIR: Final[Shared] = {
         Macros | None,
         Option(
             "--macros",
-            help="When the expansions of one line need different counts: report them (exact, the default) or write the strongest.",
+            help="When the expansions of one line need different counts: report them (exact, the default) "
+            "or write the strongest.",
         ),
     ],
     "expand": Annotated[
