@@ -1,0 +1,331 @@
+"""Follow control from a function's entries, and so find its blocks.
+
+A *context* is the chain of subroutine calls that is open. A block exists once for each context that
+reaches it. The addresses in registers flow along the edges as they are found, since they decide
+where indirect jumps lead. A newly found destination inside a block splits it, and the walk starts
+over; there are finitely many positions, so that ends.
+"""
+
+from bisect import bisect_left, bisect_right
+from typing import Final
+
+from gcnasm_wait import addresses
+from gcnasm_wait import operands as syntax
+from gcnasm_wait.addresses import ELSEWHERE, NOWHERE, UNKNOWN, Addresses, Registers, Value
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
+from gcnasm_wait.function import LAUNCHED, Block
+from gcnasm_wait.listing import DATA, Listing, NeedsLayout, Piece
+
+#: Instructions, counting a subroutine once for each context.
+MOST_INSTRUCTIONS: Final = 20_000_000
+MOST_CALL_DEPTH: Final = 32
+
+_Context = tuple[int, ...]  # the positions of the calls, outermost first
+
+
+class Refusal(Exception):
+    """The function cannot be analysed, because of the code at `position`."""
+
+    def __init__(self, position: int, code: str, message: str) -> None:
+        super().__init__(message)
+        self.position = position
+        self.code = code
+
+
+class _Node:
+    __slots__ = ("block", "context", "known", "live", "queued")
+
+    def __init__(self, block: Block, context: _Context, known: Registers, live: bool) -> None:
+        self.block = block
+        self.context = context
+        self.known = known
+        #: False for code that no entry reaches, whose jumps therefore need not be understood.
+        self.live = live
+        self.queued = True
+
+
+class Control:
+    """What holds for the whole listing: where blocks begin, and where direct branches lead."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.targets: dict[int, int] = {}
+        self.numbered: set[int] = set()
+        #: The pieces that some call relies on to drain.
+        self.called: set[int] = set()
+        leaders = {len(listing.code)}
+        for piece in listing.pieces:
+            leaders.update((piece.start, piece.closed) if piece.closed >= 0 else (piece.start,))
+        for position in listing.transfers:
+            leaders.add(position + 1)
+            instruction = listing.code[position]
+            if instruction.opcode is DATA:
+                leaders.add(position)
+            elif op.BRANCH <= instruction.opcode.flow <= op.CALL:
+                target = listing.labels.get(instruction.operands)
+                if target is None:
+                    try:
+                        target = self.direct_target(position)
+                    except (NeedsLayout, Refusal):
+                        continue  # raised again if control gets there
+                self.targets[position] = target
+                leaders.add(target)
+        self.leaders = sorted(leaders)
+
+    def direct_target(self, position: int) -> int:
+        listing = self.listing
+        instruction = listing.code[position]
+        try:
+            text = ["", *syntax.split(instruction.operands)][-1]
+            found = listing.label(text, position)
+            if found is not None:
+                return found
+            label, minus, words = listing.program.symbols.relative(text, listing.index(position))
+        except ValueError as error:
+            raise Refusal(position, "bad-operand", str(error)) from None
+        if label or minus:
+            found = None if minus or words else listing.label(label, position)
+            if found is None:
+                raise Refusal(position, "unresolved-jump", f"'{text}' is not a label in this file's code")
+            return found
+        if listing.program.layout is None:
+            raise NeedsLayout(position, "this branch gives its target as a number")
+        self.numbered.add(position)
+        offset = 4 + 4 * ((words + 0x8000 & 0xFFFF) - 0x8000)
+        found = listing.position_at(position, listing.address(position) + offset)
+        if found is None:
+            raise Refusal(position, "unresolved-jump", "this branch does not land on an instruction")
+        return found
+
+    def may_be_callable(self, piece: Piece) -> bool:
+        declared = self.listing.declared
+        return piece.name in declared.functions and piece.name not in declared.kernels
+
+    def opens_with_drain(self, piece: Piece) -> bool:
+        counts: Counts = {}
+        for position in range(piece.start, piece.end):
+            instruction = self.listing.code[position]
+            if not instruction.traits & (op.FILLER | op.PROLOGUE):
+                break
+            counts = strongest(counts, instruction.counts or {})
+        largest = self.listing.decoder.counters.largest
+        return all(counts.get(counter) == 0 for counter in CALL_COUNTERS if largest[counter])
+
+    def is_callable(self, position: int) -> bool:
+        """Whether a function that keeps the calling convention begins there."""
+        listing = self.listing
+        piece = listing.piece_at(position)
+        if position != piece.start or not self.may_be_callable(piece):
+            return False
+        if piece.start not in self.called:
+            transfers = listing.transfers
+            inside = transfers[bisect_left(transfers, piece.start) : bisect_left(transfers, piece.end)]
+            leaves = any(listing.code[at].opcode.flow == op.JUMP_REGISTER for at in inside)
+            if not leaves and not self.opens_with_drain(piece):
+                return False
+            self.called.add(piece.start)
+        return True
+
+
+class Walk:
+    """The blocks that some entries reach."""
+
+    def __init__(self, control: Control, entries: list[Piece]) -> None:
+        self.control = control
+        self.listing = control.listing
+        self.entries = entries
+        self._reset()
+
+    def _reset(self) -> None:
+        self.addresses = Addresses(self.listing)
+        self.pieces = {piece.start: piece for piece in self.entries}
+        self.blocks: list[Block] = []
+        #: The positions that are called as subroutines.
+        self.subroutines: set[int] = set()
+        #: `op.RETURNS` or `op.CALLS`, for the jumps and calls that cross the calling convention.
+        self.crossings: dict[int, int] = {}
+        self.refusal: Refusal | NeedsLayout | None = None
+        self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
+        self._queue: list[_Node] = []
+        self._reached: set[int] = set()
+        self._size = 0
+        self._live = True
+        self._guessed_tail_call = -1
+
+    def run(self) -> None:
+        """Afterwards `refusal` says what, if anything, could not be followed."""
+        leaders = -1
+        while leaders != len(self.control.leaders):
+            if leaders >= 0:
+                self._reset()
+            leaders = len(self.control.leaders)
+            for piece in self.entries:
+                if piece.start < piece.closed or piece.closed < 0:
+                    self._enter(piece.start)
+            self._drain()
+            self._live = False
+            for piece in sorted(self.pieces.values(), key=lambda piece: piece.start):
+                self._take_unreached(piece)
+
+    def _enter(self, position: int) -> None:
+        self._reach(position, (), {}).block.entry = LAUNCHED
+
+    def _drain(self) -> None:
+        while self._queue:
+            node = self._queue.pop()
+            node.queued = False
+            try:
+                self._leave(node)
+            except (Refusal, NeedsLayout) as refusal:
+                # Sizes may settle a jump that was unresolved, so that need comes first.
+                if isinstance(refusal, NeedsLayout) or (node.live and self.refusal is None):
+                    self.refusal = refusal if not isinstance(self.refusal, NeedsLayout) else self.refusal
+
+    def _take_unreached(self, piece: Piece) -> None:
+        leaders, code = self.control.leaders, self.listing.code
+        end = piece.closed if piece.closed >= 0 else piece.end
+        for start in leaders[bisect_left(leaders, piece.start) : bisect_left(leaders, end)]:
+            if start in self._reached:
+                continue
+            stop = leaders[bisect_right(leaders, start)]
+            if any(code[position].opcode.unit != op.PSEUDO for position in range(start, stop)):
+                guess = self._guessed_tail_call
+                if guess >= 0 and self.refusal is None and self.listing.has_label(start, stop):
+                    message = "this jump may be a tail call, or may lead to code that nothing else reaches"
+                    self.refusal = Refusal(guess, "unresolved-jump", message)
+                self._enter(start)
+                self._drain()
+
+    def _reach(self, position: int, context: _Context, known: Registers) -> _Node:
+        nodes = self._nodes.get(context)
+        if nodes is None:
+            nodes = self._nodes[context] = {}
+        node = nodes.get(position)
+        if node is None:
+            leaders = self.control.leaders
+            after = bisect_right(leaders, position)
+            if leaders[after - 1] != position:
+                leaders.insert(after, position)
+                after += 1
+            node = nodes[position] = _Node(Block(position, leaders[after]), context, known, self._live)
+            self.blocks.append(node.block)
+            self._queue.append(node)
+            self._reached.add(position)
+            self._size += leaders[after] - position
+        elif (known or node.known) and node.live == self._live:
+            joined = addresses.join(node.known, known)
+            if joined is not node.known:
+                node.known = joined
+                if not node.queued:
+                    node.queued = True
+                    self._queue.append(node)
+        return node
+
+    def _link(self, node: _Node, position: int, context: _Context, known: Registers, piece: Piece) -> None:
+        if position == piece.closed or position >= len(self.listing.code):
+            return
+        if not piece.start <= position < piece.end:
+            piece = self.listing.piece_at(position)
+            self.pieces[piece.start] = piece
+        successor = self._reach(position, context, known).block
+        if successor not in node.block.successors:
+            node.block.successors.append(successor)
+            successor.predecessors.append(node.block)
+
+    def _leave(self, node: _Node) -> None:
+        block, context, known = node.block, node.context, node.known
+        piece = self.listing.piece_at(block.start)
+        last = block.end - 1
+        instruction = self.listing.code[last]
+        flow = instruction.opcode.flow
+        before = known
+        if known or piece.traits & op.GET_PC:
+            before = self.addresses.run(block.start, last, known) if flow != op.NEXT else known
+            known = self.addresses.run(last if flow != op.NEXT else block.start, block.end, before)
+        if flow in (op.NEXT, op.CONDITIONAL):
+            self._link(node, block.end, context, known, piece)
+        if op.BRANCH <= flow <= op.CALL:
+            target = self.control.targets.get(last)
+            if target is not None and flow != op.CALL:
+                self._link(node, target, context, known, piece)
+            elif flow == op.CALL:
+                self._call(node, self._direct_callee(last), known, piece)
+            else:
+                self.control.direct_target(last)
+        elif flow == op.CALL_REGISTER:
+            self._call(node, before.get(r.lowest(instruction.fields[-1]), UNKNOWN), known, piece)
+        elif flow == op.JUMP_REGISTER:
+            self._jump(node, before.get(r.lowest(instruction.reads), UNKNOWN), known, piece)
+        elif flow == op.JUMP_RELATIVE:
+            self._jump(node, self.addresses.relative_target(last, before), known, piece)
+        elif instruction.opcode is DATA:
+            if self.listing.program.layout is None:
+                raise NeedsLayout(last, "control reaches this data")
+            raise Refusal(
+                last, "machine-code", "control reaches data that LLVM does not decode as an instruction"
+            )
+        elif flow == op.UNFOLLOWED:
+            raise Refusal(
+                last, "unresolved-jump", f"{instruction.opcode.name} jumps through the branch stack"
+            )
+
+    def _direct_callee(self, position: int) -> addresses.Values:
+        try:
+            target = self.control.targets.get(position) or self.control.direct_target(position)
+        except Refusal:
+            if position in self.control.numbered:
+                raise
+            target = ELSEWHERE
+        return frozenset([Value(target, NOWHERE, 0)])
+
+    def _call(self, node: _Node, callees: addresses.Values, known: Registers, piece: Piece) -> None:
+        position = node.block.end - 1
+        link = self.listing.code[position].writes
+        local = [
+            callee.plus
+            for callee in callees
+            if callee is not None and callee.plus >= 0 and callee.minus < 0
+            if not (link == r.RETURN_ADDRESS and self.control.is_callable(callee.plus))
+        ]
+        # If only some callees drain, the call as a whole is not relied on to.
+        self.crossings[position] = 0 if local else op.CALLS
+        if len(local) < len(callees):
+            self._link(node, position + 1, node.context, known, piece)
+        if local and (position in node.context or len(node.context) == MOST_CALL_DEPTH):
+            raise Refusal(position, "limit", f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep")
+        if local and self._size > MOST_INSTRUCTIONS:
+            message = (
+                f"with each call of a subroutine counted, the code passes {MOST_INSTRUCTIONS:,} instructions"
+            )
+            raise Refusal(position, "limit", message)
+        inside = {**known, r.lowest(link): frozenset([Value(position + 1, NOWHERE, 0)])}
+        for callee in sorted(local):
+            self.subroutines.add(callee)
+            self._link(node, callee, (*node.context, position), inside, piece)
+
+    def _jump(self, node: _Node, targets: addresses.Values, known: Registers, piece: Piece) -> None:
+        position, context, code = node.block.end - 1, node.context, self.listing.code
+        through = code[position].reads
+        for target in sorted(targets, key=lambda value: value or Value(NOWHERE, NOWHERE, 0), reverse=True):
+            if target is not None and target.plus >= 0 and target.minus < 0:
+                if target.plus - 1 in context:
+                    self._link(node, target.plus, context[: context.index(target.plus - 1)], known, piece)
+                elif self.control.is_callable(target.plus):
+                    self.crossings[position] = op.CALLS
+                else:
+                    self._link(node, target.plus, context, known, piece)
+            elif context and through == code[context[-1]].writes:  # saved and restored out of sight
+                self._link(node, context[-1] + 1, context[:-1], known, piece)
+            elif context or not any(self.control.may_be_callable(entry) for entry in self.entries):
+                hint = f"; if this returns, declare '.type {piece.name or 'NAME'},@function'"
+                message = "the text does not show where this jump leads"
+                returns = through == r.RETURN_ADDRESS and piece.name not in self.listing.declared.kernels
+                raise Refusal(position, "unresolved-jump", message + hint if returns else message)
+            elif through == r.RETURN_ADDRESS and target is None:
+                self.crossings[position] = op.RETURNS
+            elif node.live:
+                self.crossings[position] = op.CALLS
+                if target is None:
+                    self._guessed_tail_call = position

@@ -1,0 +1,130 @@
+"""One worklist solver, for every forward analysis.
+
+A state is kept for the start of each block, and only ever grows by `join`. Every analysis has
+finitely many states, so each block is visited finitely often, whether or not `transfer` is monotone.
+If it is, the result is the least fixed point. Regions are solved in topological order, so code
+outside every loop is visited exactly once, and code after a loop sees only the loop's final state.
+"""
+
+from typing import Generic, TypeVar
+
+from gcnasm_wait.function import Block, Function
+
+State = TypeVar("State")
+
+
+class Analysis(Generic[State]):
+    """States are values: no method may change one that it is given."""
+
+    def initial(self, block: Block) -> State:
+        """The state in which control enters a block from outside the function."""
+        raise NotImplementedError
+
+    def transfer(self, block: Block, state: State) -> State:
+        raise NotImplementedError
+
+    def join(self, old: State, new: State) -> State:
+        """A state that covers both. It must be `old` itself if that already covers `new`."""
+        raise NotImplementedError
+
+
+class Solver(Generic[State]):
+    """`before` and `after` hold each block's states by its index, or None until it is reached."""
+
+    def __init__(self, function: Function, analysis: Analysis[State]) -> None:
+        self.function = function
+        self.analysis = analysis
+        self.before: list[State | None] = [None] * len(function.blocks)
+        self.after: list[State | None] = [None] * len(function.blocks)
+        self._due = [False] * len(function.blocks)
+
+    def solve(self) -> list[State | None]:
+        for region in self.function.regions:
+            self.solve_region(region)
+        return self.before
+
+    def solve_region(self, region: list[Block]) -> None:
+        """Solve consecutive blocks afresh, from the states that the blocks ahead of them leave."""
+        analysis, before, after, due = self.analysis, self.before, self.after, self._due
+        first, last = region[0].index, region[-1].index
+        for block in region:
+            state = analysis.initial(block) if block.entry else None
+            for predecessor in block.predecessors:
+                left = after[predecessor.index]
+                if predecessor.index < first and left is not None:
+                    state = left if state is None else analysis.join(state, left)
+            before[block.index] = state
+            due[block.index] = state is not None
+
+        # Sweeps in reverse post-order carry a change along a whole path at once.
+        start = first
+        while start <= last:
+            again = last + 1
+            for index in range(start, last + 1):
+                state = before[index]
+                if not due[index] or state is None:
+                    continue
+                due[index] = False
+                block = region[index - first]
+                left = analysis.transfer(block, state)
+                after[index] = left
+                for successor in block.successors:
+                    target = successor.index
+                    if target <= last:
+                        old = before[target]
+                        joined = left if old is None else analysis.join(old, left)
+                        if joined is not old:
+                            before[target] = joined
+                            due[target] = True
+                            if target <= index and target < again:
+                                again = target
+            start = again
+
+
+def order_blocks(blocks: list[Block]) -> list[list[Block]]:
+    """The strongly connected components in topological order, by Kosaraju's method.
+
+    Every block must be reachable from an entry. Sets each block's `index` to its place in that order.
+    """
+    for block in blocks:
+        block.index = -1
+    finished: list[Block] = []
+    for root in reversed(blocks):
+        if root.entry and root.index < 0:
+            root.index = 0  # here, how many of its successors the search has taken
+            stack = [root]
+            while stack:
+                block = stack[-1]
+                if block.index == len(block.successors):
+                    finished.append(stack.pop())
+                    continue
+                block.index += 1
+                successor = block.successors[-block.index]
+                if successor.index < 0:
+                    successor.index = 0
+                    stack.append(successor)
+    finished.reverse()
+    for index, block in enumerate(finished):
+        block.index = index
+
+    regions: list[list[Block]] = []
+    taken = [False] * len(finished)
+    for block in finished:
+        if not taken[block.index]:
+            taken[block.index] = True
+            members = [block.index]
+            done = 0
+            while done < len(members):
+                for predecessor in finished[members[done]].predecessors:
+                    if not taken[predecessor.index]:
+                        taken[predecessor.index] = True
+                        members.append(predecessor.index)
+                done += 1
+            members.sort()
+            regions.append([finished[index] for index in members])
+    index = 0
+    for region in regions:
+        for block in region:
+            block.index = index
+            index += 1
+    return regions

@@ -1,0 +1,161 @@
+"""The wait counters of each family, and the queues in which the analysis keeps their operations.
+
+A *completion class* is a set of operations that finish in the order of issue. A *queue* is a class,
+or one part of a class whose members must be told apart: samples and plain loads finish in order,
+but may write their results in either order.
+
+Sources: widths from llvm-mc 22 and AMD's Waitcheck; classes from SIInsertWaitcnts.cpp in LLVM,
+aco_insert_waitcnt.cpp in Mesa, and section 5.7.1 of AMD's RDNA4 guide.
+"""
+
+from typing import Final
+
+from gcnasm_wait.encodings.targets import Target
+
+# Counters, in the order in which their waits are written.
+LOAD: Final = 0
+STORE: Final = 1
+EXP: Final = 2
+LDS: Final = 3
+SAMPLE: Final = 4
+BVH: Final = 5
+KM: Final = 6
+ASYNC: Final = 7
+TENSOR: Final = 8
+X: Final = 9
+COUNTER_COUNT: Final = 10
+
+#: The count that each counter must be down to. A counter that is not waited on is absent.
+Counts = dict[int, int]
+
+# Families, counter, name, largest value (which as a count means "do not wait").
+_COUNTERS: Final = (
+    ("gfx6-gfx8", LOAD, "vmcnt", 15),
+    ("gfx9-gfx11.5", LOAD, "vmcnt", 63),
+    ("gfx12-", LOAD, "loadcnt", 63),
+    ("gfx10.1-gfx11.5", STORE, "vscnt", 63),
+    ("gfx12-", STORE, "storecnt", 63),
+    ("gfx6-gfx12", EXP, "expcnt", 7),
+    ("gfx6-gfx950", LDS, "lgkmcnt", 15),
+    ("gfx10.1-gfx11.5", LDS, "lgkmcnt", 63),
+    ("gfx12-", LDS, "dscnt", 63),
+    ("gfx12", SAMPLE, "samplecnt", 63),
+    ("gfx12", BVH, "bvhcnt", 7),
+    ("gfx12-", KM, "kmcnt", 31),
+    ("gfx12.5", ASYNC, "asynccnt", 63),
+    ("gfx12.5", TENSOR, "tensorcnt", 63),
+    ("gfx12.5", X, "xcnt", 63),
+)
+
+#: The counters that a callable function drains on entry and before it returns.
+CALL_COUNTERS: Final = (LOAD, EXP, LDS, SAMPLE, BVH, KM)
+
+# Queues. Those from FIRST_HOLDING on keep sources that may not be overwritten; the rest keep results.
+PLAIN: Final = 0
+SAMPLER: Final = 1
+POINT_SAMPLER: Final = 2
+RAY: Final = 3
+FLAT_MEMORY: Final = 4
+STORES: Final = 5
+DS: Final = 6
+FLAT_IN_ORDER: Final = 7
+FLAT_LDS: Final = 8
+GDS: Final = 9
+SCALAR: Final = 10
+LDS_DIRECT: Final = 11
+ASYNC_LOADS: Final = 12
+ASYNC_STORES: Final = 13
+TENSORS: Final = 14
+FIRST_HOLDING: Final = 15
+POSITIONS: Final = 15
+PARAMETERS: Final = 16
+EXPORTS: Final = 17
+PRIMITIVES: Final = 18
+BLENDS: Final = 19
+GDS_DATA: Final = 20
+STORE_DATA: Final = 21
+SCALAR_REPLAY: Final = 22
+VECTOR_REPLAY: Final = 23
+QUEUE_COUNT: Final = 24
+
+# Queue; its counter, then the one that stands in where the target lacks that; its completion class
+# (None if its operations finish in any order); and what findings call its operations.
+_QUEUES: Final = (
+    (PLAIN, (LOAD,), "memory", "vector memory"),
+    (SAMPLER, (SAMPLE, LOAD), "memory", "vector memory"),
+    (POINT_SAMPLER, (LOAD,), "memory", "vector memory"),
+    (RAY, (BVH, LOAD), "memory", "vector memory"),
+    (FLAT_MEMORY, (LOAD,), None, "flat"),
+    (STORES, (STORE,), "stores", "store"),
+    (DS, (LDS,), "lds", "LDS"),
+    (FLAT_IN_ORDER, (LDS,), "lds", "LDS"),
+    (FLAT_LDS, (LDS,), None, "flat"),
+    (GDS, (LDS,), "gds", "GDS"),
+    (SCALAR, (KM, LDS), None, "scalar memory"),
+    (LDS_DIRECT, (EXP,), "direct", "LDS-direct"),
+    (ASYNC_LOADS, (ASYNC,), "loads", "async"),
+    (ASYNC_STORES, (ASYNC,), "stores", "async"),
+    (TENSORS, (TENSOR,), "tensors", "tensor"),
+    (POSITIONS, (EXP,), "pos", "position export"),
+    (PARAMETERS, (EXP,), "param", "parameter export"),
+    (EXPORTS, (EXP,), "export", "export"),
+    (PRIMITIVES, (EXP,), "prim", "primitive export"),
+    (BLENDS, (EXP,), "blend", "blend export"),
+    (GDS_DATA, (EXP,), "gds", "GDS"),
+    (STORE_DATA, (EXP,), "store", "store"),
+    (SCALAR_REPLAY, (X,), None, "scalar memory"),
+    (VECTOR_REPLAY, (X,), "vector", "vector memory"),
+)
+QUEUE_NAMES: Final = [row[3] for row in _QUEUES]
+
+#: While one of these is pending, everything else on its counter may finish in any order too.
+DISORDERING: Final = (FLAT_MEMORY, FLAT_LDS)
+
+
+class Counters:
+    """The tables above for one target, as lists indexed by counter or by queue."""
+
+    __slots__ = ("counter_of", "depth", "largest", "names", "ordered", "queues_of", "same_class")
+
+    def __init__(self, target: Target) -> None:
+        self.names = [""] * COUNTER_COUNT
+        #: 0 for a counter that the target lacks.
+        self.largest = [0] * COUNTER_COUNT
+        for families, counter, name, largest in _COUNTERS:
+            if target.among(families):
+                self.names[counter], self.largest[counter] = name, largest
+
+        self.counter_of = [next((c for c in row[1] if self.largest[c]), row[1][0]) for row in _QUEUES]
+        self.ordered = [row[2] is not None for row in _QUEUES]
+        #: A full counter holds back issue, so an operation with this many younger ones has finished.
+        self.depth = [self.largest[counter] for counter in self.counter_of]
+        self.queues_of = [
+            [queue for queue in range(QUEUE_COUNT) if self.counter_of[queue] == counter]
+            for counter in range(COUNTER_COUNT)
+        ]
+        #: The other queues that grow older when an operation enters a queue.
+        self.same_class = [
+            [
+                other
+                for other in self.queues_of[self.counter_of[queue]]
+                if other != queue and self.ordered[queue] and _QUEUES[other][2] == _QUEUES[queue][2]
+            ]
+            for queue in range(QUEUE_COUNT)
+        ]
+
+    def describe(self, counts: Counts) -> str:
+        return " ".join(f"{self.names[counter]}({counts[counter]})" for counter in sorted(counts))
+
+
+def strongest(first: Counts, second: Counts) -> Counts:
+    """The one wait that does what both do. A smaller count is a stronger wait."""
+    merged = dict(first)
+    for counter, count in second.items():
+        if counter not in merged or count < merged[counter]:
+            merged[counter] = count
+    return merged
+
+
+def covers(wait: Counts, other: Counts) -> bool:
+    """Whether `wait` is at least as strong as `other` on every counter."""
+    return all(counter in wait and wait[counter] <= count for counter, count in other.items())

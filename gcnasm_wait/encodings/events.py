@@ -1,0 +1,248 @@
+"""What each memory instruction does to the counters.
+
+Sources: the waits that LLVM 22 and 24 emit; AMD's Waitcheck for `buffer_inv` and the async barrier;
+Mesa's ACO for the order of `ds_` results and the export classes of `--strict`. Where sources disagree
+on whether something counts, it is left out: too low an age only makes a wait stronger.
+"""
+
+import re
+from typing import Final, NamedTuple
+
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import Counters
+from gcnasm_wait.encodings.immediates import MESSAGE_GS_DONE
+from gcnasm_wait.encodings.targets import Target
+
+# Modifiers that change what an instruction does.
+GLC: Final = 1 << 0
+SC0: Final = 1 << 1
+TH_RETURN: Final = 1 << 2
+TO_LDS: Final = 1 << 3
+TO_GDS: Final = 1 << 4
+LWE: Final = 1 << 5
+TFE: Final = 1 << 6
+COHERENT: Final = 1 << 7
+
+# What an operation holds.
+NOTHING: Final = 0
+ALL_SOURCES: Final = 1
+VECTOR_SOURCES: Final = 2  # and exec
+DATA: Final = 3  # the first operand, which is all that gfx6 needs: it has only buffer and image stores
+
+_VMEM: Final = "(t?buffer|image|flat|global|scratch|cluster)"
+
+# Each memory mnemonic has one kind. The first row that matches decides.
+_KINDS: Final = (
+    (r"buffer_(wbinvl1.*|gl[01]_inv)", "invalidate"),
+    (r"buffer_invl2|(global|flat)_prefetch_b8|tensor_(save|stop)", "uncounted"),
+    (r"buffer_(inv|wbl2)|global_inv", "cache load"),
+    (r"global_wb(inv)?", "cache store"),
+    (r"(global|cluster)_load_async_to_lds_.*", "async load"),
+    (r"global_store_async_from_lds_.*", "async store"),
+    (r"ds_atomic_async_barrier_arrive_b64", "uncounted"),
+    (r"tensor_(load_to|store_from)_lds", "tensor"),
+    (r"(global|scratch)_load_lds_.*", "copy"),
+    (r"buffer_store_lds_dword", "store"),
+    (r"image_(sample.*|gather4.*|get_lod|msaa_load)", "sample"),
+    (r"image_bvh.*", "ray"),
+    (rf"{_VMEM}_load.*|image_get_resinfo", "load"),
+    (rf"{_VMEM}_store.*", "store"),
+    (rf"{_VMEM}_atomic_.*", "atomic"),
+    (r"l?ds_(param|direct)_load", "direct"),
+    (r"ds_(gws_.*|ordered_count|\w+_gs_reg_rtn)", "ordered gds"),
+    (r"ds_(read.*|load.*|\w+_rtn.*|swizzle.*|b?permute.*|append|consume)", "lds load"),
+    (r"ds_.*", "lds store"),
+    (r"exp|export", "export"),
+    (r"s_(buffer_|scratch_)?load_.*|s_mem(real)?time|s_get_waveid_in_workgroup", "scalar load"),
+    (r"s_(buffer_)?atomic_.*", "scalar atomic"),
+    (r"s_(buffer_|scratch_)?(store|prefetch)_.*|s_(dcache|gl1|atc)_.*", "scalar store"),
+    (r"s_sendmsg_rtn_.*|s_get_barrier_state", "reply"),
+    (r"s_sendmsg(halt)?", "message"),
+    (r"s_barrier_(signal_isfirst|leave)", "late scc"),
+)
+
+COPIES: Final = ("copy", "async load", "async store", "tensor")
+USING_M0: Final = ("copy", "ordered gds")
+#: The kinds that cannot be written without operands.
+ADDRESSED: Final = (*COPIES, "store", "atomic", "export")
+
+# On gfx11.5 these may be accelerated as point samples, and then return as plain loads do.
+_POINT_SAMPLES: Final = r"image_sample(_d|_l|_lz)?"
+_POINT_SAMPLING: Final = ("gfx1150", "gfx1151", "gfx1152")
+
+_EXPORT_CLASSES: Final = (("pos", q.POSITIONS), ("param", q.PARAMETERS))
+_STRICT_EXPORT_CLASSES: Final = (*_EXPORT_CLASSES, ("prim", q.PRIMITIVES), ("dual_src", q.BLENDS))
+
+
+class Assumptions(NamedTuple):
+    """What the text cannot show, as the options and the kernel descriptors settle it."""
+
+    generic_flat: bool
+    lds_follows_copies: bool
+    strict: bool
+
+
+class Event:
+    """One operation's place in the queues."""
+
+    __slots__ = (
+        *("follows", "hold_queue", "hold_tag", "holds", "kind"),
+        *("overwrites_data", "queues", "returns", "tag", "touches"),
+    )
+
+    def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
+        self.kind = kind
+        #: Those that its result enters, with the pseudo-registers of `tag`.
+        self.queues = queues
+        self.tag = r.OUTSTANDING | r.RETURN | r.BARRIER
+        #: Whether its first operand is a result.
+        self.returns = returns
+        #: Whether that operand is also the data that it sends.
+        self.overwrites_data = False
+        #: The queue whose pending results it may overwrite without a wait, or -1.
+        self.follows = -1
+        self.holds = NOTHING
+        self.hold_queue = -1
+        self.hold_tag = r.OUTSTANDING
+        #: Pseudo-registers that must not be pending when it is issued.
+        self.touches = 0
+
+    def hold(self, what: int, queue: int, tag: int) -> None:
+        self.holds, self.hold_queue = what, queue
+        self.hold_tag |= tag
+
+
+def kind_of(name: str) -> str:
+    """Empty for an instruction that is no memory operation."""
+    if name.startswith("v_"):
+        return ""
+    return next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, name)), "")
+
+
+def data_operand(name: str, returns: bool) -> int:
+    """Which operand of a vector store or atomic holds its data."""
+    if "buffer_" in name or name.startswith("image_") or "addtid" in name:
+        return 0
+    return 2 if returns else 1
+
+
+class Events:
+    """Builds the events of one target."""
+
+    __slots__ = ("assumed", "counters", "target")
+
+    def __init__(self, target: Target, counters: Counters, assumed: Assumptions) -> None:
+        self.target = target
+        self.counters = counters
+        self.assumed = assumed
+
+    def event(self, name: str, modifiers: int, export_target: str = "") -> Event:
+        kind = kind_of(name)
+        if kind in ("load", "store", "atomic", "copy", "sample", "ray"):
+            event = self._vector(name, "copy" if kind == "load" and modifiers & TO_LDS else kind, modifiers)
+        elif kind in ("lds load", "lds store", "ordered gds"):
+            event = self._shared(name, kind, modifiers)
+        elif kind.startswith("scalar"):
+            event = self._scalar(kind, modifiers)
+        elif kind == "export":
+            classes = _STRICT_EXPORT_CLASSES if self.assumed.strict else _EXPORT_CLASSES
+            queue = next((queue for prefix, queue in classes if export_target.startswith(prefix)), q.EXPORTS)
+            event = Event(kind)
+            event.hold(VECTOR_SOURCES, queue, r.RETURN | r.BARRIER)
+        else:
+            event = self._other(kind)
+        if any(self.counters.counter_of[queue] == q.LOAD for queue in event.queues) and "cache" not in kind:
+            event.tag |= r.VECTOR_MEMORY
+        return event
+
+    def _vector(self, name: str, kind: str, modifiers: int) -> Event:
+        among = self.target.among
+        returning = TH_RETURN if among("gfx12-") else SC0 if among("gfx942 gfx950") else GLC
+        returns = kind in ("load", "sample", "ray") or (kind == "atomic" and bool(modifiers & returning))
+        loading = returns or kind == "copy"
+        queue = q.PLAIN if loading or not self.counters.largest[q.STORE] else q.STORES
+        if kind == "sample":
+            point = self.target.processor in _POINT_SAMPLING and re.fullmatch(_POINT_SAMPLES, name)
+            queue = q.POINT_SAMPLER if point else q.SAMPLER
+        elif kind == "ray":
+            queue = q.RAY
+
+        event = Event(kind, (queue,), returns)
+        event.overwrites_data = kind == "atomic" and name.startswith(("buffer_", "image_"))
+        if name.startswith("flat_"):
+            if self.assumed.generic_flat:
+                event.queues = (queue, q.FLAT_IN_ORDER) if among("gfx10.1-") else q.DISORDERING
+                event.touches = self._after_copies()
+        elif not among("gfx12-") and queue != q.POINT_SAMPLER:
+            event.follows = queue
+        if kind == "copy":
+            event.tag |= r.UNMARKED | r.LDS_DATA
+        elif modifiers & TO_LDS:
+            event.touches = self._after_copies()
+        if among("gfx6") and kind in ("store", "atomic"):
+            event.hold(DATA, q.STORE_DATA, r.RETURN | r.BARRIER)
+        if self.counters.largest[q.X]:
+            event.hold(ALL_SOURCES, q.VECTOR_REPLAY, r.LOADING if loading else r.STORING)
+        return event
+
+    def _shared(self, name: str, kind: str, modifiers: int) -> Event:
+        returns = kind == "lds load" or (kind == "ordered gds" and "_gws_" not in name)
+        if kind != "ordered gds" and not modifiers & TO_GDS:
+            event = Event(kind, (q.DS,), returns)
+            event.follows = q.DS
+            if not re.match("ds_(nop|swizzle|b?permute)", name):
+                event.touches = self._after_copies()
+            return event
+        event = Event(kind, (q.GDS,), returns)
+        event.tag |= r.GDS_ORDER
+        event.hold(VECTOR_SOURCES, q.GDS_DATA, r.RETURN | r.BARRIER)
+        if kind == "ordered gds":
+            event.tag |= r.DUE
+            event.touches = r.GDS_ORDER
+        return event
+
+    def _scalar(self, kind: str, modifiers: int) -> Event:
+        returns = kind == "scalar load" or (kind == "scalar atomic" and bool(modifiers & GLC))
+        event = Event(kind, (q.SCALAR,), returns)
+        event.overwrites_data = kind == "scalar atomic"
+        if self.target.among("gfx6 gfx7"):
+            event.tag |= r.VCCZ
+        if self.counters.largest[q.X]:
+            event.hold(ALL_SOURCES, q.SCALAR_REPLAY, 0)
+        return event
+
+    def _other(self, kind: str) -> Event:
+        if kind in ("async load", "async store", "tensor"):
+            apart = kind == "async store" and self.assumed.strict
+            event = Event(
+                kind, (q.TENSORS if kind == "tensor" else q.ASYNC_STORES if apart else q.ASYNC_LOADS,)
+            )
+            event.tag = r.OUTSTANDING | r.UNMARKED | r.LDS_DATA
+        elif kind in ("cache load", "cache store"):
+            event = Event(kind, (q.PLAIN if kind == "cache load" else q.STORES,))
+            event.tag = r.OUTSTANDING
+        elif kind == "direct":
+            event = Event(kind, (q.LDS_DIRECT,), True)
+        elif kind in ("reply", "message", "late scc"):
+            event = Event(kind, (q.SCALAR,), kind == "reply")
+        else:
+            event = Event(kind)
+            if kind == "invalidate" and self.assumed.strict:
+                event.touches = r.VECTOR_MEMORY
+        return event
+
+    def _after_copies(self) -> int:
+        return r.LDS_DATA if self.assumed.lds_follows_copies else 0
+
+    def awaited_by(self, name: str, message: int) -> int:
+        """Pseudo-registers that an instruction other than a memory access must not find pending."""
+        among = self.target.among
+        if name.startswith("s_cbranch_vcc"):
+            return r.VCCZ
+        if name.startswith("s_sendmsg") and message == MESSAGE_GS_DONE and among("gfx6-gfx10.3"):
+            return r.VECTOR_MEMORY
+        # These cannot leave a barrier to handle an exception, so LLVM drains first.
+        if name == "s_barrier" and self.assumed.strict and among("gfx6-gfx908"):
+            return r.BARRIER
+        return 0

@@ -1,0 +1,210 @@
+"""Operands made of named bit fields, such as `vmcnt(0) & lgkmcnt(1)` or `hwreg(HW_REG_MODE, 0, 4)`.
+
+Source: what llvm-mc 22 accepts and encodes.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Final
+
+from gcnasm_wait.encodings.targets import Target
+
+#: Gives the value of an absolute expression, or raises ValueError.
+Evaluate = Callable[[str], int]
+
+_OPENING: Final = re.compile(r"(\w+)\s*\(")
+_SEPARATOR: Final = re.compile(r"\s*[&,|]?\s*")
+
+# Name: first bit, largest value (which does not wait), families. In the order that LLVM prints them.
+_DEPCTR_FIELDS: Final = {
+    "hold_cnt": (7, 1, "gfx10.3-"),
+    "sa_sdst": (0, 1, "gfx10.1-"),
+    "va_vdst": (12, 15, "gfx10.1-"),
+    "va_sdst": (9, 7, "gfx10.1-"),
+    "va_ssrc": (8, 1, "gfx10.1-"),
+    "va_vcc": (1, 1, "gfx10.1-"),
+    "vm_vsrc": (2, 7, "gfx10.1-"),
+}
+
+_DELAY_IDS: Final = (
+    *("NO_DEP", "VALU_DEP_1", "VALU_DEP_2", "VALU_DEP_3", "VALU_DEP_4"),
+    *("TRANS32_DEP_1", "TRANS32_DEP_2", "TRANS32_DEP_3", "FMA_ACCUM_CYCLE_1"),
+    *("SALU_CYCLE_1", "SALU_CYCLE_2", "SALU_CYCLE_3"),
+)
+_DELAY_SKIPS: Final = ("SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4")
+_DELAY_FIELDS: Final = {
+    "instid0": (0, 15, _DELAY_IDS),
+    "instskip": (4, 7, _DELAY_SKIPS),
+    "instid1": (7, 15, _DELAY_IDS),
+}
+LONGEST_DELAY_SKIP: Final = len(_DELAY_SKIPS) - 1
+
+HWREG_MODE: Final = 1
+HWREG_SCHED_MODE: Final = 26
+_HWREGS: Final = {
+    "MODE": HWREG_MODE,
+    "STATUS": 2,
+    "TRAPSTS": 3,
+    "HW_ID": 4,
+    "STATE_PRIV": 4,
+    "GPR_ALLOC": 5,
+    "LDS_ALLOC": 6,
+    "IB_STS": 7,
+    "SH_MEM_BASES": 15,
+    "TBA_LO": 16,
+    "TBA_HI": 17,
+    "TMA_LO": 18,
+    "TMA_HI": 19,
+    "EXCP_FLAG_PRIV": 17,
+    "EXCP_FLAG_USER": 18,
+    "TRAP_CTRL": 19,
+    "XCC_ID": 20,
+    "FLAT_SCR_LO": 20,
+    "FLAT_SCR_HI": 21,
+    "SCRATCH_BASE_LO": 20,
+    "SCRATCH_BASE_HI": 21,
+    "SCHED_MODE": HWREG_SCHED_MODE,
+}
+#: Stands for any register that no rule names.
+_OTHER_HWREG: Final = 63
+
+MESSAGE_GS_DONE: Final = 3
+MESSAGE_DEALLOC_VGPRS: Final = 3  # the same number, from gfx11
+
+
+def split_fields(text: str) -> list[tuple[str, str]]:
+    """The names and arguments of `a(1) & b(2)`. Empty if the text does not begin that way."""
+    fields: list[tuple[str, str]] = []
+    at = 0
+    while at < len(text):
+        opening = _OPENING.match(text, at)
+        if opening is None or opening.group(1) in ("max", "or"):
+            if fields:
+                raise ValueError(f"expected a name and a value in parentheses, not '{text[at:]}'")
+            break
+        at, depth = opening.end(), 1
+        while depth:
+            if at == len(text):
+                raise ValueError(f"a parenthesis is not closed in '{text}'")
+            depth += (text[at] == "(") - (text[at] == ")")
+            at += 1
+        fields.append((opening.group(1), text[opening.end() : at - 1].strip()))
+        separator = _SEPARATOR.match(text, at)
+        at = separator.end() if separator else at
+    return fields
+
+
+class Depctr:
+    """The operand of `s_wait_alu` and `s_waitcnt_depctr`, as the fields that wait: `{"sa_sdst": 0}`."""
+
+    __slots__ = ("fields", "idle", "mnemonic")
+
+    def __init__(self, target: Target) -> None:
+        self.mnemonic = "s_wait_alu" if target.among("gfx12-") else "s_waitcnt_depctr"
+        self.fields = {
+            name: (first, largest)
+            for name, (first, largest, families) in _DEPCTR_FIELDS.items()
+            if target.among(families)
+        }
+        #: The value that waits for nothing, with the undefined bits clear.
+        self.idle = sum(largest << first for first, largest in self.fields.values())
+
+    def parse(self, text: str, evaluate: Evaluate) -> int:
+        named = split_fields(text)
+        if not named:
+            return evaluate(text) & 0xFFFF
+        waits: dict[str, int] = {}
+        for written, argument in named:
+            name = written.removeprefix("depctr_")
+            if name == written or name not in self.fields:
+                raise ValueError(f"'{written}' is not a dependency counter of this target")
+            waits[name] = evaluate(argument)
+            if not 0 <= waits[name] <= self.fields[name][1]:
+                raise ValueError(f"{written} takes 0 to {self.fields[name][1]}, not {waits[name]}")
+        return self.encode(waits)
+
+    def decode(self, value: int) -> dict[str, int]:
+        return {
+            name: value >> first & largest
+            for name, (first, largest) in self.fields.items()
+            if value >> first & largest != largest
+        }
+
+    def encode(self, waits: dict[str, int]) -> int:
+        value = self.idle
+        for name, count in waits.items():
+            first, largest = self.fields[name]
+            value = value & ~(largest << first) | count << first
+        return value
+
+    def is_plain(self, value: int) -> bool:
+        """Whether the undefined bits are all alike, as in any assembler's output. Others stay as they are."""
+        return value & ~self.idle in (0, 0xFFFF & ~self.idle)
+
+    def strongest(self, first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
+        """The minimum of each field. An AND of the two values could fall below both."""
+        return {name: min(first.get(name, 15), second.get(name, 15)) for name in first | second}
+
+    def text(self, waits: dict[str, int]) -> str:
+        return " ".join(f"depctr_{n}({waits[n]})" for n in self.fields if n in waits) or f"{self.idle:#x}"
+
+
+def parse_delay(text: str, evaluate: Evaluate) -> int:
+    named = split_fields(text)
+    if not named:
+        return evaluate(text) & 0xFFFF
+    value = 0
+    for name, argument in named:
+        if name not in _DELAY_FIELDS or argument not in _DELAY_FIELDS[name][2]:
+            raise ValueError(f"'{name}({argument})' is not a field of s_delay_alu")
+        value |= _DELAY_FIELDS[name][2].index(argument) << _DELAY_FIELDS[name][0]
+    return value
+
+
+def delay_skip(value: int) -> int:
+    """How many instructions after the first target the second one is. 0 if there is no second."""
+    return value >> 4 & 7 if value >> 7 & 15 else 0
+
+
+def delay_text(value: int, skip: int | None) -> str:
+    """The operand with another distance to its second target, or with no second target."""
+    value = value & 15 if skip is None else value & ~0x70 | skip << 4
+    fields = [(name, value >> first & mask, names) for name, (first, mask, names) in _DELAY_FIELDS.items()]
+    if value >> 11 or any(number >= len(names) for _, number, names in fields):
+        return f"{value:#x}"
+    return " | ".join(f"{name}({names[number]})" for name, number, names in fields if number) or "0"
+
+
+def parse_hwreg(text: str, evaluate: Evaluate) -> int:
+    """The encoded operand: register in bits 5:0, first bit in 10:6, width less one in 15:11."""
+    if text.startswith("{"):
+        given = dict(re.findall(r"(\w+)\s*:\s*([^,}]+)", text))
+        arguments = [given.get("id", ""), given.get("offset", "0"), given.get("size", "32")]
+    elif named := split_fields(text):
+        arguments = [*named[0][1].split(","), "0", "32"][:3]
+    else:
+        return evaluate(text) & 0xFFFF
+    name = arguments[0].strip()
+    if name.startswith("HW_REG_"):
+        number = _HWREGS.get(name.removeprefix("HW_REG_").removeprefix("WAVE_"), _OTHER_HWREG)
+    else:
+        number = evaluate(name)
+    return (
+        number & 63
+        | (evaluate(arguments[1].strip()) & 31) << 6
+        | (evaluate(arguments[2].strip()) - 1 & 31) << 11
+    )
+
+
+def hwreg_bits(value: int) -> int:
+    """The bits of the hardware register that an encoded operand covers."""
+    return ((2 << (value >> 11 & 31)) - 1) << (value >> 6 & 31)
+
+
+def parse_message(text: str, evaluate: Evaluate) -> int:
+    """The number of a message that a rule names. Other named messages give -1."""
+    named = split_fields(text)
+    name = named[0][1].split(",")[0].strip() if named else text
+    if name.startswith("MSG_"):
+        return {"MSG_GS_DONE": MESSAGE_GS_DONE, "MSG_DEALLOC_VGPRS": MESSAGE_DEALLOC_VGPRS}.get(name, -1)
+    return evaluate(name) & 0x8F

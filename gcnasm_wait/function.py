@@ -1,0 +1,94 @@
+"""A function as the analyses see it: instructions in a list, and blocks that are ranges of it."""
+
+from typing import Final, NamedTuple
+
+from gcnasm_wait.decode import Decoder
+from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.lexer import Statement
+from gcnasm_wait.source.program import Program
+
+# How control may enter a block from outside the function.
+NO_ENTRY: Final = 0
+LAUNCHED: Final = 1  # by hardware, with nothing pending
+CALLED: Final = 2  # by a caller that may have anything in flight
+
+# An instruction's *place* is four times the index of a statement, plus one of these.
+BEFORE: Final = 0
+AT: Final = 1
+AFTER: Final = 2
+
+
+class Block:
+    """`code[start:end]`, which edits may leave empty.
+
+    A subroutine has its own blocks for each chain of calls that reaches it, so that each caller's
+    state stays apart. Those blocks share their ranges.
+    """
+
+    __slots__ = ("end", "entry", "index", "predecessors", "start", "successors")
+
+    def __init__(self, start: int, end: int) -> None:
+        self.start = start
+        self.end = end
+        #: Its position in `Function.blocks`.
+        self.index = 0
+        self.entry = NO_ENTRY
+        self.successors: list[Block] = []
+        self.predecessors: list[Block] = []
+
+
+class Function:
+    """One symbol's code, with any that it branches into or calls as a subroutine.
+
+    A *position* is an index into `code`. Edits give a new function, with new positions.
+    """
+
+    __slots__ = (
+        *("blocks", "code", "decoder", "is_kernel", "name", "numbered", "places", "program"),
+        *("regions", "rigid", "shares_code", "traits"),
+    )
+
+    def __init__(
+        self, name: str, program: Program, decoder: Decoder, code: list[Instruction], places: list[int]
+    ) -> None:
+        self.name = name
+        self.program = program
+        self.decoder = decoder
+        self.code = code
+        self.places = places
+        #: In reverse post-order within each region, and the regions in their order.
+        self.blocks: list[Block] = []
+        #: The strongly connected components, in topological order.
+        self.regions: list[list[Block]] = []
+        #: Whether any two blocks have the same range.
+        self.shares_code = False
+        #: Whether it has a kernel descriptor.
+        self.is_kernel = False
+        #: Has at least the traits of all its instructions, so that a pass can skip it at once.
+        self.traits = 0
+        #: Pairs of statement indices between which the size of the code must not change, and why.
+        self.rigid: list[tuple[int, int, str]] = []
+        #: For each branch whose operand is a number: its statement index, and that of its target.
+        self.numbered: dict[int, int] = {}
+
+    def index(self, position: int) -> int:
+        """The index of the instruction's statement or, if it was inserted, of the one beside it."""
+        return self.places[position] >> 2
+
+    def statement(self, position: int) -> Statement:
+        return self.program.statements[self.places[position] >> 2]
+
+    def is_inserted(self, position: int) -> bool:
+        return self.places[position] & 3 != AT
+
+    def evaluate(self, position: int, text: str) -> int:
+        """The value of part of an instruction's operands. Raises ValueError if it has none."""
+        return self.program.symbols.evaluate(text, self.index(position))
+
+
+class Edit(NamedTuple):
+    """Put `code` `BEFORE` or `AFTER` a position, in its block; or `AT` it, in place of what is there."""
+
+    position: int
+    where: int
+    code: tuple[Instruction, ...]

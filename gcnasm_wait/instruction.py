@@ -1,0 +1,94 @@
+"""A decoded instruction. It has no position, so equal lines share one, and it is never changed."""
+
+import re
+
+from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.encodings.events import Event
+from gcnasm_wait.encodings.opcodes import Opcode
+
+
+class Instruction:
+    """Register sets are integers over the number line of `encodings.registers`."""
+
+    __slots__ = (
+        *("claims", "counts", "event", "fields", "first_source", "held", "hidden_reads", "loads"),
+        *("opcode", "operands", "symbolic", "touches", "traits", "value", "writes"),
+    )
+
+    def __init__(self, opcode: Opcode, operands: str, fields: tuple[int, ...] = ()) -> None:
+        self.opcode = opcode
+        self.operands = operands
+        #: The registers of each operand but the modifiers, in order; 0 for a constant or `off`.
+        #: A dual-issue pair has both results first, then the sources of each half.
+        self.fields = fields
+        #: The opcode's traits, and those that the operands or the control flow add.
+        self.traits = opcode.traits
+        #: The operands from this one on are read.
+        self.first_source = 0
+        self.hidden_reads = 0
+        #: What an ALU writes as the instruction runs.
+        self.writes = 0
+        #: What a memory operation writes when it finishes.
+        self.loads = 0
+        #: All that must not be pending when it is issued, `loads` aside. Pseudo-registers included.
+        self.touches = 0
+        #: `loads`, in every form in which an earlier load may have left them pending.
+        self.claims = 0
+        #: Sources that must keep their values until the operation has left `event.hold_queue`.
+        self.held = 0
+        self.event: Event | None = None
+        #: What it waits for before it runs. None if it is no counter wait and has no wait field.
+        self.counts: Counts | None = None
+        #: The immediate of a nop, clause, delay, ALU wait, bank switch, barrier, message or async
+        #: wait. For `s_setreg*` and `s_getreg`: the hwreg operand, with any literal from bit 16 up.
+        self.value = 0
+        #: Whether its meaning depends on a symbol's value.
+        self.symbolic = False
+
+    def __repr__(self) -> str:
+        return f"<{self.text}>"
+
+    @property
+    def text(self) -> str:
+        return f"{self.opcode.name} {self.operands}".rstrip()
+
+    @property
+    def reads(self) -> int:
+        """The real registers that it reads, hidden ones included. `touches` is a cheaper first test."""
+        registers = self.hidden_reads
+        fields = self.fields
+        for index in range(self.first_source, len(fields)):
+            registers |= fields[index]
+        return registers
+
+    def modifier(self, name: str) -> str | None:
+        """The text after `name:`, the empty string for a bare `name`, or None if it is absent."""
+        found = _modifier(name).search(self.operands) if name in self.operands else None
+        return None if found is None else found.group(1) or ""
+
+    def with_modifier(self, name: str, value: int) -> str:
+        """The operands with `name:value` in place of the old value, or added."""
+        text, count = _modifier(name).subn(f"{name}:{value}", self.operands)
+        return text if count else f"{text} {name}:{value}"
+
+    def copy(self) -> "Instruction":
+        twin = Instruction(self.opcode, self.operands, self.fields)
+        twin.traits = self.traits
+        twin.first_source = self.first_source
+        twin.hidden_reads = self.hidden_reads
+        twin.writes = self.writes
+        twin.loads = self.loads
+        twin.touches = self.touches
+        twin.claims = self.claims
+        twin.held = self.held
+        twin.event = self.event
+        twin.counts = self.counts
+        twin.value = self.value
+        twin.symbolic = self.symbolic
+        return twin
+
+
+def _modifier(name: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?<![\w.$]){name}(?![\w.$])(?:\s*:\s*(\[[^\]]*\]|[^\s,]+(?:\s*[-+*/%&|^<>]+\s*[^\s,]+)*))?"
+    )

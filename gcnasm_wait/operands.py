@@ -1,0 +1,174 @@
+"""Operand text to register sets.
+
+Lines rarely repeat but operands do, so each distinct word is read once. A word whose registers
+depend on a symbol is never cached.
+"""
+
+import re
+from typing import Final
+
+from gcnasm_wait.encodings import events, registers
+from gcnasm_wait.source.symbols import Symbols
+
+# Beside those of `events`, which begin at bit 0.
+DPP: Final = 1 << 10
+SDWA: Final = 1 << 11
+_MODIFIER: Final = 1 << 12
+
+_FLAGS: Final = {
+    "glc": events.GLC | events.COHERENT,
+    "sc0": events.SC0 | events.COHERENT,
+    "lds": events.TO_LDS,
+    "gds": events.TO_GDS,
+    "lwe": events.LWE,
+    "tfe": events.TFE,
+    **dict.fromkeys(("dlc", "sc1", "scope"), events.COHERENT),
+    **dict.fromkeys(("quad_perm", "dpp8", "row_mirror", "row_half_mirror", "row_bcast"), DPP),
+    **dict.fromkeys(("row_shl", "row_shr", "row_ror", "row_share", "row_xmask", "row_newbcast"), DPP),
+    **dict.fromkeys(("wave_shl", "wave_shr", "wave_rol", "wave_ror"), DPP),
+    **dict.fromkeys(("dst_sel", "dst_unused", "src0_sel", "src1_sel"), SDWA),
+    **dict.fromkeys(("slc", "nt", "nv", "offen", "idxen", "addr64", "clamp", "high", "scale_offset"), 0),
+    **dict.fromkeys(("unorm", "da", "r128", "d16", "done", "compr", "vm", "row_en"), 0),
+    **dict.fromkeys(("noglc", "noslc", "nodlc", "nosc0", "nosc1", "nont", "nogds", "nolds", "notfe"), 0),
+    **dict.fromkeys(("matrix_a_reuse", "matrix_b_reuse"), 0),
+}
+
+_NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
+_REGISTER: Final = re.compile(
+    r"(?<![\w.$@])(?:(v|s|a|acc|ttmp)(?:(\d+)(?:\.[lh])?(?![\w.$@])|\s*\[([^\[\]]*)\])"
+    rf"|({'|'.join(registers.NAMED)})(?![\w.$@]))"
+)
+# One word that is a whole operand, whatever stands on either side of it.
+_WHOLE: Final = re.compile(r"(?:\w+:)?-?(\|?)[\w.$@]+(?:\[\d+(?::\d+)?\])?\1|[\w.$@]+(?:[-+*][\w.$@]+)+")
+_PIECE: Final = re.compile(r"[\[(]|[\])]|,|\s+|[^\[\](),\s]+")
+_GOES_ON: Final = re.compile(r"[-+*/%&^<>=!~:]$|(?<![\w.$])(?:v|s|a|acc|ttmp)$|^[^|]+\|$|^-?\|$")
+_CONTINUES: Final = re.compile(r"[+*/%&^<>=:]|!=|-$|\|+$")
+
+
+class _Word:
+    __slots__ = ("flags", "registers")
+
+    def __init__(self, found: int, flags: int) -> None:
+        self.registers = found
+        self.flags = flags
+
+
+class Operands:
+    """After `read`, `modifiers` and `symbolic` describe the text that was read."""
+
+    __slots__ = ("banked", "modifiers", "symbolic", "symbols", "tokens", "words")
+
+    def __init__(self, symbols: Symbols, banked: bool) -> None:
+        self.symbols = symbols
+        #: Whether a range may run on into the next bank of VGPRs.
+        self.banked = banked
+        self.words: dict[str, _Word] = {}
+        self.tokens: dict[str, _Word] = {}
+        self.modifiers = 0
+        self.symbolic = False
+
+    def read(self, text: str, at: int) -> list[int]:
+        """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
+        fields: list[int] = []
+        modifiers = 0
+        words = self.words
+        for piece in text.replace(",", " ").split():
+            word = words.get(piece)
+            if word is None:
+                if not _WHOLE.fullmatch(piece) or piece in registers.FILES:
+                    return self._read_any(text, at)
+                word = words[piece] = self._word(piece, at)
+            if word.flags:
+                modifiers |= word.flags
+            else:
+                fields.append(word.registers)
+        self.modifiers = modifiers
+        self.symbolic = False
+        return fields
+
+    def _read_any(self, text: str, at: int) -> list[int]:
+        fields: list[int] = []
+        modifiers = 0
+        symbolic = False
+        for token in split(text):
+            word = self.tokens.get(token)
+            if word is None:
+                self.symbolic = False
+                word = self._word(token, at)
+                if self.symbolic:
+                    symbolic = True
+                else:
+                    self.tokens[token] = word
+            if word.flags:
+                modifiers |= word.flags
+            else:
+                fields.append(word.registers)
+        self.modifiers = modifiers
+        self.symbolic = symbolic
+        return fields
+
+    def _word(self, token: str, at: int) -> _Word:
+        if token in _FLAGS and token != "scope":
+            return _Word(0, _MODIFIER | _FLAGS[token])
+        if named := _NAMED_VALUE.match(token):
+            returns = events.TH_RETURN if named.group(1) == "th" and token.endswith("RETURN") else 0
+            return _Word(0, _MODIFIER | returns | _FLAGS.get(named.group(1), 0))
+        found = 0
+        for match in _REGISTER.finditer(token):
+            found |= self.register(match, at)
+        return _Word(found, 0)
+
+    def register(self, match: re.Match[str], at: int) -> int:
+        prefix, number, indices, name = match.groups()
+        if name:
+            return registers.NAMED[name]
+        if number:
+            first = last = int(number[:9])
+        else:
+            low, colon, high = indices.partition(":")
+            first = self._index(low.strip(), at)
+            last = self._index(high.strip(), at) if colon else first
+        base, count = registers.FILES[prefix]
+        if not 0 <= first <= last < count + (32 if self.banked and prefix == "v" else 0):
+            written = match.group()
+            value = f" is {prefix}[{first}:{last}], which" if self.symbolic else ""
+            raise ValueError(f"{written}{value} is not a range within {prefix}0 to {prefix}{count - 1}")
+        return registers.span(base + first, last - first + 1)
+
+    def _index(self, text: str, at: int) -> int:
+        if len(text) < 4 and text.isascii() and text.isdigit() and (text == "0" or not text.startswith("0")):
+            return int(text)
+        self.symbolic = True
+        return self.symbols.evaluate(text, at)
+
+    def spelling(self, text: str, at: int, wanted: int) -> str | None:
+        """How the text writes the first of its registers that is among `wanted`."""
+        return next((m.group() for m in _REGISTER.finditer(text) if self.register(m, at) & wanted), None)
+
+
+def split(text: str) -> list[str]:
+    """Operands and modifiers. Commas may be missing, and an expression may hold blanks."""
+    tokens: list[str] = []
+    depth = 0
+    token = ""
+    apart = False
+    for piece in _PIECE.findall(text):
+        if depth == 0:
+            if piece == ",":
+                tokens += [token] if token else []
+                token, apart = "", False
+                continue
+            if piece.isspace():
+                apart = bool(token)
+                continue
+            if apart and not (piece == "(" or _GOES_ON.search(token) or _CONTINUES.match(piece)):
+                tokens.append(token)
+                token = ""
+            apart = False
+        depth += (piece in "[(") - (piece in "])")
+        if depth < 0:
+            break
+        token += piece
+    if depth:
+        raise ValueError(f"the brackets of '{text}' do not match")
+    return [*tokens, token] if token else tokens

@@ -1,0 +1,127 @@
+"""Settle which registers each instruction really names, where that depends on its surroundings.
+
+Banks and indexing are modes that flow along the edges. Where paths disagree, an operand stands for
+every register that it could mean. Halves are told apart only in functions that load or hold one.
+"""
+
+import re
+
+from gcnasm_wait import operands as syntax
+from gcnasm_wait.dataflow import Analysis, Solver
+from gcnasm_wait.encodings import counters, events, modes
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.modes import PLAIN, Mode
+from gcnasm_wait.function import Block, Function
+from gcnasm_wait.instruction import Instruction
+
+
+def resolve_registers(function: Function) -> Function:
+    decoder = function.decoder
+    if function.traits & (op.INDEX_ON | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
+        analysis = _Modes(function)
+        Solver(function, analysis).solve()
+        for position, mode in analysis.modes.items():
+            instruction = function.code[position]
+            if mode != PLAIN and (instruction.touches | instruction.loads) & r.VECTORS:
+                function.code[position] = decoder.under(instruction, function.index(position), mode)
+    if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.among(modes.SEPARATE_HALVES):
+        _separate_halves(function)
+    return function
+
+
+class _Modes(Analysis[Mode]):
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.modes: dict[int, Mode] = {}
+
+    def initial(self, block: Block) -> Mode:
+        return PLAIN
+
+    def join(self, old: Mode, new: Mode) -> Mode:
+        joined = Mode(old.banks | new.banks, old.indexed | new.indexed)
+        return old if joined == old else joined
+
+    def transfer(self, block: Block, state: Mode) -> Mode:
+        for position in range(block.start, block.end):
+            seen = self.modes.get(position)
+            self.modes[position] = state if seen is None else self.join(seen, state)
+            state = self._after(position, state)
+        return state
+
+    def _after(self, position: int, mode: Mode) -> Mode:
+        instruction = self.function.code[position]
+        traits = instruction.traits
+        if traits & op.CALLS:
+            return PLAIN
+        if traits & op.SET_BANKS:
+            return Mode(modes.banks_of(instruction.value), mode.indexed)
+        if traits & op.SET_HWREG and self.function.decoder.banked:
+            banks = modes.banks_after_setreg(instruction.value, not instruction.reads)
+            return mode if banks is None else Mode(banks, mode.indexed)
+        if traits & op.INDEX_ON:
+            return Mode(mode.banks, self._indexed_slots(position))
+        return Mode(mode.banks, 0) if traits & op.INDEX_OFF else mode
+
+    def _indexed_slots(self, position: int) -> int:
+        text = self.function.code[position].operands
+        if "gpr_idx" in text:
+            return sum(1 << slot for slot, name in enumerate(("SRC0", "SRC1", "SRC2", "DST")) if name in text)
+        try:
+            return self.function.evaluate(position, ["", *syntax.split(text)][-1]) & 15
+        except ValueError:
+            return 15
+
+
+def _separate_halves(function: Function) -> None:
+    """A memory instruction may use one half of a VGPR while a load of the other is pending.
+
+    A 16-bit load then leaves only its half pending, and all other uses touch both halves. An ALU
+    instruction always does, since the load disturbs the whole register as it lands.
+    """
+    replays = bool(function.decoder.counters.largest[counters.X])
+    if not replays and not any(each.loads and _half_shift(each) for each in function.code):
+        return
+    separated: dict[int, Instruction] = {}
+    originals = function.code  # keeps the keys alive
+    function.code = []
+    for instruction in originals:
+        if id(instruction) not in separated:
+            plain = not (instruction.touches | instruction.loads) & r.VECTORS
+            separated[id(instruction)] = instruction if plain else _with_halves(instruction, replays)
+        function.code.append(separated[id(instruction)])
+
+
+def _half_shift(instruction: Instruction) -> int:
+    if instruction.traits & op.HIGH_HALF:
+        return r.HIGH_HALF_SHIFT
+    return r.LOW_HALF_SHIFT if instruction.traits & op.LOW_HALF else 0
+
+
+def _both(registers: int) -> int:
+    vectors = registers & r.VECTORS
+    return registers | vectors << r.LOW_HALF_SHIFT | vectors << r.HIGH_HALF_SHIFT
+
+
+def _with_halves(instruction: Instruction, replays: bool) -> Instruction:
+    """`replays` is true on gfx12.5, whose loads write whole registers but whose stores hold halves."""
+    twin = instruction.copy()
+    twin.touches = _both(instruction.touches)
+    twin.claims = _both(instruction.claims)
+    shift, event, fields = _half_shift(instruction), instruction.event, instruction.fields
+    if replays:
+        half = re.match(r"v\d+\.([lh])", instruction.operands)
+        written = r.HIGH_HALF_SHIFT if half and half.group(1) == "h" else r.LOW_HALF_SHIFT
+        vectors = instruction.writes & r.VECTORS
+        twin.writes = instruction.writes | vectors << written if half else _both(instruction.writes)
+    if not shift or event is None:
+        return twin
+    if not event.returns:
+        index = events.data_operand(instruction.opcode.name, False)
+        data = sum(fields[index : index + 1]) & r.VECTORS
+        if sum(bool(field & data) for field in fields) == 1:
+            twin.touches = _both(instruction.touches & ~data) | data | data << shift
+            twin.held = instruction.held & ~data | (instruction.held & data) << shift
+    elif not replays and instruction.loads.bit_count() == 1:
+        twin.loads = instruction.loads << shift
+    return twin
