@@ -20,9 +20,15 @@ NO_TARGET: Final = "the file does not say which processor it is for: pass --mcpu
 
 # The operands of s_version.
 _MICROCODE: Final = {
-    **{"UC_VERSION_GFX7": 0, "UC_VERSION_GFX8": 1, "UC_VERSION_GFX9": 2, "UC_VERSION_GFX10": 4},
-    **{"UC_VERSION_GFX11": 6, "UC_VERSION_GFX12": 9},
-    **{"UC_VERSION_W64_BIT": 0x2000, "UC_VERSION_W32_BIT": 0x4000, "UC_VERSION_MDP_BIT": 0x8000},
+    "UC_VERSION_GFX7": 0,
+    "UC_VERSION_GFX8": 1,
+    "UC_VERSION_GFX9": 2,
+    "UC_VERSION_GFX10": 4,
+    "UC_VERSION_GFX11": 6,
+    "UC_VERSION_GFX12": 9,
+    "UC_VERSION_W64_BIT": 0x2000,
+    "UC_VERSION_W32_BIT": 0x4000,
+    "UC_VERSION_MDP_BIT": 0x8000,
 }
 
 

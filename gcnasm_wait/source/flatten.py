@@ -116,8 +116,7 @@ class _Writer:
                 alone = last and start >= self._cursor and start not in self._dropped
                 self._copy_up_to(start)
                 self._cursor = max(self._cursor, end)
-                is_remnant = layout is not None and index in layout.remnants
-                if alone and statement.kind != CALL and index not in words and not is_remnant:
+                if alone and statement.kind != CALL and index not in words:
                     places.append(len(self.lines) + statement.line - start)
                     self.lines += self._source.lines[start:end]
                     continue

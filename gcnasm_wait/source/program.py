@@ -19,7 +19,7 @@ class Span(NamedTuple):
 class Layout:
     """Where the assembler puts things. Addresses count bytes from the start of each section."""
 
-    __slots__ = ("addresses", "encoded", "inner", "remnants", "words")
+    __slots__ = ("addresses", "encoded", "inner", "words")
 
     def __init__(self, addresses: list[int], encoded: set[int]) -> None:
         #: The address of each statement. -1 outside the sections that hold code.
@@ -30,13 +30,11 @@ class Layout:
         self.inner: set[int] = set()
         #: The 32-bit words of each encoded instruction.
         self.words: dict[int, tuple[int, ...]] = {}
-        #: The `.long` or `.byte` statements that stand for data which did not decode, not for a whole line.
-        self.remnants: set[int] = set()
 
     def one_instruction_a_line(self) -> "Layout":
         """The layout once every encoded instruction has been given a line of its own."""
         layout = Layout(self.addresses, self.encoded)
-        layout.words, layout.remnants = self.words, self.remnants
+        layout.words = self.words
         return layout
 
 
@@ -66,5 +64,5 @@ class Program:
         self.declared = declared
         #: Known only once the program has been through LLVM's tools.
         self.layout: Layout | None = None
-        #: Half-open ranges of the main file's lines that hold definitions, conditions or dead branches.
+        #: Half-open ranges of the main file's lines that no statement stands for as written.
         self.elided: list[tuple[int, int]] = []

@@ -12,9 +12,10 @@ from typing import Final
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     CALL,
-    DIRECTIVE,
+    COMMENT,
     INSTRUCTION,
     LABEL,
+    RAW,
     Frame,
     Source,
     Statement,
@@ -120,7 +121,7 @@ class _Reader:
             elif kind == LABEL:
                 self._names.label(statement)
                 out.append(statement)
-            elif kind == INSTRUCTION or kind == DIRECTIVE or kind == ASSIGNMENT:
+            elif kind != RAW and kind != COMMENT:
                 count, inner_exits = len(out), conditions.optional_exits
                 try:
                     index = self._step(statement, statements, index)

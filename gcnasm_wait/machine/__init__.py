@@ -1,0 +1,1 @@
+"""Machine code, sized and decoded by the installed LLVM tools."""
