@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import Final, TypeVar
 
 from gcnasm_wait.commands.common import Common
-from gcnasm_wait.commands.console import internal_error, is_terminal, write_err
+from gcnasm_wait.commands.console import cleaning_up, internal_error, is_terminal, write_err, write_error
 from gcnasm_wait.commands.files import STDIO, read_bytes
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import InputError
@@ -30,7 +30,11 @@ def run_batch(
     deliver: Callable[[str, T | InputError], None],
     quiet: bool = False,
 ) -> None:
-    """Call `deliver` in this process with each file's name and value. A failure stops only its file."""
+    """Call `deliver` in this process with each file's name and value.
+
+    A failure stops only its file. It is shown on standard error before it is delivered.
+    """
+    shown: set[str] = set()
     bar = not quiet and is_terminal(sys.stderr)
     start = time.monotonic()
     drawn = False
@@ -45,6 +49,9 @@ def run_batch(
             finally:
                 if drawn:
                     write_err("\r\x1b[K")
+            if isinstance(value, InputError) and str(value) not in shown:  # Bad settings fail many alike.
+                shown.add(str(value))
+                write_error(value)
             deliver(common.name(file) if isinstance(file, str) else file.file, value)
 
 
@@ -56,15 +63,21 @@ def _values(
     if workers < 2:
         for index, file in enumerate(files):
             yield _attempt(task, file, common, index > 0)
-        return
+    else:
+        with cleaning_up():
+            yield from _values_in_parallel(task, files, common, shared, workers)
 
+
+def _values_in_parallel(
+    task: Task[T], files: Sequence[str | InputError], common: Common, shared: list[str], workers: int
+) -> Generator[T | InputError, None, None]:
+    """The files in `shared` go to the workers. Standard input can only be read here."""
     import multiprocessing
-    import signal
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    # A forked worker starts with the analysis already imported. Ctrl-C is for the parent to handle.
+    # A forked worker starts with the analysis already imported.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers, context, _start_worker)
     try:
         # Largest first, so that no worker is left alone with a big file at the end.
         shared.sort(key=_size, reverse=True)
@@ -82,6 +95,13 @@ def _values(
         for worker in multiprocessing.active_children():
             worker.kill()
         pool.shutdown(wait=False)
+
+
+def _start_worker() -> None:
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _attempt(task: Task[T], file: str | InputError, common: Common, collect: bool) -> T | InputError:

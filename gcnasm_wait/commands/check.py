@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gcnasm_wait.commands.batch import run_batch
 from gcnasm_wait.commands.common import Common
-from gcnasm_wait.commands.console import has_colour, write_err, write_error, write_out
+from gcnasm_wait.commands.console import has_colour, write_err, write_out
 from gcnasm_wait.commands.flags import Format
 from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, check_bytes, find_files
 from gcnasm_wait.report.outcome import Outcome
@@ -16,14 +16,10 @@ from gcnasm_wait.results import CheckResult, InputError
 def run_check(paths: Sequence[str], common: Common, format: Format = "text", quiet: bool = False) -> int:
     """Write the findings, and return the worst exit status of any file."""
     outcomes: list[Outcome] = []
-    told: set[str] = set()
 
     def deliver(name: str, value: CheckResult | InputError) -> None:
         outcome = Outcome(name, value)
         outcomes.append(outcome)
-        if outcome.error and str(outcome.error) not in told:  # Faulty settings fail many files alike.
-            told.add(str(outcome.error))
-            write_error(outcome.error)
         if format == "text":
             write_out(format_findings(outcome.findings, has_colour(sys.stdout)))
         elif format == "github":

@@ -2,16 +2,18 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Final, NoReturn, TextIO
 
 from gcnasm_wait._version import __version__
 from gcnasm_wait.report.text import format_error
 from gcnasm_wait.results import InputError
 
-# As a shell reports a process that SIGINT or SIGPIPE ended.
+# As a shell reports a process that SIGINT, SIGPIPE or SIGTERM ended.
 INTERRUPTED: Final = 130
 PIPE_CLOSED: Final = 141
+TERMINATED: Final = 143
 
 
 class CommandError(Exception):
@@ -20,6 +22,25 @@ class CommandError(Exception):
 
 class PipeClosed(Exception):
     """The reader has gone. This is no OSError, which typer would turn into exit status 1."""
+
+
+class Terminated(BaseException):
+    """SIGTERM arrived while there was something to clean up."""
+
+
+@contextmanager
+def cleaning_up() -> Iterator[None]:
+    """Inside this, SIGTERM unwinds as Ctrl-C does, so temporary files and workers do not outlive us."""
+    import signal
+
+    def stop(*_: object) -> None:
+        raise Terminated
+
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -90,6 +111,8 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
         status = _status(command)
     except KeyboardInterrupt:
         status = INTERRUPTED
+    except Terminated:
+        status = TERMINATED
     if sys.getprofile() or sys.gettrace():  # A profiler writes its results on the way out.
         sys.exit(status)
     # Everything was flushed as it was written, and teardown would only walk the whole heap.

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Final
 
-from gcnasm_wait.commands.console import reason
+from gcnasm_wait.commands.console import cleaning_up, reason
 from gcnasm_wait.results import InputError
 
 STDIO: Final = "-"
@@ -40,7 +40,8 @@ def write_bytes(path: str, data: bytes) -> None:
             with open(path, "ab") as stream:
                 stream.write(data)
         else:
-            _replace(os.path.realpath(path), data, old)
+            with cleaning_up():
+                _replace(os.path.realpath(path), data, old)
     except OSError as error:
         raise InputError(f"cannot write: {reason(error)}", path) from None
 

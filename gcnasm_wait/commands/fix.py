@@ -29,7 +29,6 @@ def run_fix(
     """Repair each file, write what was asked for, and return the worst exit status of any file."""
     _check_usage(paths, output, in_place, diff, check)
     colour = has_colour(sys.stderr)
-    told: set[str] = set()
     status = 0
 
     def write(name: str, result: CheckResult, changed: bool, data: bytes) -> int:
@@ -49,14 +48,10 @@ def run_fix(
     def deliver(name: str, value: _Repair | InputError) -> None:
         nonlocal status
         try:
-            if isinstance(value, InputError):
-                raise value
-            status = max(status, write(name, *value))
+            status = 2 if isinstance(value, InputError) else max(status, write(name, *value))
         except InputError as error:
             status = 2
-            if str(error) not in told:  # Faulty settings fail many files alike.
-                told.add(str(error))
-                write_error(error)
+            write_error(error)
 
     files = find_files(paths, SOURCE_SUFFIXES, not common.no_settings)
     if in_place or diff:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from gcnasm_wait.report.outcome import Outcome
-from gcnasm_wait.results import Finding, InputError, Note
+from gcnasm_wait.results import Finding, InputError, Note, Severity
 
 PROGRAM: Final = "gcnasm-wait"
 
@@ -47,8 +47,8 @@ def format_findings(findings: Iterable[Finding], colour: bool = False) -> str:
     )
 
 
-def format_error(error: InputError, colour: bool = False) -> str:
-    first = format_line(place(error.file, error.line), "error", error.message, colour)
+def format_error(error: InputError, colour: bool = False, severity: Severity = "error") -> str:
+    first = format_line(place(error.file, error.line), severity, error.message, colour)
     return first + format_notes(error.notes, colour)
 
 

@@ -43,12 +43,13 @@ def main() -> NoReturn:
     if not known or not any(re.search(_GPU_HINT, word) for word in (name, *inner[1:])):
         _hand_over(command)
 
-    from gcnasm_wait.commands.console import run_and_exit
+    from gcnasm_wait.commands.console import cleaning_up, run_and_exit
 
     def launch() -> int:
         from gcnasm_wait.integrations.launcher import clang, llvm_mc
 
-        status = llvm_mc.run(inner) if is_assembler else clang.run(inner)
+        with cleaning_up():
+            status = llvm_mc.run(inner) if is_assembler else clang.run(inner)
         return _hand_over(command) if status is None else status
 
     gc.disable()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, Final, NamedTuple
 
 from gcnasm_wait.commands.common import Common, parse_defsyms
-from gcnasm_wait.commands.console import CommandError, has_colour, reason, write_err
+from gcnasm_wait.commands.console import CommandError, has_colour, internal_error, reason, write_err
 from gcnasm_wait.commands.files import STDIO, read_bytes
 from gcnasm_wait.commands.flags import ANALYSIS, REPAIR, Flags, read_flags
 from gcnasm_wait.integrations.launcher.line_markers import to_source_lines
@@ -95,8 +95,11 @@ class Stage:
                 result, repaired = check_bytes(data, unit.name, options), data
             else:
                 result, repaired = fix_bytes(data, unit.name, options)
-        except InputError as error:
-            return Verdict(data, 0 if self._warn_only else 2, format_error(error, colour))
+        except Exception as failure:
+            error = failure if isinstance(failure, InputError) else internal_error(failure, unit.name)
+            if self._warn_only:
+                return Verdict(data, 0, format_error(error, colour, "warning"))
+            return Verdict(data, 2, format_error(error, colour))
         findings = to_source_lines(result.findings, data, unit.name)
         if self._warn_only:
             findings = [replace(finding, severity="warning") for finding in findings]

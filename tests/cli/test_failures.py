@@ -1,0 +1,119 @@
+"""When the system fails the command, the original stays whole and the message is short or absent."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from cli_support import COMMAND, RACY, SAFE, run, write
+
+
+def with_fault(event, condition, fault):
+    """The command, with `fault` run when the interpreter is about to do `event`."""
+    program = (
+        "import os, signal, sys\n"
+        "def hook(event, args):\n"
+        f"    if event == {event!r} and {condition}: {fault}\n"
+        "sys.addaudithook(hook)\n"
+        "from gcnasm_wait.__main__ import main; main()"
+    )
+    return [sys.executable, "-B", "-c", program]
+
+
+def assert_untouched():
+    assert (os.listdir(), Path("k.s").read_bytes()) == (["k.s"], RACY)
+
+
+def test_disk_fills_part_of_the_way():
+    write({"k.s": RACY})
+    done = run(
+        *("fix", "-i", "k.s"),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)),
+    )
+    assert (done.returncode, done.stderr) == (2, b"k.s: error: cannot write: file too large\n")
+    assert_untouched()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("verb", ["fix", "check"])
+def test_stdout_on_a_full_disk(verb):
+    with open("/dev/full", "wb") as full:
+        done = run(verb, input=RACY, stdout=full)
+    assert done.returncode == 2
+    assert done.stderr == b"gcnasm-wait: error: cannot write to standard output: no space left on device\n"
+
+
+def test_read_only_file_is_refused_even_to_root():
+    write({"k.s": RACY})
+    os.chmod("k.s", 0o444)
+    done = run("fix", "-i", "k.s")
+    assert (done.returncode, done.stderr) == (2, b"k.s: error: cannot write: the file is read-only\n")
+    assert_untouched()
+
+
+@pytest.mark.parametrize("words", [["fix"], ["check", "--quiet"]], ids=["plain", "typer"])
+def test_closed_pipe_is_silent(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run(*words, input=RACY, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(("descriptor", "message"), [(0, b"input is closed"), (1, b"output is closed")])
+def test_closed_stream(descriptor, message):
+    done = run("fix", input=RACY, preexec_fn=lambda: os.close(descriptor))
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["-i", "--in-place"], ids=["plain", "typer"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_interrupt_just_before_the_file_is_replaced(flag, name):
+    write({"k.s": RACY})
+    command = with_fault("os.rename", "True", f"signal.raise_signal(signal.{name})")
+    done = run("fix", flag, "k.s", command=command)
+    assert done.returncode in (128 + signal.Signals[name], -signal.Signals[name])
+    assert done.stderr == b""
+    assert_untouched()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupt_stops_the_workers(number):
+    write({"k.s": RACY})
+    os.mkfifo("slow.s")
+    process = subprocess.Popen([*COMMAND, "fix", "-i", "-j2", "slow.s", "k.s"], stderr=subprocess.PIPE)
+    with open("slow.s", "wb"):  # Opens once a worker is reading.
+        process.send_signal(number)
+        # A worker that lived on would hold the pipe open.
+        assert process.communicate(timeout=120)[1] == b""
+    assert process.returncode in (128 + number, -number)
+    assert Path("k.s").read_bytes() == RACY
+
+
+def test_unexpected_exception_costs_only_its_file():
+    write({"a.s": RACY, "b.s": RACY})
+    done = run("fix", "-i", "a.s", "b.s", command=with_fault("open", "args[0] == 'a.s'", "1 / 0"))
+    assert (done.returncode, Path("b.s").read_bytes()) == (2, SAFE)
+    assert done.stderr.startswith(b"a.s: error: internal error")
+    assert done.stderr.endswith(b"ZeroDivisionError: division by zero\n")
+
+
+@pytest.mark.parametrize("flag", ["-q", "--quiet"], ids=["plain", "typer"])
+def test_unexpected_exception_outside_any_file(flag):
+    done = run("check", flag, ".", command=with_fault("os.scandir", "args[0] == '.'", "1 / 0"))
+    assert done.returncode == 2
+    assert done.stderr.startswith(b"gcnasm-wait: error: internal error")
+    assert done.stderr.count(b"\n") == 1
+
+
+def test_killed_worker_is_reported():
+    write({"a.s": SAFE, "b.s": SAFE})
+    command = with_fault("open", "args[0] == 'a.s'", "signal.raise_signal(signal.SIGKILL)")
+    done = run("check", "-j2", "a.s", "b.s", command=command)
+    assert done.returncode == 2
+    assert b"a.s: error: a worker process was killed" in done.stderr

@@ -1,0 +1,236 @@
+"""`gcnasm-wait-cc` in front of the real clang and llvm-mc."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from elftools.elf.elffile import ELFFile
+from support import ROOT, needs, tool
+
+pytestmark = needs("clang", "llvm-mc", "llvm-objdump")
+
+CLANG = [tool("clang"), "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942"]
+OPENCL = [*CLANG, "-nogpulib", "-O2"]
+HIP = [tool("clang"), "-xhip", "--offload-arch=gfx942", "-nogpulib", "-nogpuinc", "-O2"]
+MC = [tool("llvm-mc"), "-triple", "amdgcn-amd-amdhsa", "--mcpu=gfx942", "-filetype=obj"]
+
+HIDDEN = (ROOT / "examples/cmake/hidden_load.cl").read_text()
+PLAIN = "kernel void k(global int *p, local int *l) { l[p[0]] = p[1]; p[2] = l[p[3]]; }\n"
+RACY = "k:\n\tglobal_load_dword v1, v0, s[0:1]\n\tv_mov_b32 v2, v1\n\ts_endpgm\n"
+
+
+def as_hip(opencl):
+    """With the one declaration that the host half needs from the HIP headers."""
+    launch = (
+        "struct dim3 { unsigned x, y, z; };\n"
+        'extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n'
+    )
+    return launch + opencl.replace("global int", "int").replace("kernel ", "__attribute__((global)) ")
+
+
+def launch(*command, flags="", input="", **environment):
+    environment = os.environ | {"GCNASM_WAIT_FLAGS": flags} | environment
+    done = subprocess.run(
+        ["gcnasm-wait-cc", *command], input=input, capture_output=True, text=True, env=environment
+    )
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def succeed(*command, **how):
+    done = launch(*command, **how)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def direct(*command):
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def waits_after_load(listing):
+    return "s_waitcnt vmcnt(0)" in listing.partition("global_load_dword")[2].partition("s_endpgm")[0]
+
+
+def disassembly(path):
+    return subprocess.check_output([tool("llvm-objdump"), "-d", path], text=True)
+
+
+def section(path, name):
+    with open(path, "rb") as file:
+        return ELFFile(file).get_section_by_name(name).data()
+
+
+def test_load_hidden_in_opencl_is_repaired():
+    name = 'odd $"\\ name.cl'
+    Path(name).write_text(HIDDEN)
+    os.mkdir("tmp")
+    direct(*OPENCL, "-c", name, "-o", "direct.o")
+    succeed(*OPENCL, "-Werror", "-MD", "-c", name, "-o", "k.o", TMPDIR=os.path.abspath("tmp"))
+    assert waits_after_load(disassembly("k.o"))
+    assert not waits_after_load(disassembly("direct.o"))
+    assert Path("k.d").read_text().startswith("k.o:")
+    assert os.listdir("tmp") == []
+
+
+@pytest.mark.parametrize("flags", [["-g"], ["-mcpu=gfx1100", "-mwavefrontsize64"], ["-mcpu=gfx1201"]])
+def test_text_is_identical_when_nothing_needs_repair(flags):
+    Path("k.cl").write_text(PLAIN)
+    direct(*OPENCL, *flags, "-c", "k.cl", "-o", "direct.o")
+    succeed(*OPENCL, *flags, "-c", "k.cl")
+    assert section("k.o", ".text") == section("direct.o", ".text")
+
+
+@needs("ld.lld", "clang-offload-bundler")
+def test_hip_device_code_is_repaired_for_each_target_and_host_code_is_left():
+    Path("k.hip").write_text(as_hip(HIDDEN))
+    command = [*HIP, "--offload-arch=gfx90a:xnack-", "-c", "k.hip", "-o"]
+    direct(*command, "direct.o")
+    succeed(*command, "k.o")
+    assert section("k.o", ".text") == section("direct.o", ".text")
+    Path("fat").write_bytes(section("k.o", ".hip_fatbin"))
+    for target in "gfx942", "gfx90a:xnack-":
+        unbundle = ["--unbundle", "--type=o", f"--targets=hipv4-amdgcn-amd-amdhsa--{target}"]
+        subprocess.run([tool("clang-offload-bundler"), *unbundle, "--input=fat", "--output=k.co"], check=True)
+        assert waits_after_load(disassembly("k.co"))
+
+
+def test_assembly_output_is_repaired():
+    Path("k.cl").write_text(HIDDEN)
+    succeed(*OPENCL, "-S", "k.cl")
+    assert waits_after_load(Path("k.s").read_text())
+    assert waits_after_load(succeed(*OPENCL, "-S", "-xcl", "-", "-o", "-", input=HIDDEN))
+
+
+def test_saved_temporaries_hold_the_repair():
+    Path("k.cl").write_text(HIDDEN)
+    succeed(*OPENCL, "-save-temps", "-c", "k.cl")
+    assert waits_after_load(Path("k.s").read_text())
+    assert waits_after_load(disassembly("k.o"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [*CLANG, "-Werror", "-Iinc", "-Wa,-defsym,USE=1", "-c", "k.s", "-o", "k.o"],
+        [*CLANG, "-Iinc", "-Wa,-defsym,USE=1", "-c", "-xassembler", "-", "-o", "k.o"],
+        [*MC, "-I", "inc", "--defsym", "USE=0x1", "k.s", "-o", "k.o"],
+        [*MC, "-Iinc", "-defsym=USE=1", "-o=k.o"],
+        [MC[0], "@flags"],
+    ],
+    ids=["clang", "clang stdin", "llvm-mc", "llvm-mc stdin", "response file"],
+)
+def test_assembly_input_is_repaired_with_the_tools_own_flags(command):
+    text = '.if USE\n.include "load.inc"\n.endif\n\tv_mov_b32 v2, v1\n\ts_endpgm\n'
+    os.mkdir("inc")
+    Path("inc/load.inc").write_text("k:\n\tglobal_load_dword v1, v0, s[0:1]\n")
+    Path("k.s").write_text(text)
+    Path("flags").write_text(" ".join(MC[1:]) + " -I 'inc' --defsym USE=1\nk.s -o k.o")
+    succeed(*command, input=text)
+    assert waits_after_load(disassembly("k.o"))
+    assert Path("k.s").read_text() == text
+
+
+@pytest.mark.parametrize("command", [[*CLANG, "-c"], MC], ids=["clang", "llvm-mc"])
+def test_debug_information_names_no_temporary_file(command):
+    Path("k.s").write_text(RACY)
+    succeed(*command, "-g", "k.s", "-o", "k.o")
+    assert b"gcnasm-wait-" not in Path("k.o").read_bytes()
+    assert b"k.s" in Path("k.o").read_bytes()
+
+
+def test_preprocessed_assembly_is_repaired_and_reported_at_its_own_lines():
+    Path("regs.h").write_text("#define DATA v1\n" + "\n" * 20)
+    Path("k.S").write_text('#include "regs.h"\n' + RACY.replace("v1", "DATA"))
+    done = launch(*CLANG, "-c", "k.S", flags="--check")
+    assert done.stderr.startswith("k.S:4: error[missing-wait]")
+    assert "\nk.S:3: note:" in done.stderr
+    succeed(*CLANG, "-c", "k.S")
+    assert waits_after_load(disassembly("k.o"))
+
+
+def test_check_fails_the_build_and_warn_only_does_not():
+    Path("k.cl").write_text(HIDDEN)
+    done = launch(*OPENCL, "-c", "k.cl", flags="--check")
+    assert (done.returncode, os.listdir()) == (1, ["k.cl"])
+    assert done.stderr.startswith("<gfx942 assembly of k.cl>:")
+    assert "error[missing-wait]" in done.stderr
+    done = launch(*OPENCL, "-c", "k.cl", flags="--check --warn-only")
+    assert done.returncode == 0
+    assert "warning[missing-wait]" in done.stderr
+    assert not waits_after_load(disassembly("k.o"))
+
+
+def test_code_that_was_not_analysed_fails_the_build():
+    Path("k.s").write_text("k:\n\ts_setpc_b64 s[4:5]\n.Lhidden:\n\ts_endpgm\n")
+    done = launch(*MC, "k.s", "-o", "k.o")
+    assert (done.returncode, os.listdir()) == (2, ["k.s"])
+    assert "error[unresolved-jump]" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ([*OPENCL, "-c", "k.cl"], "kernel void k() { oops; }"),
+        ([*OPENCL, "-Wl,-s", "-c", "k.cl"], "#warning careful\n" + PLAIN),
+        ([*OPENCL, "--no-such-flag", "-c", "k.cl"], PLAIN),
+        ([*OPENCL, "-E", "k.cl"], PLAIN),
+        ([*CLANG, "-c", "k.s"], RACY + "\tv_no_such_thing\n"),
+        ([*CLANG, "-c", "k.s"], RACY + "\t.no_such_directive\n"),
+        ([*MC, "-o", "k.o", "k.s"], RACY + '\t.warning "careful"\n'),
+        ([*MC, "-o", "k.o", "missing.s"], None),
+        ([MC[0], "-triple=amdgcn", "-mcpu=gfx942", "--disassemble", "k.txt"], "0x00 0x00 0x81 0xbf"),
+        ([tool("clang"), "-S", "-o", "-", "ship.c"], "int main(void) { return 0; }"),
+        (["sh", "-c", "echo gfx942 >> log; cat log; rm log; exit 7"], None),
+    ],
+)
+def test_status_and_messages_are_the_tools_own(command, text):
+    if text is not None:
+        Path(command[-1]).write_text(text)
+    ours, theirs = launch(*command), direct(*command)
+    assert theirs.stdout or theirs.stderr
+    assert (ours.returncode, ours.stdout, ours.stderr) == (theirs.returncode, theirs.stdout, theirs.stderr)
+
+
+@pytest.mark.parametrize(
+    "command", [[*OPENCL, "-flto", "k.cl"], [*HIP, "--cuda-device-only", "-fgpu-rdc", "k.hip"]]
+)
+def test_lto_is_warned_of(command):
+    Path("k.cl").write_text(HIDDEN)
+    Path("k.hip").write_text(as_hip(HIDDEN))
+    done = launch(*command, "-c", "-o", "k.o")
+    assert (done.returncode, Path("k.o").exists()) == (0, True)
+    assert "warning: with link-time optimisation" in done.stderr
+
+
+def test_host_compile_loads_no_analysis_and_starts_no_second_process():
+    Path("m.c").write_text("int main(void) { return 0; }")
+    done = launch(tool("clang"), "-c", "m.c", PYTHONPROFILEIMPORTTIME="1")
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert Path("m.o").exists()
+    assert "gcnasm_wait.integrations.launcher" in loaded
+    assert not loaded & {"subprocess", "typer", "gcnasm_wait.pipeline", "gcnasm_wait.commands"}
+
+
+def test_bad_set_up():
+    Path("k.s").write_text(RACY)
+    done = launch(*MC, "k.s", flags="--chekc")
+    assert (done.returncode, done.stderr) == (
+        2,
+        "gcnasm-wait: error: GCNASM_WAIT_FLAGS: unknown option --chekc\n",
+    )
+    assert launch("no-such-compiler", "k.s").returncode == 127
+    assert launch().returncode == 2
+
+
+@needs("ld.lld")
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
+def test_cmake_example():
+    subprocess.run(
+        ["cmake", "-S", ROOT / "examples/cmake", "-B.", f"-DCMAKE_C_COMPILER={CLANG[0]}"], check=True
+    )
+    subprocess.run(["cmake", "--build", "."], check=True)
+    listing = disassembly("kernels.hsaco")
+    assert waits_after_load(listing.partition("<hidden_load>:")[2])
+    assert waits_after_load(listing.partition("<copy>:")[2])
