@@ -11,6 +11,7 @@ from gcnasm_wait.source import limits
 
 #: Names llvm-mc, or the folder that holds it, when the option does not.
 ENVIRONMENT_VARIABLE = "GCNASM_WAIT_LLVM_MC"
+DEFAULT_ROCM = "/opt/rocm"
 
 
 class ToolError(Exception):
@@ -30,7 +31,7 @@ def find(name: str, options: Options) -> str:
         # Any LLVM can disassemble for a lone llvm-mc, but a choice that names nothing is a mistake.
         if name == "llvm-mc" or not _near(chosen, "llvm-mc"):
             raise ToolError(f"there is no {name} at {chosen}")
-    roots = [os.environ.get("ROCM_PATH"), "/opt/rocm"]
+    roots = [os.environ.get("ROCM_PATH"), DEFAULT_ROCM]
     rocm = [os.path.join(root, folder) for root in roots if root for folder in ("llvm/bin", "lib/llvm/bin")]
     if found := _newest(name, os.get_exec_path()) or _newest(name, rocm):
         return found
@@ -69,7 +70,7 @@ def _near(chosen: str, name: str) -> str | None:
     if assembler is None or name == "llvm-mc":
         return assembler
     for path in Path(assembler), Path(assembler).resolve():
-        twin = shutil.which(path.with_name(path.name.replace("llvm-mc", name)))
+        twin = shutil.which(str(path.with_name(path.name.replace("llvm-mc", name))))
         if found := twin if twin and "llvm-mc" in path.name else _newest(name, [str(path.parent)]):
             return found
     return None

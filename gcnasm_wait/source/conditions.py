@@ -27,7 +27,7 @@ class Conditions:
         self._chains: list[_Chain] = []
         #: How many of the open conditions could have gone another way.
         self.optional = 0
-        #: How many `.exitm` have been met that could have been run or not. What follows one is optional.
+        #: How many `.exitm` other options could have run. The rest of their expansion is optional.
         self.optional_exits = 0
 
     @property
@@ -44,8 +44,8 @@ class Conditions:
             opening = self._chains[-1].opening
             raise opening.error(f"{opening.name} has no .endif")
 
-    def follow(self, statement: Statement, statements: list[Statement], index: int, at: int) -> int:
-        """Run one directive of the family, which stands before `index`. Returns where to go on."""
+    def follow(self, statement: Statement, statements: list[Statement], index: int, at: int) -> int | None:
+        """Run a directive of the family that stands before `index`. Returns the end of a dead branch."""
         name = statement.name
         if name in CONDITIONS:
             self._chains.append(_Chain(statement))
@@ -53,14 +53,14 @@ class Conditions:
             raise statement.error(f"{name} has no .if")
         if name == ".endif":
             self.unwind(len(self._chains) - 1)
-            return index
+            return None
         chain = self._chains[-1]
         if chain.had_else:
             raise statement.error(f"{name} cannot follow .else")
         chain.had_else = name == ".else"
         if not chain.taken and (chain.had_else or self._holds(statement, chain, at)):
             chain.taken = True
-            return index
+            return None
         end = branch_end(statements, index, chain.opening)
         if chain.optional:
             self.pass_over(statements[index:end])
@@ -72,7 +72,7 @@ class Conditions:
             assigned = assignment(statement)
             if assigned is not None:
                 self._names.symbols.unsettle(assigned[0])
-            elif statement.name == ".exitm" or statement.name == ".end":
+            elif statement.name == ".exitm":
                 self.optional_exits += 1
 
     def _holds(self, statement: Statement, chain: _Chain, at: int) -> bool:

@@ -24,7 +24,7 @@ from gcnasm_wait.source.arguments import Signature
 _REFERENCE: Final = re.compile(r"(\\(?:[@+]|\(\)|[\w$.]*))")
 _ALTERNATE_REFERENCE: Final = re.compile(r"(\\(?:[@+]|\(\)|[\w$.]*&?)|[\w$.]+&?)")
 _INDEX: Final = re.compile(r"\[[^\[\]]*\]")
-_USED_AS_KEYWORD: Final = re.compile(r"(?<![\w$.\\&])([\w$.]++)\s*(?:[(:]|=(?!=))")
+_USED_AS_KEYWORD: Final = re.compile(r"(?<![\w$.\\&])([\w$.]++)[ \t]*[(:]")
 _CACHED: Final = 200_000
 
 

@@ -38,7 +38,7 @@ from gcnasm_wait.source.symbols import ExpressionError, Symbols
 _LOOP_VARIABLE: Final = re.compile(r"([A-Za-z_.$][\w.$]*)\s*,\s*")
 _EXITS: Final = frozenset({".exitm", ".endm", ".endmacro"})
 
-#: In place of the index of the next statement: leave this expansion, or stop reading altogether.
+#: In place of the index of the next statement: leave this expansion.
 _LEAVE: Final = -1
 
 
@@ -122,16 +122,14 @@ class _Reader:
                 self._names.label(statement)
                 out.append(statement)
             elif kind != RAW and kind != COMMENT:
-                count, inner_exits = len(out), conditions.optional_exits
+                count = len(out)
                 try:
                     index = self._step(statement, statements, index)
                 except ExpressionError as error:
                     raise self._explain(error, statement) from None
                 if index == _LEAVE or self._ended:
                     return False
-                if len(out) > count:  # an exit from an inner expansion says nothing about this one
-                    exits += conditions.optional_exits - inner_exits
-                elif frame.call is None:
+                if frame.call is None and len(out) == count:
                     self._elided.append((statement.line, statements[index - 1].line + 1))
                 if frame.optional or not (conditions.optional or conditions.optional_exits > exits):
                     current = frame
@@ -163,10 +161,17 @@ class _Reader:
         if name in CONDITIONS or name in BRANCH_ENDS:
             statement.name = name
             self._decisions += 1
-            return self._conditions.follow(statement, statements, index, at)
+            end = self._conditions.follow(statement, statements, index, at)
+            if end is None:
+                return index
+            if statement.frame.call is None:
+                self._elided.append((statement.line, statements[end].line))
+            return end
         macro = self._macros.get(written)
         if macro is not None:
+            exits = self._conditions.optional_exits
             self._call(macro, statement)
+            self._conditions.optional_exits = exits
             return index
         if statement.kind == INSTRUCTION:
             raise statement.error(dialects.SP3)
@@ -195,7 +200,9 @@ class _Reader:
             else:
                 if statement.frame.call is None:
                     self._elided.append((statement.line, statements[end].line + 1))
+                exits = self._conditions.optional_exits
                 self._repeat(statement, statements[index:end])
+                self._conditions.optional_exits = exits
             return end + 1
         if name == ".include":
             self._include(statement)
@@ -208,8 +215,6 @@ class _Reader:
                 self._watched.discard(statement.operands)
             self._decisions += 1
         elif name in _EXITS and self._macro_depth:
-            if statement.frame.optional:
-                self._conditions.optional_exits += 1
             return _LEAVE
         elif name in _EXITS or name == ".endr":
             raise statement.error(f"{written} is outside any {'repetition' if name == '.endr' else 'macro'}")
