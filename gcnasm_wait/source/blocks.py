@@ -22,6 +22,21 @@ CONDITIONS: Final = frozenset(
 BRANCH_ENDS: Final = frozenset({".elseif", ".else", ".endif"})
 REPETITIONS: Final = frozenset({".rept", ".rep", ".irp", ".irpc"})
 
+#: Each has this encoding on every processor that has it.
+_PADDING: Final = {"s_code_end": "0xbf9f0000", "s_nop 0": "0xbf800000"}
+
+
+def as_fill(repetition: Statement, body: list[Statement]) -> Statement:
+    """Padding whose length depends on an address, as a `.fill`, which leaves the count to the assembler."""
+    word = _PADDING.get("; ".join([f"{each.name.lower()} {each.operands}".rstrip() for each in body]))
+    if word is None:
+        raise repetition.error(
+            "a .rept whose count depends on an address may hold only s_code_end or s_nop 0"
+        )
+    return Statement(
+        DIRECTIVE, ".fill", f"{repetition.operands}, 4, {word}", repetition.frame, repetition.line
+    )
+
 
 def branch_end(statements: list[Statement], start: int, opening: Statement) -> int:
     """The index of the `.elseif`, `.else` or `.endif` that ends the branch which begins at `start`."""

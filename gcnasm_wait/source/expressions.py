@@ -14,6 +14,17 @@ class ExpressionError(ValueError):
     """An expression is malformed, or lacks the kind of value that was asked for."""
 
 
+class NotConstant(ExpressionError):
+    """A number was needed, and `name` is a label or undefined."""
+
+    @property
+    def name(self) -> str:
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return f"'{self.name}' has no constant value here"
+
+
 class Relative(NamedTuple):
     """`plus - minus + offset`. The names are labels as written (`f@rel32@lo`, `1b`), or empty."""
 
@@ -197,7 +208,7 @@ def compute(code: tuple[str, ...], atoms: list[int | Relative]) -> int | Relativ
 def absolute(value: int | Relative) -> int:
     if isinstance(value, int):
         return value
-    raise ExpressionError(f"'{value.plus or value.minus}' has no constant value here")
+    raise NotConstant(value.plus or value.minus)
 
 
 def as_relative(value: int | Relative) -> Relative:
@@ -222,8 +233,7 @@ def _sum(left: int | Relative, right: int | Relative) -> int | Relative:
         elif name:
             minus.append(name)
     if len(plus) > 1 or len(minus) > 1:
-        names = " and ".join(plus if len(plus) > 1 else minus)
-        raise ExpressionError(f"{names} have no constant value here, so they cannot be added")
+        raise NotConstant(plus[0] if len(plus) > 1 else minus[0])
     offset = wrap(first.offset + second.offset)
     return Relative("".join(plus), "".join(minus), offset) if plus or minus else offset
 

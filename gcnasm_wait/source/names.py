@@ -5,7 +5,8 @@ from typing import Final
 
 from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, Statement
 from gcnasm_wait.source.declared import ALWAYS_DEFINED, RETIRED_VERSION_SYMBOLS
-from gcnasm_wait.source.symbols import ExpressionError, Symbols
+from gcnasm_wait.source.expressions import ExpressionError, NotConstant
+from gcnasm_wait.source.symbols import Symbols
 
 ASSIGNING: Final = frozenset({".set", ".equ", ".equiv"})
 _SYMBOL: Final = re.compile(r'[^\d\s,"][\w.$@?]*|"[^"]+"')
@@ -60,6 +61,12 @@ class Names:
         self._assigned.add(name)
         self.symbols.define(name, text, at, varies)
 
+    def needs_address(self, error: ExpressionError) -> bool:
+        """Whether an expression failed for want of a label's address, not of a definition."""
+        if not isinstance(error, NotConstant):
+            return False
+        return error.name == "." or error.name in self._labels or error.name[:1].isdigit()
+
     def is_defined(self, statement: Statement, at: int) -> bool:
         """What `.ifdef` says of its operand. A symbol set from an undefined one is itself undefined."""
         if not _SYMBOL.fullmatch(statement.operands):
@@ -74,6 +81,5 @@ class Names:
         try:
             value = self.symbols.relative(statement.operands, at)
         except ExpressionError as error:
-            missing = re.match(r"'(.*)' has no constant value", str(error))
-            return missing is None or missing.group(1) in self._labels
+            return not isinstance(error, NotConstant) or self.needs_address(error)
         return not value.plus or bool(value.minus) or value.plus in self._labels

@@ -25,15 +25,22 @@ from gcnasm_wait.options import Options
 from gcnasm_wait.results import InputError
 from gcnasm_wait.source import dialects, directives, limits
 from gcnasm_wait.source.arguments import Signature, split_values
-from gcnasm_wait.source.blocks import BRANCH_ENDS, CONDITIONS, REPETITIONS, body_end
+from gcnasm_wait.source.blocks import BRANCH_ENDS, CONDITIONS, REPETITIONS, as_fill, body_end
 from gcnasm_wait.source.conditions import Conditions
-from gcnasm_wait.source.declared import NO_TARGET, TARGET_DIRECTIVES, Targeting
+from gcnasm_wait.source.declared import (
+    NO_TARGET,
+    RETIRED_VERSION_SYMBOLS,
+    TARGET_DIRECTIVES,
+    VERSION_SYMBOLS,
+    Targeting,
+)
+from gcnasm_wait.source.expressions import ExpressionError, NotConstant
 from gcnasm_wait.source.includes import Includes
 from gcnasm_wait.source.macros import Expander, Macro, replacements
 from gcnasm_wait.source.names import ASSIGNING, Names
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.source.sections import SECTION_DIRECTIVES, Sections
-from gcnasm_wait.source.symbols import ExpressionError, Symbols
+from gcnasm_wait.source.symbols import Symbols
 
 _LOOP_VARIABLE: Final = re.compile(r"([A-Za-z_.$][\w.$]*)\s*,\s*")
 _EXITS: Final = frozenset({".exitm", ".endm", ".endmacro"})
@@ -143,9 +150,11 @@ class _Reader:
 
     def _explain(self, error: ExpressionError, statement: Statement) -> InputError:
         message = str(error)
-        if message.startswith(("'.amdgcn.gfx_generation", "'.option.machine_version")):
+        if isinstance(error, NotConstant) and error.name in VERSION_SYMBOLS + RETIRED_VERSION_SYMBOLS:
             message = NO_TARGET
-        elif message.endswith("has no constant value here"):
+        elif self._names.needs_address(error):
+            message += ": it is an address, which is not known until the code is assembled"
+        elif isinstance(error, NotConstant):
             message += ": set it first, or pass it with --defsym"
         return statement.error(message)
 
@@ -276,7 +285,13 @@ class _Reader:
             count, varies = len(values), self._argument_varies
         else:
             name, at = ".rept", len(self._out)
-            count = self._symbols.evaluate(statement.operands, at)
+            try:
+                count = self._symbols.evaluate(statement.operands, at)
+            except ExpressionError as error:
+                if not self._names.needs_address(error):
+                    raise
+                self._out.append(as_fill(statement, body))
+                return
             varies = self._symbols.varies(statement.operands, at)
             if count < 0:
                 raise statement.error(f".rept cannot repeat {count} times")

@@ -26,6 +26,7 @@ __all__ = ["ExpressionError", "Relative", "Symbols"]
 #: The assembler raises these past every register that an instruction names.
 _REGISTER_COUNTS: Final = {".amdgcn.next_free_vgpr": "v", ".amdgcn.next_free_sgpr": "s"}
 _REGISTER: Final = r"(?<![\w.$@]){}(?:([0-9]{{1,4}})(?![\w$])|\s*\[(?:[^\]:]*:)?([^\]:]*)\])"
+_UNEVALUATED: Final = ExpressionError()
 
 
 class _Definition:
@@ -37,7 +38,7 @@ class _Definition:
         #: Whether another target or `--defsym` could change it. Complete once it has been evaluated.
         self.varies = varies
         #: The value, or why there is none. Only a number is final: the rest holds for one `epoch`.
-        self.outcome: int | Relative | str = ""
+        self.outcome: int | Relative | ExpressionError = _UNEVALUATED
         self.epoch = -1
         self.busy = False
 
@@ -144,8 +145,8 @@ class Symbols:
         if self._is_stale(definition):
             self._settle(definition)
         outcome = definition.outcome
-        if isinstance(outcome, str):
-            raise ExpressionError(outcome)
+        if isinstance(outcome, ExpressionError):
+            raise outcome.with_traceback(None)
         return outcome
 
     def _is_stale(self, definition: _Definition) -> bool:
@@ -165,7 +166,7 @@ class Symbols:
                     continue
                 definition.outcome = _movable(self._compute(expression, definition.at))
             except ExpressionError as error:
-                definition.outcome = str(error)
+                definition.outcome = error.with_traceback(None)
             definition.epoch = len(self._histories)
             definition.busy = False
             path.pop()

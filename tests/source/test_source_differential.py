@@ -161,6 +161,7 @@ def test_an_expanded_program_assembles_to_the_same_bytes(seed):
         ".macro o n | .macro i\\n v | .long \\v+\\n | .endm | .endm | o 1 | o 2 | i1 5 | i2 5",
         ".macro m op n | \\op 3 | \\n=4 | .long \\n | .endm | m s_nop x | m .long y",
         ".macro open | .if 1 | .endm | open | .long 1 | .endif",
+        "k: | s_endpgm | .rept (64 - (. - k) % 64) / 4 | s_nop 0 | .endr",
         ".irp x,1,,2, | .long 1\\x | .endr",
         "c = d | .ifdef c | .long 1 | .endif | d: | .ifdef c | .long 2 | .endif",
         "v_mov_b32 v7, s3 | .rept .amdgcn.next_free_vgpr + .amdgcn.next_free_sgpr | s_nop 0 | .endr",

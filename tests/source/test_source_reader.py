@@ -170,6 +170,8 @@ def test_code_object_v2_is_read():
         (".equiv a, 1 | a = 2", 2, "already defined"),
         ("a: | a:", 2, "already defined"),
         ("N = 2", 1, "--defsym"),
+        ("k: | .if . - k | .endif", 2, "an address"),
+        ("k: | .rept . - k | v_nop | .endr", 2, "only s_code_end"),
         (".popsection", 1, ".pushsection"),
         ("a = b | b = a | .if a | .endif", 3, "itself"),
         ('s_nop 0 | #include "defs.h"', 2, "C preprocessor"),
