@@ -77,6 +77,8 @@ def given_values(program: Program) -> list[str]:
 
 def _logical_line(source: Source, line: int) -> tuple[int, int]:
     """The half-open range of lines that block comments join to this one."""
+    if not source.continued:
+        return line, line + 1
     start = end = line
     while start - 1 in source.continued:
         start -= 1
@@ -107,7 +109,7 @@ class _Writer:
         words = {} if layout is None else layout.words
         self.lines += [code + self._newline for code in given_values(self._program)]
         places: list[int] = []
-        frame: Frame | None = None
+        call: Statement | None = None
         for index, statement in enumerate(statements):
             following = statements[index + 1] if index + 1 < len(statements) else None
             last = following is None or not _share_a_line(statement, following)
@@ -120,8 +122,8 @@ class _Writer:
                     places.append(len(self.lines) + statement.line - start)
                     self.lines += self._source.lines[start:end]
                     continue
-            elif statement.frame is not frame:
-                frame = statement.frame
+            elif statement.frame.call is not call:
+                call = statement.frame.call
                 self._copy_up_to(_outermost(statement).line)
             if index in words:
                 code = ".long " + ", ".join([f"0x{word:08x}" for word in words[index]])
@@ -134,17 +136,17 @@ class _Writer:
         return places
 
     def _copy_up_to(self, end: int) -> None:
-        for line in range(self._cursor, end):
-            if line not in self._dropped:
-                self.lines.append(self._source.lines[line])
-        self._cursor = max(self._cursor, end)
+        while self._cursor < end:
+            if self._cursor not in self._dropped:
+                self.lines.append(self._source.lines[self._cursor])
+            self._cursor += 1
 
     def _add(self, statement: Statement, code: str, ends_its_line: bool) -> None:
         if statement.kind != RAW:
             indent, comment = self._trimming(statement.frame.source, statement.line)
             if statement.kind == COMMENT:
                 if statement.name != "wait_asyncmark":
-                    code = comment.lstrip()
+                    code = comment.lstrip("\ufeff \t")
                 code = indent + code
             else:
                 code = indent + code + (comment if ends_its_line else "")

@@ -87,7 +87,8 @@ class Expander:
             if table and (alternate or "\\" in operands or "\\" in name):
                 operands = self._substitute(operands, table, alternate, statement, frame)
                 if kind != RAW and kind != COMMENT:
-                    name = self._substitute(name, table, alternate, statement, frame)
+                    if alternate or "\\" in name:
+                        name = self._substitute(name, table, alternate, statement, frame)
                     if name != statement.name or _may_lex_differently(operands):
                         self._lex_again(statement, name, operands, frame, result)
                         continue
