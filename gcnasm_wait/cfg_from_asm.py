@@ -18,6 +18,7 @@ from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.function import CALLED, Function
 from gcnasm_wait.listing import DATA, PADDING, Declarations, Listing, NeedsLayout, Piece
 from gcnasm_wait.options import Options
+from gcnasm_wait.origins import has_pragmas, ignores
 from gcnasm_wait.register_modes import resolve_registers
 from gcnasm_wait.source.program import Program
 
@@ -38,6 +39,8 @@ class Graphs(NamedTuple):
     functions: list[Function]
     unanalysed: list[Unanalysed]
     decoder: Decoder
+    #: For each branch whose operand is a number: its statement index, and that of its target.
+    numbered: dict[int, int]
 
 
 def build(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
@@ -48,11 +51,20 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     decoder.operands.symbols = program.symbols
     listing = Listing(program, declared, decoder)
     control = Control(listing)
-    graphs = Graphs([], [], decoder)
+    numbered = {
+        listing.index(at): listing.index(control.targets[at])
+        for at in control.numbered
+        if at in control.targets
+    }
+    graphs = Graphs([], [], decoder, numbered)
+    rigid: list[tuple[int, int, str]] = []
     for walk in _walks(control):
         pieces = sorted(walk.pieces.values(), key=_start)
         name = walk.entries[0].name
         broken = [at for at in listing.problems if listing.piece_at(at).start in walk.pieces]
+        for first, last in walk.addresses.rigid:
+            last = min(last, len(listing.code) - 1)
+            rigid.append((listing.index(max(first, 0)), listing.index(last), _COUNTED_BYTES))
         refusal = walk.refusal
         if broken:
             graphs.unanalysed.append(
@@ -64,7 +76,26 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
             graphs.unanalysed.append(Unanalysed(name, [problem], isinstance(refusal, NeedsLayout)))
         elif walk.blocks:
             graphs.functions.append(resolve_registers(_function(name, walk, pieces, options)))
+    commented = has_pragmas(program)
+    for function in graphs.functions:
+        if rigid:  # one function's arithmetic may span another
+            first, last = min(function.places) >> 2, max(function.places) >> 2
+            function.rigid += [span for span in rigid if span[0] <= last and first <= span[1]]
+        if commented:
+            _exempt(function)
     return graphs
+
+
+def _exempt(function: Function) -> None:
+    """An instruction whose finding is silenced is not repaired either, so nothing after it relies on that."""
+    for position in range(len(function.code)):
+        statement = function.statement(position)
+        traits = op.EXEMPT if ignores(statement, "missing-wait") else 0
+        traits |= op.EXEMPT_FROM_HAZARDS if ignores(statement, "hazard") else 0
+        traits |= op.EXEMPT_FROM_ALU_WAITS if ignores(statement, "missing-alu-wait") else 0
+        if traits:
+            function.code[position] = function.code[position].copy()
+            function.code[position].traits |= traits
 
 
 def _start(piece: Piece) -> int:
@@ -76,7 +107,8 @@ def _decoder(program: Program, declared: Declarations, options: Options) -> Deco
     # Before gfx9, flat is how global memory is reached. A split work-group has no LDS.
     no_lds = declared.descriptors > 0 and sum(declared.split_groups) == declared.descriptors
     generic_flat = options.flat == "generic" if options.flat else target.among("gfx9-") and not no_lds
-    assumed = Assumptions(generic_flat, options.lds_dma == "wait", options.strict)
+    doubtful_flat = options.flat is None and not target.among("gfx9-")
+    assumed = Assumptions(generic_flat, doubtful_flat, options.lds_dma == "wait", options.strict)
     return Decoder(target, _is_wave64(program, declared, options), assumed, program.symbols)
 
 
@@ -106,9 +138,12 @@ def _walks(control: Control) -> list[Walk]:
     for piece in listing.pieces:
         # A symbol that nothing declares to be code may be a table, unless it opens its section.
         is_code = piece.name in declared.functions or piece.name in declared.kernels
-        if is_code or piece.start == piece.section or listing.code[piece.start].opcode is not DATA:
-            walks.append(Walk(control, [piece]))
-        elif any(listing.code[at].opcode.unit != op.PSEUDO for at in range(piece.start, piece.end)):
+        if (
+            is_code
+            or piece.start == piece.section
+            or listing.code[piece.start].opcode is not DATA
+            or any(listing.code[at].opcode.unit != op.PSEUDO for at in range(piece.start, piece.end))
+        ):
             walks.append(Walk(control, [piece]))
     for walk in walks:
         walk.run()
@@ -177,12 +212,6 @@ def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> F
     function.regions = order_blocks(walk.blocks)
     function.blocks = [block for region in function.regions for block in region]
 
-    for first, last in sorted(walk.addresses.rigid):
-        last = min(last, len(listing.code) - 1)
-        function.rigid.append((listing.index(max(first, 0)), listing.index(last), _COUNTED_BYTES))
-    for position in control.numbered:
-        if position in control.targets and listing.piece_at(position).start in walk.pieces:
-            function.numbered[listing.index(position)] = listing.index(control.targets[position])
     return function
 
 

@@ -23,6 +23,10 @@ class Analysis(Generic[State]):
     def transfer(self, block: Block, state: State) -> State:
         raise NotImplementedError
 
+    def along(self, block: Block, successor: Block, state: State) -> State:
+        """The state at the far end of an edge."""
+        return state
+
     def join(self, old: State, new: State) -> State:
         """A state that covers both. It must be `old` itself if that already covers `new`."""
         raise NotImplementedError
@@ -52,6 +56,7 @@ class Solver(Generic[State]):
             for predecessor in block.predecessors:
                 left = after[predecessor.index]
                 if predecessor.index < first and left is not None:
+                    left = analysis.along(predecessor, block, left)
                     state = left if state is None else analysis.join(state, left)
             before[block.index] = state
             due[block.index] = state is not None
@@ -72,7 +77,8 @@ class Solver(Generic[State]):
                     target = successor.index
                     if target <= last:
                         old = before[target]
-                        joined = left if old is None else analysis.join(old, left)
+                        new = analysis.along(block, successor, left)
+                        joined = new if old is None else analysis.join(old, new)
                         if joined is not old:
                             before[target] = joined
                             due[target] = True

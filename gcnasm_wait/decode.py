@@ -69,6 +69,7 @@ class Decoder:
         self._mnemonics = Mnemonics(target)
         self._events = Events(target, self.counters, assumed)
         self._forms: dict[str, _Form] = {}
+        self._made: dict[int, tuple[Instruction, ...]] = {}
         self._used_symbol = False
 
     def decode(self, name: str, operands: str, at: int) -> Instruction:
@@ -90,8 +91,16 @@ class Decoder:
         """An instruction to insert."""
         return self.decode(name, operands, 0)
 
-    def make_waits(self, counts: Counts) -> list[Instruction]:
-        return [self.make(name, operands) for name, operands in self.waits.encode(counts)]
+    def make_waits(self, counts: Counts) -> tuple[Instruction, ...]:
+        key = 0
+        for counter, count in counts.items():
+            key |= (count + 1) << 6 * counter
+        waits = self._made.get(key)
+        if waits is None:
+            waits = self._made[key] = tuple(
+                [self.make(name, text) for name, text in self.waits.encode(counts)]
+            )
+        return waits
 
     def under(self, instruction: Instruction, at: int, mode: modes.Mode) -> Instruction:
         """The instruction again, with the registers that it may name under a bank or index mode."""

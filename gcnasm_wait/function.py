@@ -4,7 +4,7 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.lexer import Statement
+from gcnasm_wait.lexer import LABEL, Statement
 from gcnasm_wait.source.program import Program
 
 # How control may enter a block from outside the function.
@@ -44,7 +44,7 @@ class Function:
     """
 
     __slots__ = (
-        *("blocks", "code", "decoder", "is_kernel", "name", "numbered", "places", "program"),
+        *("blocks", "code", "decoder", "is_kernel", "name", "places", "program"),
         *("regions", "rigid", "shares_code", "traits"),
     )
 
@@ -68,8 +68,6 @@ class Function:
         self.traits = 0
         #: Pairs of statement indices between which the size of the code must not change, and why.
         self.rigid: list[tuple[int, int, str]] = []
-        #: For each branch whose operand is a number: its statement index, and that of its target.
-        self.numbered: dict[int, int] = {}
 
     def index(self, position: int) -> int:
         """The index of the instruction's statement or, if it was inserted, of the one beside it."""
@@ -81,14 +79,25 @@ class Function:
     def is_inserted(self, position: int) -> bool:
         return self.places[position] & 3 != AT
 
+    def has_label_before(self, position: int) -> bool:
+        """Whether a label lies between an instruction and the one before it."""
+        statements = self.program.statements
+        first = self.index(position - 1) + 1 if position else 0
+        return any(statements[index].kind == LABEL for index in range(first, self.index(position)))
+
     def evaluate(self, position: int, text: str) -> int:
         """The value of part of an instruction's operands. Raises ValueError if it has none."""
         return self.program.symbols.evaluate(text, self.index(position))
 
 
 class Edit(NamedTuple):
-    """Put `code` `BEFORE` or `AFTER` a position, in its block; or `AT` it, in place of what is there."""
+    """Put `code` `BEFORE` or `AFTER` a position, in its block; or `AT` it, in place of what is there.
+
+    After a conditional branch means on the edge that falls through.
+    """
 
     position: int
     where: int
     code: tuple[Instruction, ...]
+    #: The macro call ahead of whose line the code is written, if not beside the position's own line.
+    call: int = -1

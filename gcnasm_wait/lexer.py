@@ -46,11 +46,12 @@ _MEANINGFUL: Final = re.compile(
 class Source:
     """One file. `lines` keep their ends, so joining them gives the text back."""
 
-    __slots__ = ("continued", "lines", "masked", "name")
+    __slots__ = ("continued", "has_pragmas", "lines", "masked", "name")
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.lines = split_lines(text)
+        self.has_pragmas = "gcnasm-wait:" in text
         #: The lines with blanks for block comments and a byte-order mark, so columns are unchanged.
         self.masked = self.lines
         #: The lines that end inside a block comment, where a statement goes on with the next.

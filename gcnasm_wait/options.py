@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 Flat = Literal["global", "generic"]
 LdsDma = Literal["trust", "wait"]
@@ -29,3 +29,12 @@ class Options:
     macros: Macros = "exact"
     expand: bool = False
     annotate: bool = False
+
+    def __post_init__(self) -> None:
+        for name, value, choices in (
+            ("flat", self.flat, (*get_args(Flat), None)),
+            ("lds_dma", self.lds_dma, (*get_args(LdsDma), None)),
+            ("macros", self.macros, get_args(Macros)),
+        ):
+            if value not in choices:
+                raise ValueError(f"{name} must be one of {choices}, not {value!r}")

@@ -27,7 +27,21 @@ def resolve_registers(function: Function) -> Function:
                 function.code[position] = decoder.under(instruction, function.index(position), mode)
     if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.among(modes.SEPARATE_HALVES):
         _separate_halves(function)
+    if function.traits & op.READS_VCCZ and decoder.target.among(events.LOADS_CORRUPT_VCCZ):
+        _wait_ahead_of_vccz_moves(function)
     return function
+
+
+def _wait_ahead_of_vccz_moves(function: Function) -> None:
+    """`s_mov_b64 vcc, vcc` mends vccz for the branch after it, but only once no load can spoil it again."""
+    code = function.code
+    for block in function.blocks:
+        position = block.end - 2
+        if position >= block.start and code[position + 1].traits & op.READS_VCCZ:
+            move = code[position]
+            if move.opcode.name == "s_mov_b64" and move.fields == (r.VCC, r.VCC):
+                code[position] = move.copy()
+                code[position].touches |= r.VCCZ
 
 
 class _Modes(Analysis[Mode]):

@@ -66,17 +66,20 @@ LDS_DIRECT: Final = 11
 ASYNC_LOADS: Final = 12
 ASYNC_STORES: Final = 13
 TENSORS: Final = 14
-FIRST_HOLDING: Final = 15
-POSITIONS: Final = 15
-PARAMETERS: Final = 16
-EXPORTS: Final = 17
-PRIMITIVES: Final = 18
-BLENDS: Final = 19
-GDS_DATA: Final = 20
-STORE_DATA: Final = 21
-SCALAR_REPLAY: Final = 22
-VECTOR_REPLAY: Final = 23
-QUEUE_COUNT: Final = 24
+# For what may or may not count. Nothing needs a wait for these, but a wait for them is never dropped.
+PERHAPS_MEMORY: Final = 15
+PERHAPS_LDS: Final = 16
+FIRST_HOLDING: Final = 17
+POSITIONS: Final = 17
+PARAMETERS: Final = 18
+EXPORTS: Final = 19
+PRIMITIVES: Final = 20
+BLENDS: Final = 21
+GDS_DATA: Final = 22
+STORE_DATA: Final = 23
+SCALAR_REPLAY: Final = 24
+VECTOR_REPLAY: Final = 25
+QUEUE_COUNT: Final = 26
 
 # Queue; its counter, then the one that stands in where the target lacks that; its completion class
 # (None if its operations finish in any order); and what findings call its operations.
@@ -96,6 +99,8 @@ _QUEUES: Final = (
     (ASYNC_LOADS, (ASYNC,), "loads", "async"),
     (ASYNC_STORES, (ASYNC,), "stores", "async"),
     (TENSORS, (TENSOR,), "tensors", "tensor"),
+    (PERHAPS_MEMORY, (LOAD,), None, "vector memory"),
+    (PERHAPS_LDS, (LDS,), None, "flat"),
     (POSITIONS, (EXP,), "pos", "position export"),
     (PARAMETERS, (EXP,), "param", "parameter export"),
     (EXPORTS, (EXP,), "export", "export"),
@@ -108,8 +113,8 @@ _QUEUES: Final = (
 )
 QUEUE_NAMES: Final = [row[3] for row in _QUEUES]
 
-#: While one of these is pending, everything else on its counter may finish in any order too.
-DISORDERING: Final = (FLAT_MEMORY, FLAT_LDS)
+#: For a counter, the queue that makes everything on it finish in any order while it is not empty.
+DISORDERING: Final = {LOAD: FLAT_MEMORY, LDS: FLAT_LDS}
 
 
 class Counters:

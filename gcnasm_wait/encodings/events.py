@@ -67,6 +67,8 @@ USING_M0: Final = ("copy", "ordered gds")
 #: The kinds that cannot be written without operands.
 ADDRESSED: Final = (*COPIES, "store", "atomic", "export")
 
+LOADS_CORRUPT_VCCZ: Final = "gfx6 gfx7"
+
 # On gfx11.5 these may be accelerated as point samples, and then return as plain loads do.
 _POINT_SAMPLES: Final = r"image_sample(_d|_l|_lz)?"
 _POINT_SAMPLING: Final = ("gfx1150", "gfx1151", "gfx1152")
@@ -79,6 +81,8 @@ class Assumptions(NamedTuple):
     """What the text cannot show, as the options and the kernel descriptors settle it."""
 
     generic_flat: bool
+    #: Whether flat is taken to be global only because it usually is.
+    doubtful_flat: bool
     lds_follows_copies: bool
     strict: bool
 
@@ -88,7 +92,7 @@ class Event:
 
     __slots__ = (
         *("follows", "hold_queue", "hold_tag", "holds", "kind"),
-        *("overwrites_data", "queues", "returns", "tag", "touches"),
+        *("overwrites_data", "perhaps", "queues", "returns", "tag", "touches"),
     )
 
     def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
@@ -96,6 +100,8 @@ class Event:
         #: Those that its result enters, with the pseudo-registers of `tag`.
         self.queues = queues
         self.tag = r.OUTSTANDING | r.RETURN | r.BARRIER
+        #: Those in which it leaves only `OUTSTANDING`.
+        self.perhaps: tuple[int, ...] = ()
         #: Whether its first operand is a result.
         self.returns = returns
         #: Whether that operand is also the data that it sends.
@@ -172,8 +178,10 @@ class Events:
         event.overwrites_data = kind == "atomic" and name.startswith(("buffer_", "image_"))
         if name.startswith("flat_"):
             if self.assumed.generic_flat:
-                event.queues = (queue, q.FLAT_IN_ORDER) if among("gfx10.1-") else q.DISORDERING
+                event.queues = (queue, q.FLAT_IN_ORDER) if among("gfx10.1-") else (q.FLAT_MEMORY, q.FLAT_LDS)
                 event.touches = self._after_copies()
+            elif self.assumed.doubtful_flat:
+                event.perhaps = (q.PERHAPS_MEMORY, q.PERHAPS_LDS)
         elif not among("gfx12-") and queue != q.POINT_SAMPLER:
             event.follows = queue
         if kind == "copy":
@@ -206,7 +214,7 @@ class Events:
         returns = kind == "scalar load" or (kind == "scalar atomic" and bool(modifiers & GLC))
         event = Event(kind, (q.SCALAR,), returns)
         event.overwrites_data = kind == "scalar atomic"
-        if self.target.among("gfx6 gfx7"):
+        if self.target.among(LOADS_CORRUPT_VCCZ):
             event.tag |= r.VCCZ
         if self.counters.largest[q.X]:
             event.hold(ALL_SOURCES, q.SCALAR_REPLAY, 0)
@@ -219,6 +227,7 @@ class Events:
                 kind, (q.TENSORS if kind == "tensor" else q.ASYNC_STORES if apart else q.ASYNC_LOADS,)
             )
             event.tag = r.OUTSTANDING | r.UNMARKED | r.LDS_DATA
+            event.perhaps = (q.PERHAPS_MEMORY,)
         elif kind in ("cache load", "cache store"):
             event = Event(kind, (q.PLAIN if kind == "cache load" else q.STORES,))
             event.tag = r.OUTSTANDING
@@ -228,6 +237,7 @@ class Events:
             event = Event(kind, (q.SCALAR,), kind == "reply")
         else:
             event = Event(kind)
+            event.perhaps = (q.PERHAPS_MEMORY,)
             if kind == "invalidate" and self.assumed.strict:
                 event.touches = r.VECTOR_MEMORY
         return event

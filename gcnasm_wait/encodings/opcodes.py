@@ -65,6 +65,10 @@ CALLS: Final = 1 << 28  # likewise: a call or tail call to a function that drain
 COPY: Final = 1 << 29  # likewise, from its operands: a copy between memory and LDS
 DPP: Final = 1 << 30  # likewise
 SDWA: Final = 1 << 31  # likewise
+EXEMPT: Final = 1 << 32  # from a comment: needs no counter wait
+EXEMPT_FROM_HAZARDS: Final = 1 << 33  # likewise
+EXEMPT_FROM_ALU_WAITS: Final = 1 << 35  # likewise
+REMOVED: Final = 1 << 34  # a wait that `--rebuild` has taken out
 #: Instructions that do no work, so that a wait ahead of them counts as directly before the next.
 FILLER: Final = COUNTER_WAIT | ALU_WAIT | NOP | CLAUSE | DELAY | ASYNC_MARK | ASYNC_WAIT
 

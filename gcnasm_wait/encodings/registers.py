@@ -60,6 +60,10 @@ BARRIER: Final = span(145, 1)
 #: On xcnt, these tell loads from stores, since their completion ends a hold as well.
 LOADING: Final = span(146, 1)
 STORING: Final = span(147, 1)
+#: Under `--rebuild`: left on what a removed wait had retired, and on the copies among that.
+FORMERLY_RETIRED: Final = span(148, 1)
+COPY_FORMERLY_RETIRED: Final = span(149, 1)
+CONDITIONS: Final = span(137, 13)
 
 _LATE_SCC_BASE: Final = 152
 #: SCC as written by `s_barrier_signal_isfirst`: one for each barrier from -4 to 2, and one for the rest.

@@ -1,0 +1,355 @@
+"""The operations that may be unfinished at a point, and the weakest wait that an instruction needs.
+
+The state has one tuple of register sets for each queue. `queue[k]` holds the registers whose producer
+may have only k younger operations of its class behind it, so `count(k)` is the weakest wait that
+proves it finished. Issue prepends, a wait truncates, and paths join by OR. A queue that finishes in
+any order keeps everything at age 0, where only a wait for zero reaches it.
+
+Every step distributes over the join, so the state at a point is exactly the union over all paths to
+it. The one approximation is that every path is taken to be possible. (Two xcnt steps do not
+distribute, but every branch drains xcnt, so no two paths that hold anything ever join.) With the waits
+fixed, bits are only added and a queue is no longer than its counter's largest value, so loops converge.
+"""
+
+from typing import Final
+
+from gcnasm_wait.dataflow import Analysis
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import Counters, Counts
+from gcnasm_wait.encodings.events import Event
+from gcnasm_wait.function import CALLED, Block, Function
+from gcnasm_wait.instruction import Instruction
+
+Queue = tuple[int, ...]
+
+_EMPTY: Final[Queue] = ()
+_MARKING: Final = op.ASYNC_MARK | op.ASYNC_WAIT
+#: One queue of each counter that a caller may leave busy, and of each that no call drains.
+_LEFT_BY_CALLER: Final = (q.PLAIN, q.SAMPLER, q.RAY, q.DS, q.SCALAR, q.EXPORTS)
+_SURVIVING_CALLS: Final = (q.STORES, q.ASYNC_LOADS, q.ASYNC_STORES, q.TENSORS)
+
+
+class State:
+    """Never changed once made. `late` and `held` cover the two kinds of queue, and may cover more."""
+
+    __slots__ = ("held", "late", "queues")
+
+    def __init__(self, queues: list[Queue], late: int, held: int) -> None:
+        self.queues = queues
+        self.late = late
+        self.held = held
+
+
+class RemovedWait(Instruction):
+    """Stands where `--rebuild` took a wait out. It retires nothing, but tags what that wait retired."""
+
+    __slots__ = ("former",)
+
+    def __init__(self, former: Instruction) -> None:
+        super().__init__(former.opcode, former.operands)
+        self.former = former
+        self.counts = {}
+        self.traits |= op.REMOVED
+
+
+class Brackets:
+    """A working state, stepped over one instruction at a time."""
+
+    __slots__ = ("counters", "disordering", "held", "largest_mark", "late", "queues", "steps")
+
+    def __init__(self, function: Function) -> None:
+        self.counters: Counters = function.decoder.counters
+        self.queues: list[Queue] = [_EMPTY] * q.QUEUE_COUNT
+        self.late = 0
+        self.held = 0
+        #: The traits, beside having an event, that make `advance` do anything.
+        self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
+        if self.counters.largest[q.X]:
+            self.steps |= op.ENDS_REPLAY
+        self.disordering = [q.DISORDERING.get(counter, -1) for counter in self.counters.counter_of]
+        self.largest_mark = 0
+        if function.traits & op.ASYNC_WAIT:
+            self.largest_mark = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
+
+    def save(self) -> State:
+        return State(self.queues.copy(), self.late, self.held)
+
+    def restore(self, state: State) -> None:
+        self.queues = state.queues.copy()
+        self.late = state.late
+        self.held = state.held
+
+    def initial(self, block: Block) -> State:
+        self.queues = [_EMPTY] * q.QUEUE_COUNT
+        self.late = self.held = 0
+        if block.entry == CALLED:
+            for queue in _LEFT_BY_CALLER:
+                self._fill(queue, r.OUTSTANDING | r.ENTRY)
+            for queue in _SURVIVING_CALLS:
+                self._fill(queue, r.OUTSTANDING)
+            self.late = self.held = r.ENTRY
+        return self.save()
+
+    def _fill(self, queue: int, tag: int) -> None:
+        """Add an unknown number of operations."""
+        depth = self.counters.depth[queue]
+        ages = depth if self.counters.ordered[queue] else min(depth, 1)
+        self.queues[queue] = _union(self.queues[queue], (tag,) * ages)
+
+    def conflicts(self, instruction: Instruction) -> bool:
+        """A quick test: if false, the instruction needs no wait."""
+        if instruction.touches & self.late or self.held:
+            return True
+        return instruction.event is not None and bool(instruction.claims & self.late)
+
+    def blocking(self, instruction: Instruction, queue: int) -> int:
+        """What must not be in a queue when the instruction is issued."""
+        event = instruction.event
+        if queue < q.FIRST_HOLDING:
+            if event is None or queue == event.follows:
+                return instruction.touches
+            return instruction.touches | instruction.claims
+        if queue >= q.SCALAR_REPLAY:
+            # Hardware drains one group of accesses as the other begins, and translates vector ones in order.
+            own = -1 if event is None else event.hold_queue
+            if instruction.traits & op.ENDS_REPLAY or own == q.VECTOR_REPLAY or 0 <= own != queue:
+                return 0
+        return instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS
+
+    def satisfy(self, instruction: Instruction) -> Counts | None:
+        """Take the weakest wait that lets the instruction run, and return it."""
+        if instruction.traits & op.EXEMPT:
+            return None
+        need: Counts | None = None
+        stale = instruction.touches & self.late
+        if stale or (instruction.event is not None and instruction.claims & self.late):
+            need = self._satisfy(instruction, 0, q.FIRST_HOLDING, need)
+            self.late ^= stale
+        if (
+            self.held
+            and (instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS) & self.held
+        ):
+            need = self._satisfy(instruction, q.FIRST_HOLDING, q.QUEUE_COUNT, need)
+        return need
+
+    def _satisfy(self, instruction: Instruction, first: int, end: int, need: Counts | None) -> Counts | None:
+        for queue in range(first, end):
+            entries = self.queues[queue]
+            if entries:
+                age = youngest(entries, self.blocking(instruction, queue))
+                if age >= 0:
+                    counter = self.counters.counter_of[queue]
+                    if need is None:
+                        need = {}
+                    need[counter] = age  # an earlier wait has cut every queue of the counter, so this is less
+                    self.retire(counter, age)
+        return need
+
+    def wait(self, counts: Counts) -> None:
+        for counter, count in counts.items():
+            self.retire(counter, count)
+
+    def retire(self, counter: int, count: int) -> None:
+        queues = self.queues
+        for queue in self.counters.queues_of[counter]:
+            if len(queues[queue]) > count:
+                queues[queue] = queues[queue][:count] if count else _EMPTY
+        if self.held:
+            self._release(counter, count)
+
+    def _release(self, counter: int, count: int) -> None:
+        """What has finished cannot be replayed, and nor can anything translated before it."""
+        queues = self.queues
+        if counter == q.KM and count == 0:
+            queues[q.SCALAR_REPLAY] = _EMPTY
+        elif counter == q.LOAD or (counter == q.STORE and count == 0):
+            tag = r.LOADING if counter == q.LOAD else r.STORING
+            entries = queues[q.VECTOR_REPLAY]
+            for age in range(len(entries)):
+                if entries[age] & tag:
+                    if count == 0:
+                        queues[q.VECTOR_REPLAY] = entries[:age]
+                        break
+                    count -= 1
+        self._forget_released()
+
+    def _forget_released(self) -> None:
+        for queue in range(q.FIRST_HOLDING, q.QUEUE_COUNT):
+            if self.queues[queue]:
+                return
+        self.held = 0
+
+    def retires_anything(self, counter: int, count: int) -> bool:
+        before = self.save()
+        self.retire(counter, count)
+        changed = self.queues != before.queues
+        self.restore(before)
+        return changed
+
+    def step(self, instruction: Instruction) -> None:
+        """Run an instruction as it stands, whether or not it is safe."""
+        counts = instruction.counts
+        if counts is not None:
+            self.wait(counts)
+        if instruction.event is not None or instruction.traits & self.steps:
+            self.advance(instruction)
+
+    def advance(self, instruction: Instruction) -> None:
+        """All that an instruction does once any wait is over."""
+        traits = instruction.traits & self.steps
+        if traits & op.ENDS_REPLAY and self.held:
+            self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = _EMPTY
+            self._forget_released()
+        event = instruction.event
+        if event is not None:
+            self._issue(instruction, event)
+        elif traits & op.CALLS:
+            self._call()
+        elif traits & op.ASYNC_MARK:
+            self._mark()
+        elif traits & op.ASYNC_WAIT:
+            self._tag(
+                r.span(r.MARK_BASE + instruction.value + 1, r.MARK_COUNT - instruction.value - 1), r.DUE
+            )
+        elif traits & op.BARRIER_WAIT:
+            delivered = r.late_scc(instruction.value) & ~r.UNNAMED_BARRIER_SCC
+            self.queues[q.SCALAR] = tuple([entry & ~delivered for entry in self.queues[q.SCALAR]])
+        elif isinstance(instruction, RemovedWait):
+            self._tag_formerly_retired(instruction.former.counts or {})
+
+    def _issue(self, instruction: Instruction, event: Event) -> None:
+        if event.queues:
+            entry = instruction.loads | event.tag
+            self.late |= entry
+            for queue in event.queues:
+                self._enter(queue, entry)
+        for queue in event.perhaps:
+            self._enter(queue, r.OUTSTANDING)
+        queue = event.hold_queue
+        if queue >= 0:
+            if queue >= q.SCALAR_REPLAY:
+                self.queues[q.SCALAR_REPLAY + q.VECTOR_REPLAY - queue] = _EMPTY
+                overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.claims)
+                if overwritten >= 0:
+                    self.queues[q.VECTOR_REPLAY] = self.queues[q.VECTOR_REPLAY][:overwritten]
+            entry = instruction.held | event.hold_tag
+            self.held |= entry
+            self._enter(queue, entry)
+
+    def _enter(self, queue: int, entry: int) -> None:
+        counters, queues = self.counters, self.queues
+        flat = self.disordering[queue]
+        if queue == flat:
+            for other in counters.queues_of[counters.counter_of[queue]]:
+                if counters.ordered[other]:
+                    for older in queues[other]:
+                        entry |= older
+        elif flat >= 0 and queues[flat] and counters.ordered[queue]:
+            queues[flat] = (queues[flat][0] | entry,)
+
+        entries = queues[queue]
+        if not counters.ordered[queue]:
+            queues[queue] = (entries[0] | entry,) if entries else (entry,)
+            return
+        depth = counters.depth[queue]
+        queues[queue] = _prepend(entry, entries, depth)
+        for other in counters.same_class[queue]:
+            if queues[other]:
+                queues[other] = _prepend(0, queues[other], depth)
+
+    def _call(self) -> None:
+        for counter in q.CALL_COUNTERS:
+            self.retire(counter, 0)
+        for queue in _SURVIVING_CALLS:
+            self._fill(queue, r.OUTSTANDING)
+
+    def _mark(self) -> None:
+        """Count one more mark after each copy, up to the most that any wait asks about."""
+        most = r.span(r.MARK_BASE + self.largest_mark + 1, 1)
+        for queue in range(q.FIRST_HOLDING):
+            if self.queues[queue]:
+                entries = []
+                for entry in self.queues[queue]:
+                    counted = entry & r.MARKS & ~most
+                    entries.append((entry ^ counted) | counted << 1 if counted else entry)
+                self.queues[queue] = tuple(entries)
+
+    def _tag(self, having: int, tag: int) -> None:
+        for queue in range(q.FIRST_HOLDING):
+            if self.queues[queue]:
+                self.queues[queue] = tuple([e | tag if e & having else e for e in self.queues[queue]])
+        self.late |= tag
+
+    def _tag_formerly_retired(self, counts: Counts) -> None:
+        for counter, count in counts.items():
+            for queue in self.counters.queues_of[counter]:
+                entries = list(self.queues[queue])
+                for age in range(count, len(entries)):
+                    if entries[age] & r.LDS_DATA:
+                        entries[age] |= r.COPY_FORMERLY_RETIRED
+                    if entries[age]:
+                        entries[age] |= r.FORMERLY_RETIRED
+                if len(entries) > count:
+                    self.queues[queue] = tuple(entries)
+                    if queue >= q.FIRST_HOLDING:
+                        self.held |= r.FORMERLY_RETIRED
+        self.late |= r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED
+
+
+class Pending(Analysis[State]):
+    """The state under a function's own waits."""
+
+    def __init__(self, function: Function) -> None:
+        self.code = function.code
+        self.brackets = Brackets(function)
+
+    def initial(self, block: Block) -> State:
+        return self.brackets.initial(block)
+
+    def transfer(self, block: Block, state: State) -> State:
+        self.brackets.restore(state)
+        for position in range(block.start, block.end):
+            self.brackets.step(self.code[position])
+        return self.brackets.save()
+
+    def join(self, old: State, new: State) -> State:
+        queues = old.queues
+        for queue in range(q.QUEUE_COUNT):
+            entries = new.queues[queue]
+            if entries and entries is not queues[queue]:
+                joined = _union(queues[queue], entries)
+                if joined is not queues[queue]:
+                    if queues is old.queues:
+                        queues = queues.copy()
+                    queues[queue] = joined
+        return old if queues is old.queues else State(queues, old.late | new.late, old.held | new.held)
+
+
+def youngest(entries: Queue, registers: int) -> int:
+    """The least age at which any of the registers is in a queue, or -1."""
+    for age in range(len(entries)):
+        if entries[age] & registers:
+            return age
+    return -1
+
+
+def _prepend(entry: int, entries: Queue, depth: int) -> Queue:
+    return (entry,) + (entries if len(entries) < depth else entries[: depth - 1])
+
+
+def _union(old: Queue, new: Queue) -> Queue:
+    """`old` itself if it already covers `new`."""
+    if not old:
+        return new
+    joined: list[int] | None = None
+    for age in range(min(len(old), len(new))):
+        entry = old[age] | new[age]
+        if entry != old[age]:
+            if joined is None:
+                joined = list(old)
+            joined[age] = entry
+    if len(new) > len(old):
+        return (old if joined is None else tuple(joined)) + new[len(old) :]
+    return old if joined is None else tuple(joined)

@@ -1,0 +1,79 @@
+"""Warnings: what is not known to be wrong, but is not known to be right either."""
+
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.sequences import BRANCH_REACH
+from gcnasm_wait.findings import Fault
+from gcnasm_wait.function import Function
+from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.options import Options
+from gcnasm_wait.results import Note
+from gcnasm_wait.source.program import Program
+
+_NEAR: Final = 0.9
+_LONGEST_INSTRUCTION: Final = 12
+
+
+def for_function(function: Function, options: Options) -> list[Fault]:
+    return _unchecked_copies(function, options) + _branch_range(function)
+
+
+def for_program(program: Program) -> list[Fault]:
+    if program.declared is None or program.declared[0].processor == program.target.processor:
+        return []
+    target, statement = program.declared
+    message = f"the file is for {target.processor}, but was read as {program.target.processor}"
+    return [Fault(program.statements.index(statement), "", "target-mismatch", message, severity="warning")]
+
+
+def _unchecked_copies(function: Function, options: Options) -> list[Fault]:
+    if options.lds_dma is not None or not function.traits & op.COPY or function.traits & op.ASYNC_WAIT:
+        return []
+    for position, instruction in enumerate(function.code):
+        if instruction.traits & op.COPY and "store" not in instruction.opcode.name:
+            statement = function.statement(position)
+            message = "the text does not show who reads this copy into LDS, so its waits are taken on trust"
+            cure = "state the intent with '; asyncmark' and '; wait_asyncmark(N)', or pass --lds-dma wait or trust"
+            notes = (Note("help", cure, statement.frame.source.name, statement.line + 1),)
+            return [
+                Fault(
+                    function.index(position),
+                    function.name,
+                    "unchecked-lds-copy",
+                    message,
+                    notes,
+                    "",
+                    "warning",
+                )
+            ]
+    return []
+
+
+def _branch_range(function: Function) -> list[Fault]:
+    code = function.code
+    fewest = int(BRANCH_REACH * _NEAR) // _LONGEST_INSTRUCTION
+    offsets: list[int] = []
+    for block in function.blocks if len(code) > fewest else []:
+        if block.end == block.start or not op.BRANCH <= code[block.end - 1].opcode.flow <= op.CALL:
+            continue
+        for successor in block.successors:
+            if abs(successor.start - block.end) > fewest:
+                offsets = offsets or _estimated_offsets(code)
+                size = abs(offsets[successor.start] - offsets[block.end])
+                if size > BRANCH_REACH * _NEAR:
+                    message = f"this branch spans about {size // 1024} KiB, and a branch reaches 128 KiB"
+                    index = function.index(block.end - 1)
+                    return [Fault(index, function.name, "branch-range", message, severity="warning")]
+    return []
+
+
+def _estimated_offsets(code: list[Instruction]) -> list[int]:
+    """Only the assembler knows which operands need a literal or the long encoding."""
+    offsets = [0]
+    for instruction in code:
+        unit = instruction.opcode.unit
+        short = unit == op.SALU or (unit == op.VALU and len(instruction.fields) <= 3)
+        literal = unit == op.VALU and "0x" in instruction.operands
+        offsets.append(offsets[-1] + (0 if unit == op.PSEUDO else 4 if short and not literal else 8))
+    return offsets

@@ -1,0 +1,117 @@
+"""Changes to the lines of one source. Whatever is not changed comes back byte for byte."""
+
+import re
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.lexer import Source
+
+_MNEMONIC: Final = re.compile(r"[\w.]+\s*")
+_BLOCK_COMMENT: Final = re.compile(r"/\*.*?\*/")
+
+
+class Editor:
+    """A new line takes its neighbour's indentation and line end."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.before: dict[int, list[Instruction]] = {}
+        self.after: dict[int, list[Instruction]] = {}
+        self.codes: dict[int, str] = {}
+
+    def insert_before(self, line: int, code: list[Instruction]) -> None:
+        self.before[line] = code
+
+    def insert_after(self, line: int, code: list[Instruction]) -> None:
+        self.after[line] = code
+
+    def code(self, line: int) -> str:
+        start, end = self.source.code_span(line)
+        return self.codes.get(line, self.source.lines[line][start:end])
+
+    def set_code(self, line: int, code: str) -> None:
+        self.codes[line] = code
+
+    def replace(self, line: int, instruction: Instruction) -> None:
+        old = self.code(line)
+        mnemonic = _MNEMONIC.match(old)
+        same = mnemonic is not None and (
+            mnemonic.group().strip().lower() == instruction.opcode.name or not instruction.traits & op.FILLER
+        )
+        new = mnemonic.group() + instruction.operands if mnemonic and same else instruction.text
+        self.codes[line] = " ".join([new, *_BLOCK_COMMENT.findall(old)])
+
+    def delete(self, line: int) -> None:
+        self.codes[line] = " ".join(_BLOCK_COMMENT.findall(self.code(line)))
+
+    def text(self) -> str:
+        source = self.source
+        lines = source.lines.copy()
+        for line, code in self.before.items():
+            text = lines[line]
+            if line not in self.codes and self._is_simple(line):
+                lines[line] = _lines(code, _indentation(text), self._end(line)) + text
+            else:
+                lines[line] = self._rewritten(line)
+        for line in self.codes:
+            if line not in self.before:
+                lines[line] = self._rewritten(line)
+        for line, code in self.after.items():
+            indent, end = self._indent(line), self._end(line)
+            while line in source.continued:
+                line += 1
+            added = _lines(code, indent, end)
+            lines[line] += (
+                added if source.lines[line].endswith(("\n", "\r")) else end + added.removesuffix(end)
+            )
+        return "".join(lines)
+
+    def _is_simple(self, line: int) -> bool:
+        """Whether the line surely opens with its instruction."""
+        text = self.source.lines[line]
+        if self.source.masked is not self.source.lines and text != self.source.masked[line]:
+            return False
+        name, _, operands = text.lstrip().partition(" ")
+        return ":" not in name and not operands.lstrip().startswith(":") and not name.startswith('"')
+
+    def _rewritten(self, line: int) -> str:
+        text = self.source.lines[line]
+        start, stop = self.source.code_span(line)
+        head, code, tail = text[:start], self.codes.get(line, text[start:stop]), text[stop:]
+        mark = "\ufeff" if head.startswith("\ufeff") else ""
+        head = head.removeprefix(mark)
+        added = _lines(self.before.get(line, []), self._indent(line), self._end(line))
+        if added and (self.source.masked[line][:start].strip() or line - 1 in self.source.continued):
+            added, head = head.rstrip(" \t") + self._end(line) + added, self._indent(line)
+        if code:
+            return mark + added + head + code + tail
+        if tail.strip():
+            return mark + added + head + tail.lstrip(" \t")
+        return mark + added + (head.rstrip(" \t") + tail.lstrip(" \t") if head.strip() else "")
+
+    def _indent(self, line: int) -> str:
+        """That of the line or, if a label opens it, of the nearest line that has no label."""
+        source = self.source
+        for near in (line, line + 1, line - 1, line + 2, line - 2):
+            if 0 <= near < len(source.lines):
+                start, end = source.code_span(near)
+                if start < end and not source.masked[near][:start].strip():
+                    return _indentation(source.lines[near].removeprefix("\ufeff"))
+        return "\t"
+
+    def _end(self, line: int) -> str:
+        text = self.source.lines[line]
+        if text.endswith("\n"):
+            return "\r\n" if text.endswith("\r\n") else "\n"
+        return "\r" if text.endswith("\r") else self._end(line - 1) if line else "\n"
+
+
+def _indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _lines(code: list[Instruction], indent: str, end: str) -> str:
+    if len(code) == 1:
+        return indent + code[0].text + end
+    return "".join([indent + instruction.text + end for instruction in code])

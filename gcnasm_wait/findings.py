@@ -1,0 +1,191 @@
+"""What is wrong, where, and by which path, in the words of the person who edits the kernel.
+
+A fault belongs to an instruction, but a finding belongs to a source line, which may be assembled
+many times. The faults of a line become one finding.
+"""
+
+from itertools import pairwise
+from typing import Final, NamedTuple
+
+from gcnasm_wait import lexer
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.function import Function
+from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.origins import Origins, ignores
+from gcnasm_wait.planner import Plan
+from gcnasm_wait.provenance import Cause, causes
+from gcnasm_wait.results import NOT_ANALYSED, Finding, Note, Severity
+
+_MOST_PATH_NOTES: Final = 4
+
+# What a pending pseudo-register means to the instruction that touches it. The first match is said.
+_CONDITIONS: Final = (
+    (r.ENTRY, "this function begins work while its caller's operations may be in flight"),
+    (r.DUE, "this runs while an operation that had to finish first may be in flight"),
+    (r.RETURN, "this returns while an operation may be in flight, though callers rely on a drain"),
+    (r.LDS_DATA, "LDS is accessed while a copy into it may be in flight"),
+    (r.GDS_ORDER, "this ordered GDS operation is issued while another may be in flight"),
+    (r.VCCZ, "vccz is used while a scalar load, which can corrupt it, may be in flight"),
+    (r.CONDITIONS, "this runs while a memory operation that it must follow may be in flight"),
+)
+
+
+class Fault(NamedTuple):
+    """`at` is the index of its statement. `need` is a short form of the cure, to compare expansions by."""
+
+    at: int
+    function: str
+    code: str
+    message: str
+    notes: tuple[Note, ...] = ()
+    need: str = ""
+    severity: Severity = "error"
+
+
+def missing_waits(plan: Plan) -> list[Fault]:
+    function = plan.function
+    faults: list[Fault] = []
+    for position, found in causes(plan):
+        counts = plan.added[position] or {}
+        found.sort(key=lambda cause: not r.whole(cause.registers))
+        message = _message(function, position, found[0]) if found else "this loop needs a wait here"
+        notes = [note for cause in found for note in _cause_notes(function, position, cause)]
+        notes += _cure(function, position, counts)
+        need = function.decoder.counters.describe(counts)
+        faults.append(
+            Fault(function.index(position), function.name, "missing-wait", message, tuple(notes), need)
+        )
+    return faults
+
+
+def from_hazard(function: Function, hazard: Hazard) -> Fault:
+    notes = [function.statement(hazard.producer).note(hazard.note)] if hazard.producer >= 0 else []
+    notes.append(
+        _help(function.statement(hazard.edits[0].position if hazard.edits else hazard.consumer), hazard.cure)
+    )
+    need = "; ".join(each.text for edit in hazard.edits for each in edit.code)
+    return Fault(
+        function.index(hazard.consumer), function.name, hazard.code, hazard.message, tuple(notes), need
+    )
+
+
+def register_name(function: Function, position: int, registers: int) -> str:
+    """The instruction's own name for the first of these registers that it spells out."""
+    decoder = function.decoder
+    spelt = decoder.operands.spelling(function.code[position].operands, function.index(position), registers)
+    return spelt or r.name_of(registers, decoder.banked)
+
+
+def _message(function: Function, position: int, cause: Cause) -> str:
+    instruction = function.code[position]
+    registers = r.whole(cause.registers)
+    if not registers:
+        if cause.registers & r.DUE and cause.producer >= 0 and function.code[cause.producer].traits & op.COPY:
+            return "this runs while a copy that wait_asyncmark asked for may be in flight"
+        return next(message for condition, message in _CONDITIONS if cause.registers & condition)
+    if cause.queue >= q.FIRST_HOLDING:
+        name = register_name(function, position, registers)
+        doing = "be replayed with it" if cause.queue >= q.SCALAR_REPLAY else "have yet to read it"
+        return f"{name} is overwritten while an earlier {q.QUEUE_NAMES[cause.queue]} operation may {doing}"
+    read = registers & instruction.reads
+    name = register_name(function, position, read or registers)
+    return f"{name} is {'read' if read else 'overwritten'} while its load may be in flight"
+
+
+def _cause_notes(function: Function, position: int, cause: Cause) -> list[Note]:
+    if cause.producer < 0:
+        return []
+    holds = cause.queue >= q.FIRST_HOLDING
+    text = "issued here" if not r.whole(cause.registers) else "read here" if holds else "loaded here"
+    if any(after.index <= before.index for before, after in pairwise(cause.path)):
+        text += " on the previous iteration"
+    kind = q.QUEUE_NAMES[cause.queue]
+    if cause.queue in q.DISORDERING.values():
+        text += "; with a flat operation pending, only a count of zero proves it finished"
+    elif not function.decoder.counters.ordered[cause.queue]:
+        text += f"; {kind} operations finish in any order, so only a count of zero helps"
+    else:
+        text += f", with {cause.younger or 'no'} {kind} operation{'' if cause.younger == 1 else 's'} after it"
+    producer = function.statement(cause.producer)
+    notes = [producer.note(text)]
+    if producer.frame is not function.statement(position).frame:
+        notes += producer.call_chain()
+    return notes + _path_notes(function, cause)
+
+
+def _path_notes(function: Function, cause: Cause) -> list[Note]:
+    """The jumps on the path. Where it only falls through, it is what a reader would assume."""
+    notes: list[Note] = []
+    for block, successor in pairwise(cause.path):
+        if block.end > block.start and successor.start != block.end:
+            is_call = function.code[block.end - 1].opcode.flow in (op.CALL, op.CALL_REGISTER)
+            notes.append(
+                function.statement(block.end - 1).note(
+                    f"on the path that takes this {'call' if is_call else 'branch'}"
+                )
+            )
+    return notes if len(notes) <= _MOST_PATH_NOTES else notes[:2] + notes[-2:]
+
+
+def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
+    decoder = function.decoder
+    describe = decoder.counters.describe
+    notes: list[Note] = []
+    rest = dict(counts)
+    start = position
+    while start and function.code[start - 1].traits & op.FILLER and not function.has_label_before(start):
+        start -= 1
+    for at in range(position, start - 1, -1):
+        had = {c: count for c, count in (function.code[at].counts or {}).items() if c in rest}
+        if had and not function.is_inserted(at):
+            wanted = {counter: rest.pop(counter) for counter in had}
+            notes.append(_help(function.statement(at), f"change {describe(had)} to {describe(wanted)}"))
+    if rest:
+        waits = " and ".join(f"'{wait.text}'" for wait in decoder.make_waits(rest))
+        notes.append(_help(function.statement(position), f"insert {waits} before this line"))
+    return notes
+
+
+def _help(statement: Statement, message: str) -> Note:
+    return Note("help", message, statement.frame.source.name, statement.line + 1)
+
+
+def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | None = None) -> list[Finding]:
+    """One finding for each line and code. `reasons` says, by statement, why a repair was not made."""
+    statements = origins.program.statements
+    lines: dict[tuple[Source, int, str, int], list[Fault]] = {}
+    for fault in sorted(faults, key=lambda fault: fault.at):
+        statement = statements[fault.at]
+        if fault.code not in NOT_ANALYSED and ignores(statement, fault.code):
+            continue
+        apart = fault.at if statement.frame.call is None or fault.severity == "warning" else -1
+        lines.setdefault((statement.frame.source, statement.line, fault.code, apart), []).append(fault)
+
+    findings: list[Finding] = []
+    for group in lines.values():
+        first = group[0]
+        statement = statements[first.at]
+        message, notes = first.message, [*statement.call_chain(), *first.notes]
+        copies = origins.copies(first.at)
+        if len(copies) > 1 and first.severity == "error" and statement.kind == lexer.INSTRUCTION:
+            faulty = {fault.at for fault in group}
+            message += f" (in {len(faulty)} of {len(copies)} expansions)"
+            needs = list(dict.fromkeys(fault.need for fault in group))
+            needs += ["nothing"] if len(faulty) < len(copies) else []
+            if len(needs) > 1 and first.need:
+                listed = ", ".join(needs if len(needs) <= 8 else [*needs[:6], "...", needs[-1]])
+                notes.append(statement.note(f"its expansions need {listed}"))
+        reason = next((reasons[fault.at] for fault in group if fault.at in reasons), "") if reasons else ""
+        if reason:
+            notes.append(statement.note(f"not repaired: {reason}"))
+        file = statement.frame.source.name
+        findings.append(
+            Finding(
+                first.code, first.severity, message, file, statement.line + 1, first.function, tuple(notes)
+            )
+        )
+    return findings

@@ -1,0 +1,110 @@
+"""What may be done to the source line behind a statement.
+
+One line may be assembled many times, may lie in a file that is not ours to edit, and may not read as
+the statement does once macro arguments are filled in.
+"""
+
+import re
+from typing import Final
+
+from gcnasm_wait import lexer
+from gcnasm_wait.function import Function
+from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.source.program import Program
+
+_PRAGMA: Final = re.compile(r"gcnasm-wait:\s*((?:(?:keep|ignore(?:\[[^\]]*\])?)(?![\w-])[\s,]*)+)")
+_IGNORED: Final = re.compile(r"ignore(?:\[([^\]]*)\])?")
+
+
+class Origins:
+    """`program` is the text that gets edited: the input, or its expansion with the same statements."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._copies: dict[tuple[Source, int], list[int]] = {}
+        statements = program.statements
+        for index in range(len(statements)):
+            statement = statements[index]
+            if statement.frame.call is not None and statement.kind in (lexer.INSTRUCTION, lexer.CALL):
+                if program.layout is None or index not in program.layout.inner:
+                    self._copies.setdefault((statement.frame.source, statement.line), []).append(index)
+        #: Whether every instruction has a line to itself, in the main file.
+        self.is_flat = not self._copies and (program.layout is None or not program.layout.encoded)
+
+    def copies(self, index: int) -> list[int]:
+        """All the statements that one line gives, this one included."""
+        statement = self.program.statements[index]
+        if statement.frame.call is None:
+            return [index]
+        return self._copies.get((statement.frame.source, statement.line), [index])
+
+    def is_plain(self, index: int) -> bool:
+        """Whether it is text at the top level of the main file."""
+        layout = self.program.layout
+        return self.program.statements[index].frame.call is None and (
+            layout is None or index not in layout.encoded
+        )
+
+    def obstacle(self, index: int) -> str:
+        """Why no line can be put ahead of a statement; empty if one can."""
+        statement, layout = self.program.statements[index], self.program.layout
+        if statement.frame.source is not self.program.source:
+            return "this line is in an included file, which is not edited; use --expand"
+        if layout is not None and index in layout.inner:
+            return "this instruction begins in the middle of a line of data words; use --expand"
+        return ""
+
+    def can_rewrite(self, index: int) -> bool:
+        """Whether its line says just what the statement says, so that other text can take its place."""
+        statement, layout = self.program.statements[index], self.program.layout
+        source = statement.frame.source
+        if source is not self.program.source or (layout is not None and index in layout.encoded):
+            return False
+        if statement.line in source.continued:
+            return False
+        if statement.frame.call is None:
+            return True
+        start, end = source.code_span(statement.line)
+        return source.masked[statement.line][start:end].split() == [
+            statement.name,
+            *statement.operands.split(),
+        ]
+
+    def can_change(self, function: Function, position: int) -> bool:
+        """Whether an instruction's operands may be replaced by others."""
+        if function.is_inserted(position):
+            return True
+        index = function.index(position)
+        return not function.code[position].symbolic and self.can_rewrite(index) and not self.is_pinned(index)
+
+    def can_drop(self, function: Function, position: int) -> bool:
+        """Whether it may be weakened or deleted too: its presence must not depend on a `--defsym`."""
+        optional = self.program.statements[function.index(position)].frame.optional
+        return self.can_change(function, position) and (function.is_inserted(position) or not optional)
+
+    def is_pinned(self, index: int) -> bool:
+        return "keep" in _IGNORED.sub("", _pragmas(self.program.statements[index]))
+
+
+def has_pragmas(program: Program) -> bool:
+    """A quick test: if false, no comment silences anything."""
+    return any(statement.frame.source.has_pragmas for statement in program.statements)
+
+
+def ignores(statement: Statement, code: str) -> bool:
+    """Whether a comment on the statement's line, or on a call that leads to it, silences a finding."""
+    return any(
+        not codes or code in codes.replace(",", " ").split()
+        for codes in _IGNORED.findall(_pragmas(statement))
+    )
+
+
+def _pragmas(statement: Statement) -> str:
+    found = ""
+    link: Statement | None = statement
+    while link is not None:
+        source = link.frame.source
+        if link.line < len(source.lines) and "gcnasm-wait" in source.lines[link.line]:
+            found += " ".join(_PRAGMA.findall(source.comment(link.line))) + " "
+        link = link.frame.call
+    return found

@@ -1,0 +1,176 @@
+"""The whole of `check` and `fix`, from text to result."""
+
+from typing import NamedTuple
+
+from gcnasm_wait import cautions, findings, render
+from gcnasm_wait.cfg_from_asm import Graphs, build
+from gcnasm_wait.decode import Decoder
+from gcnasm_wait.findings import Fault
+from gcnasm_wait.function import Function
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.options import Options
+from gcnasm_wait.origins import Origins
+from gcnasm_wait.planner import Plan
+from gcnasm_wait.repair import Repair
+from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError
+from gcnasm_wait.rewrite import Rewriter
+from gcnasm_wait.source.program import Program
+from gcnasm_wait.source.reader import read
+
+
+class _Expectation(NamedTuple):
+    """What a repaired function must look like when the output is read again."""
+
+    shape: int
+    faults: int
+
+
+class _Draft(NamedTuple):
+    """A repair that has yet to be re-checked. `expected` is by the function's number."""
+
+    result: FixResult
+    expected: dict[int, _Expectation]
+    decoder: Decoder
+    numbered: bool
+
+
+def analyse(program: Program, options: Options, decoder: Decoder | None = None) -> tuple[Program, Graphs]:
+    """The program's functions. LLVM's assembler is brought in only if the text alone is not enough."""
+    graphs = build(program, options, decoder)
+    if program.layout is not None or not any(each.needs_layout for each in graphs.unanalysed):
+        return program, graphs
+    from gcnasm_wait.machine.tools import ToolError
+    from gcnasm_wait.machine.words import with_machine_code
+
+    try:
+        program = with_machine_code(program, options)
+    except ToolError as error:
+        for each in graphs.unanalysed:
+            if each.needs_layout:
+                each.problems[:] = [
+                    (index, code, f"{why}, and {error}") for index, code, why in each.problems
+                ]
+        return program, graphs
+    return program, build(program, options, graphs.decoder)
+
+
+def faults_of(function: Function, options: Options) -> list[Fault]:
+    hazards = stages.missing_waits(function, options.strict) + stages.missing_padding(
+        function, options.strict
+    )
+    plan = Plan(function).run()
+    faults = findings.missing_waits(plan) if plan.sites else []
+    return faults + [findings.from_hazard(function, hazard) for hazard in hazards]
+
+
+def check_text(text: str, name: str, options: Options) -> CheckResult:
+    return check_program(read(text, name, options), options)
+
+
+def check_program(program: Program, options: Options) -> CheckResult:
+    program, graphs = analyse(program, options)
+    faults = _general_faults(program, graphs, graphs.functions, options)
+    for function in graphs.functions:
+        faults += faults_of(function, options)
+    return CheckResult(findings.by_line(Origins(program), faults) if faults else [], *_names(graphs))
+
+
+def fix_text(text: str, name: str, options: Options) -> FixResult:
+    draft = _draft(text, name, options)
+    result = draft.result
+    failure = _recheck(draft, name, options) if draft.expected else ""
+    if not failure:
+        return result
+    message = f"the repair failed its own re-check ({failure}), so nothing was changed; please report this"
+    finding = Finding("internal-error", "error", message, name, 0)
+    return FixResult([finding], [], result.analysed + result.not_analysed, text, False)
+
+
+def _names(graphs: Graphs) -> tuple[list[str], list[str]]:
+    return [each.name for each in graphs.functions], [each.name for each in graphs.unanalysed]
+
+
+def _general_faults(
+    program: Program, graphs: Graphs, functions: list[Function], options: Options
+) -> list[Fault]:
+    faults = cautions.for_program(program)
+    for each in graphs.unanalysed:
+        faults += [Fault(index, each.name, code, message) for index, code, message in each.problems]
+    for function in functions:
+        faults += cautions.for_function(function, options)
+    return faults
+
+
+def _draft(text: str, name: str, options: Options) -> _Draft:
+    program, graphs = analyse(read(text, name, options), options)
+    if options.expand:
+        from gcnasm_wait.source.flatten import flatten
+
+        origins = Origins(flatten(program))
+    else:
+        origins = Origins(program)
+    repair = Repair(graphs.functions, Rewriter(graphs.decoder, origins), options)
+    repair.run()
+    output = _write(repair, graphs)
+
+    faults = _general_faults(program, graphs, repair.functions, options)
+    expected: dict[int, _Expectation] = {}
+    for number, function in enumerate(repair.functions):
+        remaining = faults_of(function, options) if number in repair.unfinished else []
+        faults += remaining
+        if function is not graphs.functions[number] or options.expand:
+            expected[number] = _Expectation(_shape(function, bool(graphs.numbered)), len(remaining))
+    reported = (
+        findings.by_line(Origins(program) if options.expand else origins, faults, repair.reasons)
+        if faults
+        else []
+    )
+    result = FixResult(reported, *_names(graphs), output, output != text)
+    return _Draft(result, expected if result.changed else {}, graphs.decoder, bool(graphs.numbered))
+
+
+def _write(repair: Repair, graphs: Graphs) -> str:
+    """The output. Functions whose edits the source cannot hold go back to what they were."""
+    while True:
+        edited = [n for n, function in enumerate(repair.functions) if function is not graphs.functions[n]]
+        changes: render.Changes = {}
+        for number in edited:
+            render.collect(graphs.functions[number], repair.functions[number], changes)
+        try:
+            return render.render(repair.origins, changes, graphs.numbered)
+        except render.Unwritable as error:
+            spans = {
+                n: (min(repair.functions[n].places) >> 2, max(repair.functions[n].places) >> 2)
+                for n in edited
+            }
+            involved = [n for n in edited if spans[n][0] <= error.last and error.first <= spans[n][1]]
+            for number in involved or edited:
+                repair.undo(number, graphs.functions[number], str(error))
+
+
+def _shape(function: Function, with_edges: bool) -> int:
+    """A digest of the instructions, and of the edges if branches had to be renumbered."""
+    edges = (
+        {(b.end, s.start) for b in function.blocks for s in b.successors if s.start != b.end}
+        if with_edges
+        else ()
+    )
+    return hash((tuple([instruction.opcode for instruction in function.code]), frozenset(edges)))
+
+
+def _recheck(draft: _Draft, name: str, options: Options) -> str:
+    """Read the output afresh, as the assembler will. Returns what is wrong with it, if anything."""
+    try:
+        _, graphs = analyse(read(draft.result.text, name, options), options, draft.decoder)
+    except InputError as error:
+        return error.message
+    if _names(graphs) != (draft.result.analysed, draft.result.not_analysed):
+        return "the functions are not the same"
+    for number, expected in draft.expected.items():
+        function = graphs.functions[number]
+        if _shape(function, draft.numbered) != expected.shape:
+            return f"{function.name or 'the code'} is not as planned"
+        faults = faults_of(function, options)
+        if len(faults) > expected.faults:
+            return f"{faults[0].message}, at line {function.program.statements[faults[0].at].line + 1} of the output"
+    return ""

@@ -1,0 +1,190 @@
+"""The stages of `fix`, in their order, over all the functions of a program.
+
+Counter waits come first, then ALU waits, merges and padding. Each later stage counts what the earlier
+ones left: a new wait is a wait state, and a merge takes one away.
+"""
+
+from collections.abc import Callable
+
+from gcnasm_wait import peephole, rebuild
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.expansions import Expansions, Proposal, beside
+from gcnasm_wait.function import AT, BEFORE, Edit, Function
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.insert import Inserter
+from gcnasm_wait.options import Options
+from gcnasm_wait.placement import PlacedPlan
+from gcnasm_wait.planner import Plan
+from gcnasm_wait.rewrite import Rewriter
+
+_EXPANSIONS_DIFFER = "the expansions of this line need different repairs; use --macros strongest or --expand"
+
+
+class Repair:
+    """`functions` holds the latest version of each."""
+
+    def __init__(self, functions: list[Function], rewriter: Rewriter, options: Options) -> None:
+        self.functions = list(functions)
+        self.rewriter = rewriter
+        self.origins = rewriter.origins
+        self.options = options
+        self.inserter = Inserter(rewriter)
+        self.expansions = Expansions(rewriter, options.macros == "strongest")
+        #: By statement: why the fault there was not repaired.
+        self.reasons: dict[int, str] = {}
+        #: The numbers of the functions in which a repair was not made.
+        self.unfinished: set[int] = set()
+
+    def run(self) -> None:
+        if self.options.force_zero:
+            self._force_zero()
+        if self.options.rebuild and not self.options.force_zero:
+            self._rebuild()
+        else:
+            self._counter_waits()
+        self._cure(stages.missing_waits)
+        if self.options.prune and not self.options.force_zero:
+            self._tidy(peephole.idle_waits)
+        withheld = self._tidy(peephole.merges)
+        if self._cure(stages.missing_padding) and withheld:  # the padding may have freed a wait
+            self._tidy(peephole.merges)
+
+    def undo(self, number: int, original: Function, reason: str) -> None:
+        self.functions[number] = original
+        self.unfinished.add(number)
+        self.reasons.update({original.index(position): reason for position in range(len(original.code))})
+
+    def _force_zero(self) -> None:
+        proposals: list[Proposal] = []
+        for number, function in enumerate(self.functions):
+            edits = self.inserter.before(function, self.inserter.drains(function))
+            proposals += [Proposal(number, [edit], -1) for edit in edits]
+        self._make(proposals, True)
+
+    def _rebuild(self) -> None:
+        """A function in which some wait cannot be put back keeps those that it had."""
+        originals = list(self.functions)
+        spared: set[int] = set()
+        while True:
+            self.functions = [
+                function if number in spared else rebuild.without_register_waits(function, self.rewriter)
+                for number, function in enumerate(originals)
+            ]
+            self.reasons, self.unfinished = {}, set()
+            self._counter_waits()
+            if self.unfinished <= spared:
+                break
+            spared |= self.unfinished
+        self.functions = [rebuild.cleared(function, self.rewriter) for function in self.functions]
+
+    def _counter_waits(self) -> None:
+        if not self.origins.is_flat:
+            self._waits_at_calls()
+            self._waits_on_shared_lines()
+        for number, function in enumerate(self.functions):
+            plan = PlacedPlan(function, self.rewriter).run()
+            edits = self.inserter.edits(plan) if plan.sites or plan.leaving else []
+            if self.origins.is_flat and not function.rigid and not function.traits & op.CLAUSE:
+                self.functions[number] = self.rewriter.apply(
+                    function, self.rewriter.place_all(function, edits)
+                )
+            elif edits:
+                self._make([Proposal(number, [edit], function.index(edit.position)) for edit in edits], False)
+
+    def _waits_at_calls(self) -> None:
+        plans = [Plan(function).run() for function in self.functions]
+        proposals: list[Proposal] = []
+        for number, waits in enumerate(self.expansions.waits_at_calls(plans)):
+            function = self.functions[number]
+            for site, counts in waits.items():
+                proposals += [
+                    Proposal(number, [edit], -1) for edit in self.inserter.at_call(function, site, counts)
+                ]
+        self._make(proposals, False)
+
+    def _waits_on_shared_lines(self) -> None:
+        proposals: list[Proposal] = []
+        for number, function in enumerate(self.functions):
+            plan = Plan(function).run()
+            shared = [at for at in plan.sites if len(self.origins.copies(function.index(at))) > 1]
+            for position in shared:
+                counts = plan.added[position] or {}
+                edit = Edit(position, BEFORE, function.decoder.make_waits(counts))
+                proposals.append(Proposal(number, [edit], -1))
+        self._make(proposals, True)
+
+    def _cure(self, search: Callable[[Function, bool], list[Hazard]]) -> bool:
+        """Whether anything was found."""
+        strict = self.options.strict
+        found = [search(function, strict) for function in self.functions]
+        if not any(found):
+            return False
+        if not self.origins.is_flat:
+            before = list(self.functions)
+            self._make(
+                [p._replace(fault=-1) for p in self.expansions.cures_at_calls(self.functions, found)], False
+            )
+            found = [
+                hazards if function is old else search(function, strict)
+                for function, old, hazards in zip(self.functions, before, found, strict=True)
+            ]
+        proposals: list[Proposal] = []
+        for number, function in enumerate(self.functions):
+            for hazard in found[number]:
+                edits = [self._writable(function, edit) for edit in hazard.edits]
+                proposals.append(Proposal(number, edits, function.index(hazard.consumer)))
+        self._make(proposals, True)
+        return True
+
+    def _writable(self, function: Function, edit: Edit) -> Edit:
+        if edit.where == AT and not self.origins.can_change(function, edit.position):
+            return beside(function, edit)
+        return edit
+
+    def _tidy(self, find: Callable[[Function, Rewriter], list[peephole.Change]]) -> bool:
+        """Make the changes that are legal, agreed and harmless. Returns whether any was withheld."""
+        proposals: list[Proposal] = []
+        wanted = 0
+        for number, function in enumerate(self.functions):
+            changes = find(function, self.rewriter)
+            changes = [c for c in changes if not any(self.rewriter.obstacle(function, edit) for edit in c)]
+            wanted += len(changes)
+            proposals += [
+                Proposal(number, change, -1) for change in peephole.harmless(function, self.rewriter, changes)
+            ]
+        self._make(proposals, False)
+        return len(proposals) < wanted
+
+    def _make(self, proposals: list[Proposal], may_strengthen: bool) -> None:
+        """Apply what can be applied, and note why the rest cannot."""
+        rewriter = self.rewriter
+        legal: list[Proposal] = []
+        for proposal in proposals:
+            function = self.functions[proposal.number]
+            edits = rewriter.place_all(function, proposal.edits)
+            reason = ""
+            for edit in edits:
+                reason = reason or rewriter.obstacle(function, edit)
+            if reason:
+                self._give_up(proposal, reason)
+            else:
+                legal.append(Proposal(proposal.number, edits, proposal.fault))
+        if not self.origins.is_flat:
+            agreed = self.expansions.agree(self.functions, legal, may_strengthen)
+            kept = {id(proposal) for proposal in agreed}
+            for proposal in legal:
+                if id(proposal) not in kept:
+                    self._give_up(proposal, _EXPANSIONS_DIFFER)
+            legal = agreed
+
+        by_function: dict[int, list[Edit]] = {}
+        for proposal in legal:
+            by_function.setdefault(proposal.number, []).extend(proposal.edits)
+        for number, edits in by_function.items():
+            self.functions[number] = rewriter.apply(self.functions[number], edits)
+
+    def _give_up(self, proposal: Proposal, reason: str) -> None:
+        if proposal.fault >= 0:
+            self.reasons[proposal.fault] = reason
+            self.unfinished.add(proposal.number)
