@@ -1,0 +1,1 @@
+"""ALU hazards: rules as tables, and their search over the control-flow graph."""

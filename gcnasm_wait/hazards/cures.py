@@ -1,0 +1,137 @@
+"""Collects the cures that are not counted, so that all that one consumer needs becomes one edit."""
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.function import AT, BEFORE, Block, Edit
+from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.rule import ALU_WAIT, IDLE_VALU, INSTRUCTION
+from gcnasm_wait.hazards.scan import Scan, idle_before
+from gcnasm_wait.hazards.search import Found
+from gcnasm_wait.hazards.wording import Reason, explain
+from gcnasm_wait.instruction import Instruction
+
+
+class _Demand:
+    """Counts by field name, for an ALU wait or for the consumer's own fields."""
+
+    __slots__ = ("block", "counts", "reason")
+
+    def __init__(self, block: Block, reason: Reason) -> None:
+        self.block = block
+        self.reason = reason
+        self.counts: dict[str, int] = {}
+
+
+class Cures:
+    def __init__(self, scan: Scan) -> None:
+        self.scan = scan
+        self.function = scan.function
+        self.decoder = scan.function.decoder
+        #: The rules that the cures before each position end.
+        self.ends: dict[int, int] = {}
+        self._waits: dict[int, _Demand] = {}
+        self._fields: dict[int, _Demand] = {}
+        self._others: dict[tuple[int, str], Hazard] = {}
+        self._held = -1
+
+    def waits_before(self, position: int) -> dict[str, int] | None:
+        demand = self._waits.get(position)
+        return None if demand is None else demand.counts
+
+    def wait(self, block: Block, position: int, counts: dict[str, int], reason: Reason) -> None:
+        """Have an ALU wait before a position that does work."""
+        demand = self._waits.setdefault(position, _Demand(block, reason))
+        demand.counts = self.decoder.depctr.strongest(demand.counts, counts)
+        self.ends[position] = self.ends.get(position, 0) | self._ended_by(self.alu_wait(demand.counts))
+
+    def edit(self, position: int, edit: Edit, cure: str, reason: Reason, code: str = "hazard") -> None:
+        hazard = Hazard(
+            position, reason.producer, code, reason.rule, reason.message, reason.note, cure, (edit,)
+        )
+        self._others.setdefault((position, reason.rule), hazard)
+
+    def insert(self, position: int, instruction: Instruction, reason: Reason) -> None:
+        edit = Edit(position, BEFORE, (instruction,))
+        self.edit(position, edit, f"insert {instruction.text} before it", reason)
+
+    def apply(self, block: Block, position: int, found: Found) -> None:
+        """Make the cure that a rule's row names."""
+        cure = found.entry.rule.cure
+        reason = explain(self.function, position, found)
+        words = cure.text.split()
+        if cure.kind == ALU_WAIT:
+            self.wait(block, position, dict.fromkeys(words, 0), reason)
+        elif cure.kind in (INSTRUCTION, IDLE_VALU):
+            idle = cure.kind == IDLE_VALU
+            made = self._idle_valu(position) if idle else self.decoder.make(words[0], " ".join(words[1:]))
+            self.insert(position, made, reason)
+        else:
+            consumer = self.function.code[position]
+            if consumer.symbolic or not (consumer.modifier(words[0]) or "0").isdigit():
+                self.wait(block, position, {words[1]: 0}, reason)
+            else:
+                counts = self._fields.setdefault(position, _Demand(block, reason)).counts
+                counts[words[0]] = min(found.distance, counts.get(words[0], found.distance))
+
+    def alu_wait(self, counts: dict[str, int]) -> Instruction:
+        depctr = self.decoder.depctr
+        return self.decoder.make(depctr.mnemonic, depctr.text(counts))
+
+    def _ended_by(self, instruction: Instruction) -> int:
+        return self.scan.book.profile(instruction).ends
+
+    def _idle_valu(self, position: int) -> Instruction:
+        """LLVM moves the consumer's first source onto itself.
+
+        That is a write, which is unsafe under register banks and may need waits of its own. Where it
+        could, a comparison whose result is thrown away serves instead.
+        """
+        function = self.function
+        if self._held < 0:
+            self._held = 0
+            for instruction in function.code:
+                self._held |= instruction.held
+        source = sum(function.code[position].fields[1:2]) & r.VECTORS
+        modal = function.traits & (op.SET_BANKS | op.SET_HWREG)
+        forwards = self.decoder.wave64 and self.decoder.target.among("gfx11 gfx11.5")
+        if source.bit_count() != 1 or source & self._held or modal or forwards:
+            return self.decoder.make("v_cmp_eq_u32_e64", "null, 0, 0")
+        name = r.name_of(source)
+        return self.decoder.make("v_mov_b32", f"{name}, {name}")
+
+    def hazards(self) -> list[Hazard]:
+        """By position. At one position the wait comes first, since the other cures may need it too."""
+        found = [self._join(position, demand) for position, demand in self._waits.items()]
+        found += [self._set_fields(position, demand) for position, demand in self._fields.items()]
+        found += self._others.values()
+        return sorted(found, key=_consumer)
+
+    def _join(self, position: int, demand: _Demand) -> Hazard:
+        depctr = self.decoder.depctr
+        for at in idle_before(self.function, demand.block, position):
+            old = self.function.code[at]
+            if old.traits & op.ALU_WAIT and not old.symbolic and depctr.is_plain(old.value):
+                counts = depctr.strongest(depctr.decode(old.value), demand.counts)
+                new = self.decoder.make(old.opcode.name, depctr.text(counts))
+                cure = f"change {old.text} to {new.text}"
+                return _missing_wait(position, demand.reason, cure, Edit(at, AT, (new,)))
+        new = self.alu_wait(demand.counts)
+        cure = f"insert {new.text} before it"
+        return _missing_wait(position, demand.reason, cure, Edit(position, BEFORE, (new,)))
+
+    def _set_fields(self, position: int, demand: _Demand) -> Hazard:
+        new = self.function.code[position]
+        for name, count in demand.counts.items():
+            new = self.decoder.make(new.opcode.name, new.with_modifier(name, count))
+        cure = "give it " + " ".join([f"{name}:{count}" for name, count in demand.counts.items()])
+        return _missing_wait(position, demand.reason, cure, Edit(position, AT, (new,)))
+
+
+def _consumer(hazard: Hazard) -> int:
+    return hazard.consumer
+
+
+def _missing_wait(position: int, reason: Reason, cure: str, edit: Edit) -> Hazard:
+    return Hazard(
+        position, reason.producer, "missing-alu-wait", reason.rule, reason.message, reason.note, cure, (edit,)
+    )

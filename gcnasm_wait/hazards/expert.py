@@ -1,0 +1,260 @@
+"""gfx12's expert scheduling mode, in which the hardware leaves two VGPR dependencies to the program.
+
+`va_vdst` counts VALU instructions that have yet to write, and `vm_vsrc` memory instructions that have
+yet to read their sources. Each has classes that finish in order. Source: SIInsertWaitcnts.cpp in LLVM.
+
+The state keeps registers by class and age, the number of younger operations of that class. A memory
+operation has a second age, on its own counter, since one that has finished has read its sources.
+Ages stop at the largest count that waits. Paths join by OR, so states are finite and only grow. A
+consumer that needs a wait is taken to have it, and a block's last visit gives its findings. The mode
+is on where any path may have turned it on; only a literal `s_setreg` is seen to change it.
+"""
+
+from typing import Final
+
+from gcnasm_wait.dataflow import Analysis, Solver
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
+from gcnasm_wait.function import Block
+from gcnasm_wait.hazards.cures import Cures
+from gcnasm_wait.hazards.scan import Scan, last_before, register_name
+from gcnasm_wait.hazards.wording import Reason
+from gcnasm_wait.instruction import Instruction
+
+_EXPERT_MODE: Final = 2
+_OLDEST_RESULT: Final = 14
+_OLDEST_SOURCE: Final = 6
+_NO_WAIT: Final = 99
+
+# Classes on va_vdst.
+_ORDINARY: Final = 0
+_TRANSCENDENTAL: Final = 1
+_DOUBLE: Final = 2
+_MATRIX: Final = 3
+_VALU_CLASSES: Final = 0b1111
+# Classes on vm_vsrc.
+_FLAT: Final = 4
+_LDS: Final = 5
+_BUFFER: Final = 6
+
+#: Under `--strict`, a VALU's sources are kept this far above its results.
+_SOURCE_SHIFT: Final = r.VECTOR_COUNT
+
+#: Class, set of counters, age in the class, and age among operations with the same class and counters.
+_Key = tuple[int, int, int, int]
+
+
+class _State:
+    __slots__ = ("classes", "held", "on", "results", "sources")
+
+    def __init__(self) -> None:
+        self.on = False
+        #: By class, then by age.
+        self.results: list[list[int]] = [[], [], [], []]
+        self.sources: dict[_Key, int] = {}
+        #: All of `sources`.
+        self.held = 0
+        #: The classes issued since their counter was last zero.
+        self.classes = 0
+
+    def copy(self) -> "_State":
+        twin = _State()
+        twin.on, twin.held, twin.classes = self.on, self.held, self.classes
+        twin.results = [list(ages) for ages in self.results]
+        twin.sources = dict(self.sources)
+        return twin
+
+    def is_mixed(self, classes: int) -> bool:
+        return (self.classes & classes).bit_count() > 1
+
+    def keep_sources(self, sources: dict[_Key, int]) -> None:
+        self.sources = sources
+        self.held = 0
+        for registers in sources.values():
+            self.held |= registers
+
+    def issue_valu(self, kind: int, registers: int) -> None:
+        ages = self.results[kind]
+        self.classes |= 1 << kind
+        ages.insert(0, registers)
+        if len(ages) > _OLDEST_RESULT + 1:
+            ages[_OLDEST_RESULT] |= ages.pop()
+
+    def issue_memory(self, kind: int, counters: int, registers: int) -> None:
+        sources: dict[_Key, int] = {(kind, counters, 0, 0): registers} if registers != 0 else {}
+        for key, held in self.sources.items():
+            if key[0] == kind:
+                later = min(key[3] + (1 if key[1] == counters else 0), _OLDEST_SOURCE)
+                key = (kind, key[1], min(key[2] + 1, _OLDEST_SOURCE), later)
+            sources[key] = sources.get(key, 0) | held
+        self.sources = sources
+        self.held |= registers
+        self.classes |= 1 << kind
+
+
+class _Expert(Analysis[_State]):
+    def __init__(self, scan: Scan, cures: Cures) -> None:
+        self.scan = scan
+        self.cures = cures
+        self.strict = scan.book.strict
+        self.decoder = scan.function.decoder
+        #: For each block: its consumers' positions, with a field, its count and the registers.
+        self.found: dict[int, list[tuple[int, str, int, int]]] = {}
+
+    def initial(self, block: Block) -> _State:
+        return _State()
+
+    def join(self, old: _State, new: _State) -> _State:
+        joined = old.copy()
+        joined.on = old.on or new.on
+        joined.held |= new.held
+        joined.classes |= new.classes
+        for ages, others in zip(joined.results, new.results, strict=True):
+            ages.extend([0] * (len(others) - len(ages)))
+            for age, registers in enumerate(others):
+                ages[age] |= registers
+        for key, registers in new.sources.items():
+            joined.sources[key] = joined.sources.get(key, 0) | registers
+        same = joined.on == old.on and joined.classes == old.classes and joined.results == old.results
+        return old if same and joined.sources == old.sources else joined
+
+    def transfer(self, block: Block, state: _State) -> _State:
+        state = state.copy()
+        found: list[tuple[int, str, int, int]] = []
+        for position in range(block.start, block.end):
+            instruction = self.scan.code[position]
+            unit, traits = instruction.opcode.unit, instruction.traits
+            if traits & op.SET_HWREG and _sets_mode(instruction):
+                if not turns_on(instruction):
+                    state = _State()
+                state.on = turns_on(instruction)
+            if not state.on:
+                continue
+            made = self.cures.waits_before(position)
+            if made is not None:
+                self._alu_wait(state, made)
+            if unit == op.VALU:
+                self._overwrite(state, position, instruction.writes, found)
+                self._issue_valu(state, position, instruction)
+            elif traits & op.ALU_WAIT:
+                self._alu_wait(state, self.decoder.depctr.decode(instruction.value))
+            elif traits & op.CALLS:  # the callee runs in normal mode, and drains
+                state = _State()
+                state.on = True
+            elif unit == op.SALU:
+                if instruction.counts is not None and state.held != 0:
+                    self._counter_wait(state, instruction.counts)
+            elif unit not in (op.SMEM, op.PSEUDO):
+                self._memory(state, position, instruction, found)
+        self.found[block.index] = found
+        return state
+
+    def _issue_valu(self, state: _State, position: int, instruction: Instruction) -> None:
+        name, tags = instruction.opcode.name, self.scan.profiles[position].tags
+        if name == "v_nop":  # discarded before it is counted
+            return
+        kind = _ORDINARY
+        if "xdl" in tags and self.decoder.banked:
+            kind = _MATRIX
+            if name.startswith("v_wmma_scale"):  # its scales are loaded by an instruction of their own
+                state.issue_valu(kind, 0)
+        elif "trans" in tags:
+            kind = _TRANSCENDENTAL
+        elif "double" in tags:
+            kind = _DOUBLE
+        registers = instruction.writes & r.VECTORS
+        if self.strict:
+            registers |= (instruction.reads & r.VECTORS) << _SOURCE_SHIFT
+        state.issue_valu(kind, registers)
+
+    def _memory(
+        self, state: _State, position: int, instruction: Instruction, found: list[tuple[int, str, int, int]]
+    ) -> None:
+        reads, loads = instruction.reads & r.VECTORS, instruction.loads & r.VECTORS
+        used = reads | loads | loads << _SOURCE_SHIFT
+        count, registers = _NO_WAIT, 0
+        for ages in state.results:
+            for age in range(min(len(ages), count)):
+                if ages[age] & used != 0:
+                    count, registers = age, ages[age] & used
+                    break
+        if registers != 0:
+            count = 0 if self.strict and state.is_mixed(_VALU_CLASSES) else count
+            found.append((position, "va_vdst", count, (registers | registers >> _SOURCE_SHIFT) & r.VECTORS))
+            self._alu_wait(state, {"va_vdst": count})
+        self._overwrite(state, position, loads, found)
+
+        unit, event = instruction.opcode.unit, instruction.event
+        if unit in (op.DS, op.VMEM) and event is not None:
+            buffer = instruction.opcode.name.startswith(("buffer_", "tbuffer_", "image_"))
+            counters = 0
+            for queue in event.queues:
+                counters |= 1 << self.decoder.counters.counter_of[queue]
+            state.issue_memory(_LDS if unit == op.DS else _BUFFER if buffer else _FLAT, counters, reads)
+
+    def _overwrite(
+        self, state: _State, position: int, written: int, found: list[tuple[int, str, int, int]]
+    ) -> None:
+        if state.held != 0 and state.held & written != 0:
+            count = min([key[2] for key, held in state.sources.items() if held & written])
+            count = 0 if self.strict and state.is_mixed(~_VALU_CLASSES) else count
+            found.append((position, "vm_vsrc", count, state.held & written))
+            self._alu_wait(state, {"vm_vsrc": count})
+
+    def _alu_wait(self, state: _State, fields: dict[str, int]) -> None:
+        results, sources = fields.get("va_vdst", _NO_WAIT), fields.get("vm_vsrc", _NO_WAIT)
+        for ages in state.results:
+            del ages[results:]
+        if sources != _NO_WAIT:
+            state.keep_sources({key: held for key, held in state.sources.items() if key[2] < sources})
+        if results == 0:
+            state.classes &= ~_VALU_CLASSES
+        if sources == 0:
+            state.classes &= _VALU_CLASSES
+
+    def _counter_wait(self, state: _State, counts: Counts) -> None:
+        sources = state.sources
+        for counter, count in counts.items():
+            sources = {
+                key: held for key, held in sources.items() if not key[1] >> counter & 1 or key[3] < count
+            }
+        state.keep_sources(sources)
+
+
+def _sets_mode(instruction: Instruction) -> bool:
+    """Register 26 from its first bit, to a literal."""
+    return instruction.value & 0x7FF == HWREG_SCHED_MODE and "imm32" in instruction.opcode.name
+
+
+def turns_on(instruction: Instruction) -> bool:
+    return _sets_mode(instruction) and instruction.value >> 16 & 3 == _EXPERT_MODE
+
+
+def cure_expert_mode(scan: Scan, cures: Cures) -> None:
+    if not any(instruction.traits & op.SET_HWREG and turns_on(instruction) for instruction in scan.code):
+        return
+    analysis = _Expert(scan, cures)
+    Solver(scan.function, analysis).solve()
+    for index, found in analysis.found.items():
+        block = scan.function.blocks[index]
+        for position, field, count, registers in found:
+            cures.wait(block, position, {field: count}, _explain(scan, block, position, field, registers))
+
+
+def _explain(scan: Scan, block: Block, position: int, field: str, registers: int) -> Reason:
+    code = scan.code
+    units = (op.VALU,) if field == "va_vdst" else (op.VMEM, op.DS)
+
+    def produces(at: int) -> bool:
+        used = code[at].writes if field == "va_vdst" and not scan.book.strict else code[at].touches
+        return code[at].opcode.unit in units and used & registers != 0
+
+    producer = last_before(block, position, produces)
+    name, register = code[position].opcode.name, register_name(scan.function, position, registers)
+    if field == "va_vdst":
+        message = f"in expert scheduling mode, {name} uses {register} while a VALU may not be done with it"
+        return Reason("expert-valu-then-memory", producer, message, f"the VALU uses {register} here")
+    message = f"in expert scheduling mode, {name} writes {register} before a memory instruction has read it"
+    return Reason("expert-memory-then-write", producer, message, f"{register} is a source here")

@@ -1,0 +1,102 @@
+"""The wait states of gfx6 to gfx9, matrix instructions aside.
+
+A source that begins with `check` is a function of LLVM's GCNHazardRecognizer. `ACO` is
+aco_insert_NOPs.cpp in Mesa, and `ISA` the table of required wait states in AMD's CDNA3 guide.
+"""
+
+from typing import Final
+
+from gcnasm_wait.encodings.registers import EXEC, M0, SCALARS, VCC, VECTORS
+from gcnasm_wait.hazards import roles as does
+from gcnasm_wait.hazards.roles import reads, reads_operand, runs, uses, writes
+from gcnasm_wait.hazards.rule import Rule
+
+_ALL: Final = "gfx6-gfx950"
+_CDNA3: Final = "gfx942 gfx950"
+_WRITES_SCALAR: Final = "mask-out lane-read"
+_SENDS_M0: Final = "s_sendmsg s_ttracedata gds"
+_INDEXES_BY_M0: Final = "s_movrel v_interp_ addtid copy buffer_store_lds"
+_WIDE_STORE: Final = "wide+store"
+
+# fmt: off
+RULES: Final = (
+    Rule("valu-sgpr-then-smem", "gfx6", writes(_WRITES_SCALAR), reads("smem"), 4,
+         on=SCALARS, source="checkSMRDHazards"),
+    Rule("salu-sgpr-then-buffer-smem", "gfx6", writes("salu"), reads("s_buffer_"), 4,
+         on=SCALARS, source="checkSMRDHazards"),
+    Rule("valu-sgpr-then-vmem", "gfx8-gfx950", writes(_WRITES_SCALAR), reads("vmem"), 5,
+         on=SCALARS, source="checkVMEMHazards"),
+    Rule("valu-sgpr-then-vmem", "gfx6 gfx7", writes(_WRITES_SCALAR), reads("vmem"), 5,
+         on=SCALARS, source="ACO", strict=True),
+
+    # Lanes that DPP leaves out keep their old value, so its result is a source too.
+    Rule("valu-vgpr-then-dpp", "gfx8-gfx950", writes("valu"), uses("dpp"), 2,
+         on=VECTORS, source="checkDPPHazards"),
+    Rule("load-then-dpp", "gfx8-gfx950", writes("vmem ds"), uses("dpp"), 2,
+         on=VECTORS, source="checkDPPHazards"),
+    Rule("valu-exec-then-dpp", "gfx8-gfx950", writes(_WRITES_SCALAR), reads("dpp"), 5,
+         on=EXEC, source="checkDPPHazards"),
+    Rule("valu-vcc-then-div-fmas", _ALL, writes(_WRITES_SCALAR), reads("v_div_fmas_"), 4,
+         on=VCC, source="checkDivFMasHazards"),
+    Rule("valu-sgpr-then-lane-select", _ALL, writes(_WRITES_SCALAR),
+         does.selects_lane("v_readlane_ v_writelane_"), 4, on=SCALARS, source="checkRWLaneHazards"),
+    Rule("valu-mask-then-zero-flag", _ALL, writes(_WRITES_SCALAR), does.reads_zero_flag("valu"), 5,
+         on=SCALARS, source="ISA", strict=True),
+    Rule("interp-then-lane-read", "gfx6", writes("v_interp_"), reads("lane-read"), 1,
+         on=VECTORS, source="ACO", strict=True),
+
+    Rule("setreg-then-getreg", _ALL, does.sets_hwreg("s_setreg_"), does.gets_hwreg("s_getreg_"), 2,
+         source="checkGetRegHazards"),
+    Rule("setreg-then-setreg", "gfx6 gfx7", does.sets_hwreg("s_setreg_"), does.sets_hwreg("s_setreg_"), 1,
+         source="checkSetRegHazards"),
+    Rule("setreg-then-setreg", "gfx8-gfx950", does.sets_hwreg("s_setreg_"), does.sets_hwreg("s_setreg_"), 2,
+         source="checkSetRegHazards"),
+    Rule("setreg-then-rfe", "gfx8-gfx950", does.sets_hwreg("s_setreg_"), does.needs_trap_status("s_rfe_"), 1,
+         source="checkRFEHazards"),
+    Rule("setvskip-then-getreg", _ALL, runs("s_setvskip"), does.gets_mode("s_getreg_"), 2,
+         source="ISA", strict=True),
+    Rule("setreg-vskip-then-vector", _ALL, does.sets_vskip("s_setreg_"), runs("valu vmem ds export"), 2,
+         source="ISA", strict=True),
+
+    Rule("salu-m0-then-message", "gfx8-gfx950", writes("salu"), reads(_SENDS_M0), 1,
+         on=M0, source="checkReadM0Hazards"),
+    Rule("salu-m0-then-message", "gfx6 gfx7", writes("salu"), reads(_SENDS_M0), 1,
+         on=M0, source="ACO", strict=True),
+    Rule("salu-m0-then-index", "gfx9-gfx950", writes("salu"), reads(_INDEXES_BY_M0), 1,
+         on=M0, source="checkReadM0Hazards"),
+    Rule("salu-m0-then-lds-direct", "gfx9 gfx908", writes("salu"), does.reads_lds_direct("valu"), 1,
+         on=M0, source="checkReadM0Hazards"),
+
+    # More than 64 bits of data take more than one cycle to leave the register file.
+    Rule("wide-store-then-valu-write", "gfx7-gfx90a", does.stores_at_once(_WIDE_STORE), writes("valu"), 1,
+         on=VECTORS, source="checkVALUHazards"),
+    Rule("wide-store-then-valu-write", _CDNA3, does.stores_at_once(_WIDE_STORE), writes("valu"), 2,
+         on=VECTORS, source="checkVALUHazards"),
+    Rule("offset-store-then-valu-write", _CDNA3, does.stores(_WIDE_STORE), writes("valu"), 1,
+         on=VECTORS, source="checkVALUHazards in LLVM 24", strict=True),
+    Rule("wide-store-then-load", _CDNA3, does.stores_at_once(_WIDE_STORE), writes("vmem ds"), 1,
+         on=VECTORS, source="ISA", strict=True),
+
+    Rule("trans-then-valu", _CDNA3, writes("trans"), reads("valu -trans"), 1,
+         on=VECTORS, source="checkVALUHazards"),
+    Rule("partial-write-then-valu", _CDNA3, does.writes_part("sdwa narrow -mfma -v_pk_ -v_dot"),
+         uses("valu"), 1, on=VECTORS, source="checkVALUHazards"),
+    Rule("packed-write-then-valu", _CDNA3, does.writes_packed("packed"), uses("valu"), 1,
+         on=VECTORS, source="checkVALUHazards", strict=True),
+    Rule("valu-sgpr-then-valu", _CDNA3, writes(_WRITES_SCALAR), reads_operand("valu -carry-in"), 2,
+         on=SCALARS, source="checkVALUHazards"),
+    Rule("valu-sgpr-then-valu", _CDNA3, writes(_WRITES_SCALAR), does.adds("carry-in"), 2,
+         on=SCALARS, source="checkVALUHazards"),
+    # AMD's guide asks for no wait state here.
+    Rule("valu-sgpr-then-carry-in", _CDNA3, writes(_WRITES_SCALAR), does.carries_in("carry-in"), 2,
+         on=SCALARS, source="checkVALUHazards", strict=True),
+    Rule("valu-vgpr-then-lane-read", _CDNA3, writes("valu"), reads("lane-read"), 1,
+         on=VECTORS, source="checkVALUHazards"),
+    Rule("valu-exec-then-lane-access", _CDNA3, writes(_WRITES_SCALAR), runs("lane-read v_writelane_"), 4,
+         on=EXEC, source="checkVALUHazards"),
+    Rule("valu-vgpr-then-permlane", "gfx950", writes("valu"), reads("v_permlane"), 2,
+         on=VECTORS, source="checkPermlaneHazards"),
+    Rule("cmpx-then-permlane", "gfx950", writes("cmpx"), reads("v_permlane"), 4,
+         on=EXEC, source="checkPermlaneHazards"),
+)
+# fmt: on

@@ -1,0 +1,111 @@
+"""How many nops go before each consumer, and the edits that put them there.
+
+Consumers are taken in the order of the blocks, each with the nops before it counted. Around a loop,
+nops that come later count too, so a second sweep works each count out again with all of them known.
+That may take away a nop on which an earlier consumer had relied, so a third sweep only adds. Adding
+never makes a hazard, hence three sweeps leave none.
+"""
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.function import AT, BEFORE, Block, Edit, Function
+from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.patterns import search
+from gcnasm_wait.hazards.rule import S_NOPS, V_NOPS
+from gcnasm_wait.hazards.scan import Scan, idle_before
+from gcnasm_wait.hazards.search import Found, Made
+from gcnasm_wait.hazards.suspects import Suspect, suspects
+from gcnasm_wait.hazards.wording import Reason, counted, explain
+
+
+def missing_nops(scan: Scan) -> list[Hazard]:
+    unedited = Made({}, {})
+    # No consumer can need both kinds, and neither is ever a tick that the other kind's rules lack.
+    sites: tuple[dict[int, list[Suspect]], ...] = ({}, {})
+    for suspect in suspects(scan, scan.book.padded):
+        if search(scan, suspect, unedited) is not None:
+            sites[suspect.entry.rule.cure.kind].setdefault(suspect.position, []).append(suspect)
+
+    function = scan.function
+    hazards: list[Hazard] = []
+    for kind in (S_NOPS, V_NOPS):
+        for position, found in _settle(scan, sites[kind]).items():
+            reason = explain(function, position, found)
+            if kind == S_NOPS:
+                block = sites[kind][position][0].block
+                hazards.append(with_s_nop(scan, block, position, found.shortfall, reason))
+            else:
+                hazards.append(with_v_nops(function, position, found.shortfall, reason))
+    return hazards
+
+
+def _settle(scan: Scan, sites: dict[int, list[Suspect]]) -> dict[int, Found]:
+    made = Made({}, {})
+    worst: dict[int, Found] = {}
+    _sweep(scan, sites, made, worst, False)
+    if len(sites) > 1 and (scan.function.shares_code or any(_in_loop(scan.function, sites))):
+        _sweep(scan, sites, made, worst, True)
+        _sweep(scan, sites, made, worst, False)
+    return worst
+
+
+def _in_loop(function: Function, sites: dict[int, list[Suspect]]) -> list[bool]:
+    looping = {
+        block.index
+        for region in function.regions
+        if len(region) > 1 or region[0] in region[0].successors
+        for block in region
+    }
+    return [site[0].block.index in looping for site in sites.values()]
+
+
+def _sweep(
+    scan: Scan, sites: dict[int, list[Suspect]], made: Made, worst: dict[int, Found], afresh: bool
+) -> None:
+    for position, site in sites.items():
+        if afresh and position in worst:
+            del worst[position], made.nops[position]
+        for suspect in site:
+            found = search(scan, suspect, made)
+            if found is not None and found.shortfall > made.nops.get(position, 0):
+                worst[position] = found
+                made.nops[position] = found.shortfall
+
+
+def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reason) -> Hazard:
+    """An `s_nop` that already stands before the consumer is lengthened as far as it goes."""
+    function, longest = scan.function, scan.longest_nop
+    edits: list[Edit] = []
+    steps: list[str] = []
+    left = count
+    for at in idle_before(function, block, position):
+        nop = function.code[at]
+        if left and nop.traits & op.NOP and not nop.symbolic and nop.value < longest:
+            value = min(nop.value + left, longest)
+            left -= value - nop.value
+            edits.append(Edit(at, AT, (function.decoder.make("s_nop", str(value)),)))
+            steps.append(f"change s_nop {nop.value} to s_nop {value}")
+    if left:
+        values = [min(left - done - 1, longest) for done in range(0, left, longest + 1)]
+        nops = tuple([function.decoder.make("s_nop", str(value)) for value in values])
+        edits.append(Edit(position, BEFORE, nops))
+        steps.append(f"insert {' and '.join([nop.text for nop in nops])} before it")
+    cure = ", and ".join(steps)
+    return Hazard(
+        position,
+        reason.producer,
+        "hazard",
+        reason.rule,
+        reason.message,
+        reason.note,
+        cure,
+        tuple(edits),
+        count,
+    )
+
+
+def with_v_nops(function: Function, position: int, count: int, reason: Reason) -> Hazard:
+    edits = (Edit(position, BEFORE, (function.decoder.make("v_nop"),) * count),)
+    cure = f"insert {counted(count, 'v_nop')} before it"
+    return Hazard(
+        position, reason.producer, "hazard", reason.rule, reason.message, reason.note, cure, edits, count
+    )

@@ -1,0 +1,227 @@
+"""The parts that an instruction can play in a rule: `writes("valu")`, `reads_as_c("mfma")`.
+
+A role picks registers from an instruction, and a hazard needs the producer's and the consumer's to
+overlap. A role that is not about registers gives `ALL` if the instruction qualifies, and else 0.
+"""
+
+from collections.abc import Callable
+from typing import Final
+
+from gcnasm_wait.encodings import events
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.immediates import HWREG_MODE, hwreg_bits
+from gcnasm_wait.instruction import Instruction
+
+ALL: Final = -1
+
+_SCRATCH_BASES: Final = (("flat_scratch_base_lo", 20, 102), ("flat_scratch_base_hi", 21, 103))
+_TRAPSTS: Final = 3
+_VSKIP: Final = 1 << 28
+
+
+class Role:
+    """`verb` follows the mnemonic in a message, with `{}` for the register."""
+
+    __slots__ = ("names_registers", "pick", "verb")
+
+    def __init__(self, verb: str, pick: Callable[[Instruction], int]) -> None:
+        self.verb = verb
+        self.pick = pick
+        #: Whether all that it picks is among the instruction's `touches` and `loads`.
+        self.names_registers = "{}" in verb
+
+    def __call__(self, who: str) -> "Side":
+        return Side(who, self)
+
+
+class Side:
+    """The instructions that match a `tags.Pattern`, in one role."""
+
+    __slots__ = ("role", "who")
+
+    def __init__(self, who: str, role: Role) -> None:
+        self.who = who
+        self.role = role
+
+
+def _all(instruction: Instruction) -> int:
+    return ALL
+
+
+def _written(instruction: Instruction) -> int:
+    return instruction.loads or instruction.writes
+
+
+def _read(instruction: Instruction) -> int:
+    return instruction.reads
+
+
+def _used(instruction: Instruction) -> int:
+    return instruction.touches | instruction.loads if instruction.loads else instruction.touches
+
+
+def _field(instruction: Instruction, index: int) -> int:
+    return instruction.fields[index] if index < len(instruction.fields) else 0
+
+
+def _named_result(instruction: Instruction) -> int:
+    return _written(instruction) & _field(instruction, 0)
+
+
+def _operands_read(instruction: Instruction) -> int:
+    """Without the exec mask, unless it is named. A lane mask in vcc counts even where it is left out."""
+    registers = instruction.hidden_reads & ~r.EXEC
+    for index in range(instruction.first_source, len(instruction.fields)):
+        registers |= instruction.fields[index]
+    return registers
+
+
+def lane_mask(instruction: Instruction) -> int:
+    """The mask or carry that a `mask-in` instruction reads."""
+    return instruction.hidden_reads & r.VCC or _field(instruction, instruction.opcode.full_operands - 1)
+
+
+def _addends(instruction: Instruction) -> int:
+    return _field(instruction, 2) | _field(instruction, 3)
+
+
+def _lane_select(instruction: Instruction) -> int:
+    return _field(instruction, 2)
+
+
+def _accumulator(instruction: Instruction) -> int:
+    return _field(instruction, 0 if instruction.traits & op.TIED else 3)
+
+
+def _factors(instruction: Instruction) -> int:
+    """A and B, with the index of a sparse form, whose result is its own accumulator."""
+    factors = _field(instruction, 1) | _field(instruction, 2)
+    return factors | _field(instruction, 3) if instruction.traits & op.TIED else factors
+
+
+def _factors_and_scales(instruction: Instruction) -> int:
+    factors = _factors(instruction)
+    if len(instruction.fields) > 4:
+        factors |= _field(instruction, 4) | _field(instruction, 5)
+    return factors
+
+
+def _wide_data(instruction: Instruction) -> int:
+    data = _field(instruction, events.data_operand(instruction.opcode.name, instruction.loads != 0))
+    return data if data.bit_count() > 2 else 0
+
+
+def _wide_data_at_once(instruction: Instruction) -> int:
+    """A buffer store whose offset is in an SGPR is a cycle slower to issue, which hides the hazard."""
+    if "buffer_" in instruction.opcode.name and instruction.fields[-1]:
+        return 0
+    return _wide_data(instruction)
+
+
+def _selects(instruction: Instruction, name: str) -> list[bool]:
+    listed = instruction.modifier(name)
+    return [] if listed is None else [bit.strip() != "0" for bit in listed.strip("[]").split(",")]
+
+
+def _partial_result(instruction: Instruction) -> int:
+    name = instruction.opcode.name
+    if instruction.traits & op.SDWA:
+        partial = instruction.modifier("dst_sel") not in (None, "DWORD")
+    elif name.startswith("v_cvt_scalef32_sr_pk_fp4"):
+        partial = True
+    elif "op_sel" not in instruction.operands:
+        partial = False
+    elif name.startswith(("v_fma_mixlo", "v_fma_mixhi")):
+        partial = any(_selects(instruction, "op_sel_hi")[:1])
+    else:  # one bit for each source comes first, except where two bits choose a byte of the result
+        bytewise = name.startswith("v_cvt_") and ("fp8_" in name or "bf8_" in name or "fp4_" in name)
+        partial = any(_selects(instruction, "op_sel")[2 if bytewise else len(instruction.fields) - 1 :])
+    return instruction.writes if partial else 0
+
+
+def _packed_result(instruction: Instruction) -> int:
+    """LLVM keeps `op_sel_hi[0]` in the bit that elsewhere selects the high half of the result."""
+    name = instruction.opcode.name
+    high = _selects(instruction, "op_sel_hi")
+    if name.startswith(("v_fma_mixlo", "v_fma_mixhi")):
+        return instruction.writes
+    by_default = name.startswith(("v_pk_", "v_dot")) and not instruction.traits & op.TIED
+    return instruction.writes if (high[0] if high else by_default) else 0
+
+
+def _hardware_register(instruction: Instruction) -> int:
+    return 1 << (instruction.value & 63)
+
+
+def _trap_status(instruction: Instruction) -> int:
+    return 1 << _TRAPSTS
+
+
+def _mode_register(instruction: Instruction) -> int:
+    return ALL if instruction.value & 63 == HWREG_MODE else 0
+
+
+def _vskip(instruction: Instruction) -> int:
+    return _mode_register(instruction) if hwreg_bits(instruction.value) & _VSKIP else 0
+
+
+def _lds_direct(instruction: Instruction) -> int:
+    return r.M0 if "lds_direct" in instruction.operands else 0
+
+
+def _zero_flags(instruction: Instruction) -> int:
+    text = instruction.operands
+    return (r.VCC if "vccz" in text else 0) | (r.EXEC if "execz" in text else 0)
+
+
+def _many_addresses(instruction: Instruction) -> int:
+    """Six listed addresses make the instruction 16 bytes long."""
+    listed = instruction.operands.partition(" [")[2] or instruction.operands.partition(",[")[2]
+    return ALL if listed.partition("s[")[0].count("v") >= 6 else 0
+
+
+def _misaligned_offset(instruction: Instruction) -> int:
+    try:
+        return ALL if int(instruction.modifier("offset") or "0", 0) & 6 else 0
+    except ValueError:  # an expression, which may have any value
+        return ALL
+
+
+def _scratch_base(instruction: Instruction) -> int:
+    """The SGPRs whose forwarding path the scratch base shares."""
+    shared = 0
+    if instruction.traits & op.GET_HWREG or "flat_scratch_base" in instruction.operands:
+        for name, hwreg, sgpr in _SCRATCH_BASES:
+            if name in instruction.operands or instruction.value & 63 == hwreg:
+                shared |= 1 << sgpr
+    return shared
+
+
+runs: Final = Role("runs", _all)
+writes: Final = Role("writes {}", _written)
+writes_by_name: Final = Role("writes {}", _named_result)
+writes_part: Final = Role("writes part of {}", _partial_result)
+writes_packed: Final = Role("writes {}", _packed_result)
+reads: Final = Role("reads {}", _read)
+reads_operand: Final = Role("reads {}", _operands_read)
+uses: Final = Role("uses {}", _used)
+adds: Final = Role("reads {}", _addends)
+carries_in: Final = Role("reads {} as its carry", lane_mask)
+selects_lane: Final = Role("selects a lane by {}", _lane_select)
+reads_as_c: Final = Role("reads {} as its accumulator", _accumulator)
+reads_as_ab: Final = Role("reads {} as a factor", _factors)
+reads_as_ab_or_scale: Final = Role("reads {} as a factor", _factors_and_scales)
+stores: Final = Role("stores {}", _wide_data)
+stores_at_once: Final = Role("stores {}", _wide_data_at_once)
+sets_hwreg: Final = Role("sets the hardware register", _hardware_register)
+gets_hwreg: Final = Role("reads a hardware register", _hardware_register)
+sets_mode: Final = Role("sets MODE", _mode_register)
+gets_mode: Final = Role("reads MODE", _mode_register)
+sets_vskip: Final = Role("sets MODE.vskip", _vskip)
+needs_trap_status: Final = Role("relies on TRAPSTS", _trap_status)
+reads_lds_direct: Final = Role("reads lds_direct through m0", _lds_direct)
+reads_zero_flag: Final = Role("reads {} as vccz or execz", _zero_flags)
+lists_addresses: Final = Role("runs with six or more listed addresses", _many_addresses)
+has_odd_offset: Final = Role("runs with bit 1 or 2 of its offset set", _misaligned_offset)
+reads_scratch_base: Final = Role("reads the scratch base", _scratch_base)

@@ -1,0 +1,205 @@
+"""The rules of one target, and what each instruction has to do with them, as bit sets.
+
+All pattern matching happens here, once for each distinct set of tags. Searches see only integers.
+"""
+
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.immediates import Depctr
+from gcnasm_wait.encodings.targets import Target
+from gcnasm_wait.hazards import shapes, tags
+from gcnasm_wait.hazards.rule import FOREVER, V_NOPS, WAIT_STATES, Rule
+from gcnasm_wait.hazards.tags import Pattern
+from gcnasm_wait.instruction import Instruction
+
+# The clocks that the filter keeps. Under any other, it never lets a producer expire.
+STATES: Final = 0
+VALUS: Final = 1
+STOPPED: Final = 2
+
+_LONGEST_NOP: Final = (("gfx6 gfx7", 7), ("gfx8-gfx11.5", 15), ("gfx12-", 127))
+
+
+class Entry:
+    """A rule that is in force, with its bit in a profile's sets."""
+
+    __slots__ = ("bit", "clock", "ended_by", "first", "marked_by", "rule", "then")
+
+    def __init__(self, rule: Rule, number: int) -> None:
+        self.rule = rule
+        self.bit = 1 << number
+        self.first = Pattern(rule.first.who)
+        self.then = Pattern(rule.then.who)
+        self.clock = Pattern(rule.clock)
+        self.ended_by = Pattern(rule.ended_by)
+        self.marked_by = Pattern(rule.via or rule.ended_by_two)
+
+
+class Channel:
+    """Counted rules that have the same producers, so that the filter can follow them as one."""
+
+    __slots__ = ("bit", "clock", "entries", "names_registers", "number", "on", "reach", "role")
+
+    def __init__(self, rule: Rule, number: int) -> None:
+        self.number = number
+        self.bit = 1 << number
+        self.role = rule.first.role
+        self.on = rule.on
+        self.names_registers = rule.first.role.names_registers and rule.then.role.names_registers
+        self.clock = {WAIT_STATES: STATES, "valu": VALUS}.get(rule.clock, STOPPED)
+        self.entries: list[Entry] = []
+        self.reach = 0
+
+
+class Link:
+    """A profile's part in one channel: for how long it produces, or under which rules it consumes."""
+
+    __slots__ = ("channel", "entries", "reach")
+
+    def __init__(self, channel: Channel, reach: int, entries: list[Entry]) -> None:
+        self.channel = channel
+        self.reach = reach
+        self.entries = entries
+
+
+class Profile:
+    """What all instructions with the same tags and shape share."""
+
+    __slots__ = (
+        *("consumes", "ends", "inputs", "is_nop", "marks", "meets", "outputs", "produces", "shape"),
+        *("starts", "tags", "ticks", "valus", "wait_states"),
+    )
+
+    def __init__(self, words: frozenset[str], shape: str, book: "Rulebook") -> None:
+        self.tags = words
+        self.shape = shape
+        self.wait_states = int("any" in words)
+        self.valus = int("valu" in words)
+        self.is_nop = "s_nop" in words
+        #: Sets of rules: of which it is a producer, a consumer, an end, a clock tick, a `via` or the like.
+        self.starts = self.meets = self.ends = self.ticks = self.marks = 0
+        for entry in book.entries:
+            self.starts |= entry.bit if entry.first.matches(words) else 0
+            self.meets |= entry.bit if entry.then.matches(words) else 0
+            self.ends |= entry.bit if entry.ended_by.matches(words) else 0
+            self.ticks |= entry.bit if entry.clock.matches(words) else 0
+            self.marks |= entry.bit if entry.marked_by.matches(words) else 0
+        #: Sets of channels, and the same as lists.
+        self.produces = self.consumes = 0
+        self.outputs: list[Link] = []
+        self.inputs: list[Link] = []
+        for channel in book.channels:
+            if self.starts & channel.entries[0].bit:
+                reach = max([entry.rule.count_after(shape) for entry in channel.entries])
+                if reach:
+                    self.produces |= channel.bit
+                    self.outputs.append(Link(channel, reach, []))
+            met = [entry for entry in channel.entries if self.meets & entry.bit]
+            if met:
+                self.consumes |= channel.bit
+                self.inputs.append(Link(channel, 0, met))
+
+
+class Rulebook:
+    def __init__(self, target: Target, wave64: bool, strict: bool) -> None:
+        self.target = target
+        self.strict = strict
+        self.longest_nop = next(n for families, n in _LONGEST_NOP if target.among(families))
+        self._depctr = Depctr(target)
+        self._among: dict[str, bool] = {}
+        features = {"": True, "wave64": wave64, "xnack": target.replays}
+        rules = [
+            rule
+            for rule in _tables(target)
+            if (strict or not rule.strict) and features[rule.needs] and self.has(rule.families)
+        ]
+        self.entries = [Entry(rule, number) for number, rule in enumerate(rules)]
+        self.lasting = [entry for entry in self.entries if entry.rule.reach == FOREVER]
+
+        channels: dict[tuple[object, ...], Channel] = {}
+        #: The channels of the rules that are cured by nops, and of the other counted ones.
+        self.padded = self.unpadded = 0
+        for entry in self.entries:
+            rule = entry.rule
+            if rule.reach != FOREVER:
+                padded = rule.cure.kind <= V_NOPS
+                key = (rule.first.who, rule.first.role, rule.then.role.names_registers, rule.on, rule.clock)
+                channel = channels.setdefault((*key, padded), Channel(rule, len(channels)))
+                channel.entries.append(entry)
+                channel.reach = max(channel.reach, rule.reach)
+                self.padded |= channel.bit if padded else 0
+                self.unpadded |= 0 if padded else channel.bit
+        self.channels = list(channels.values())
+
+        words = {"s_nop"}
+        for entry in self.entries:
+            for pattern in (entry.first, entry.then, entry.clock, entry.ended_by, entry.marked_by):
+                words |= pattern.words
+        self._prefixes = [word for word in words if tags.is_mnemonic(word)]
+        #: By mnemonic, for instructions without `tags.VARYING_TRAITS`. Filled by `profile`.
+        self.usual: dict[str, Profile] = {}
+        self._tags: dict[str, frozenset[str]] = {}
+        self._variants: dict[tuple[str, ...], Profile] = {}
+        self._profiles: dict[tuple[frozenset[str], str], Profile] = {}
+
+    def has(self, families: str) -> bool:
+        """`Target.among`, remembered."""
+        among = self._among.get(families)
+        if among is None:
+            among = self._among[families] = self.target.among(families)
+        return among
+
+    def profile(self, instruction: Instruction) -> Profile:
+        opcode = instruction.opcode
+        name = opcode.name
+        words = self._tags.get(name)
+        if words is None:
+            words = frozenset(tags.of_opcode(opcode) | {p for p in self._prefixes if name.startswith(p)})
+            self._tags[name] = words
+        shape = ""
+        if "mfma" in words:
+            shape = shapes.of_mfma(instruction, self.target)
+        elif "wmma" in words:
+            shape = shapes.of_wmma(instruction)
+        further = tags.of_operands(instruction, self._depctr)
+        key = (name, shape, *further)
+        profile = self._variants.get(key)
+        if profile is None:
+            if shape.startswith("xdl") or (shape and "wmma" in words):
+                further.append("xdl")
+            words = words.union(further)
+            profile = self._profiles.get((words, shape)) or Profile(words, shape, self)
+            self._variants[key] = self._profiles[words, shape] = profile
+        varies = opcode.unit == op.LDS_DIRECT or shapes.depends_on_operands(name)
+        if not varies and not instruction.traits & tags.VARYING_TRAITS:
+            self.usual[name] = profile
+        return profile
+
+
+def _tables(target: Target) -> list[Rule]:
+    """Only the tables that the target needs are imported."""
+    from gcnasm_wait.hazards import memory_rules
+
+    if target.among("gfx10.1-"):
+        from gcnasm_wait.hazards import rdna_rules
+
+        return [*rdna_rules.RULES, *memory_rules.RULES]
+    from gcnasm_wait.hazards import gcn_rules
+
+    if target.among("gfx908-"):
+        from gcnasm_wait.hazards import mfma_rules
+
+        return [*mfma_rules.RULES, *gcn_rules.RULES, *memory_rules.RULES]
+    return [*gcn_rules.RULES, *memory_rules.RULES]
+
+
+_BOOKS: Final[dict[tuple[str, bool | None, bool, bool], Rulebook]] = {}
+
+
+def rulebook(target: Target, wave64: bool, strict: bool) -> Rulebook:
+    key = (target.processor, target.xnack, wave64, strict)
+    book = _BOOKS.get(key)
+    if book is None:
+        book = _BOOKS[key] = Rulebook(target, wave64, strict)
+    return book

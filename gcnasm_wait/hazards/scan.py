@@ -1,0 +1,132 @@
+"""A function together with the profile of each of its instructions."""
+
+from collections.abc import Callable
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.function import Block, Function
+from gcnasm_wait.hazards.rulebook import Profile, Rulebook
+from gcnasm_wait.hazards.tags import VARYING_TRAITS
+from gcnasm_wait.instruction import Instruction
+
+_INDEXING: Final = op.INDEX_ON | op.INDEXED_SOURCE | op.INDEXED_RESULT
+#: The longest operand of any ALU instruction. A longer one stands for a run-time index.
+_WIDEST_OPERAND: Final = 32
+#: How many instructions back a producer is sought for a note, which a finding can do without.
+_NOTE_RANGE: Final = 2000
+
+
+class Scan:
+    __slots__ = (
+        "book",
+        "code",
+        "consumes",
+        "function",
+        "longest_nop",
+        "meets",
+        "produces",
+        "profiles",
+        "starts",
+    )
+
+    def __init__(self, function: Function, book: Rulebook) -> None:
+        self.function = function
+        self.book = book
+        self.code = function.code
+        if function.traits & _INDEXING and not book.strict:
+            self.code = [_as_named(instruction) for instruction in function.code]
+        #: The largest operand of `s_nop`. The hardware ignores higher bits.
+        self.longest_nop = book.longest_nop
+
+        usual = book.usual
+        unusual: dict[Instruction, Profile] = {}
+        profiles: list[Profile] = []
+        starts = meets = produces = consumes = 0
+        for instruction in self.code:
+            profile = None if instruction.traits & VARYING_TRAITS else usual.get(instruction.opcode.name)
+            if profile is None:
+                profile = unusual.get(instruction)
+                if profile is None:
+                    profile = unusual[instruction] = book.profile(instruction)
+            profiles.append(profile)
+            starts |= profile.starts
+            meets |= profile.meets
+            produces |= profile.produces
+            consumes |= profile.consumes
+        self.profiles = profiles
+        #: The sets of a profile, over the whole function.
+        self.starts, self.meets, self.produces, self.consumes = starts, meets, produces, consumes
+
+    def wait_states(self, position: int) -> int:
+        profile = self.profiles[position]
+        return (self.code[position].value & self.longest_nop) + 1 if profile.is_nop else profile.wait_states
+
+
+def _as_named(instruction: Instruction) -> Instruction:
+    """The text does not show a run-time index. Like LLVM, take the register that it names."""
+    if instruction.opcode.unit not in (op.VALU, op.SALU):
+        return instruction
+    widest = 2 if instruction.traits & _INDEXING else _WIDEST_OPERAND
+    wide = [field for field in instruction.fields if field.bit_count() > widest]
+    if not wide:
+        return instruction
+    twin = instruction.copy()
+    twin.fields = tuple([field & -field if field in wide else field for field in instruction.fields])
+    named = 0
+    for field in twin.fields:
+        named |= field
+    for field in wide:
+        twin.touches &= ~field | named
+    if instruction.fields[0] in wide:
+        twin.writes &= ~instruction.fields[0] | twin.fields[0]
+    return twin
+
+
+def idle_before(function: Function, block: Block, position: int) -> range:
+    """The instructions that do no work directly ahead of a position in its block, nearest first."""
+    start = position
+    while start > block.start and is_idle(function.code[start - 1]):
+        start -= 1
+    return range(position - 1, start - 1, -1)
+
+
+def next_work(function: Function, block: Block, position: int) -> int:
+    """The first position from this one on that does work, or the end of the block."""
+    while position < block.end and is_idle(function.code[position]):
+        position += 1
+    return position
+
+
+def is_idle(instruction: Instruction) -> bool:
+    return bool(instruction.traits & op.FILLER) or instruction.opcode.unit == op.PSEUDO
+
+
+def last_before(block: Block, position: int, wanted: Callable[[int], bool]) -> int:
+    """A near position, on some path to this one, that is `wanted`; or -1."""
+    queue = [(block, position)]
+    seen: set[int] = set()
+    left = _NOTE_RANGE
+    for block, position in queue:
+        for at in range(position - 1, max(block.start, position - left) - 1, -1):
+            if wanted(at):
+                return at
+        left -= position - block.start + 1
+        if left <= 0:
+            break
+        for predecessor in block.predecessors:
+            if predecessor.index not in seen:
+                seen.add(predecessor.index)
+                queue.append((predecessor, predecessor.end))
+    return -1
+
+
+def register_name(function: Function, position: int, registers: int) -> str:
+    """As the instruction spells it, if it does."""
+    decoder, instruction = function.decoder, function.code[position]
+    registers &= r.REGISTERS
+    if instruction.symbolic:
+        spelling = decoder.operands.spelling(instruction.operands, function.index(position), registers)
+        if spelling is not None:
+            return spelling
+    return r.name_of(registers, decoder.banked)

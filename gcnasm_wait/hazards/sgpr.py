@@ -1,0 +1,194 @@
+"""Once a VALU has read an SGPR, a later ALU write of it is not safely visible until an ALU wait.
+
+On gfx12.0 that holds for any read, and for the register's whole pair, from then on. On gfx11 in wave64
+it holds for a read as a lane mask, and for the next write only. Source: AMDGPUWaitSGPRHazards.cpp and
+fixVALUMaskWriteHazard in LLVM.
+
+A first analysis finds the *exposed* registers at the start of each block. A second keeps the exposed
+registers that have a write pending, from each of the two ALUs. Both join by OR over finite sets. A
+reader that needs a wait is taken to have it, and a block's last visit gives its findings. The two are
+apart because on gfx12.0 more exposure can mean fewer pending writes, which one solver would not see.
+"""
+
+from typing import Final
+
+from gcnasm_wait.dataflow import Analysis, Solver
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.function import CALLED, Block
+from gcnasm_wait.hazards.cures import Cures
+from gcnasm_wait.hazards.roles import lane_mask
+from gcnasm_wait.hazards.scan import Scan, last_before, register_name
+from gcnasm_wait.hazards.wording import Reason
+
+_COVERED: Final = r.SGPRS | r.VCC | r.TTMPS
+_NUMBERED: Final = r.SGPRS | r.TTMPS
+_EVEN: Final = _COVERED & int("01" * 64, 2)
+_ODD: Final = _COVERED & ~_EVEN
+_LEAVES: Final = op.CALLS | op.RETURNS
+
+
+class _Sets:
+    """Exposed registers alone; or those with a write pending from the SALU, and from the VALU."""
+
+    __slots__ = ("first", "second")
+
+    def __init__(self, first: int, second: int = 0) -> None:
+        self.first = first
+        self.second = second
+
+
+class _Union(Analysis[_Sets]):
+    def join(self, old: _Sets, new: _Sets) -> _Sets:
+        first, second = old.first | new.first, old.second | new.second
+        return old if first == old.first and second == old.second else _Sets(first, second)
+
+
+class _Exposure(_Union):
+    """Each instruction's effect is worked out once: what it reads, exposes and covers again."""
+
+    def __init__(self, scan: Scan, masks_only: bool) -> None:
+        self.masks_only = masks_only
+        size = len(scan.code)
+        self.reads = [0] * size
+        self.exposes = [0] * size
+        self.covers = [0] * size
+        # So many `ds_nop` in a row push every pair out of the VALU's cache of SGPRs.
+        flush, run = 8 if scan.function.decoder.wave64 else 4, 0
+        for position, instruction in enumerate(scan.code):
+            unit = instruction.opcode.unit
+            if unit == op.DS and instruction.opcode.name == "ds_nop":
+                run += 1
+                if run >= flush and not masks_only:
+                    self.covers[position] = _COVERED
+            elif unit != op.PSEUDO:
+                run = 0
+            if unit == op.SMEM and masks_only:
+                self.covers[position] = instruction.loads
+            elif unit in (op.VALU, op.SALU) and instruction.touches & _COVERED != 0:
+                reads = self.reads[position] = instruction.reads & _COVERED
+                if masks_only:
+                    self.covers[position] = instruction.writes & _COVERED
+                    if "mask-in" in scan.profiles[position].tags:
+                        self.exposes[position] = lane_mask(instruction) & _COVERED
+                elif unit == op.VALU:
+                    self.exposes[position] = reads | (reads & _EVEN) << 1 | (reads & _ODD) >> 1
+            if instruction.traits & op.CALLS and not masks_only:
+                self.exposes[position] = _COVERED
+
+    def initial(self, block: Block) -> _Sets:
+        return _Sets(_COVERED if block.entry == CALLED and not self.masks_only else 0)
+
+    def transfer(self, block: Block, state: _Sets) -> _Sets:
+        exposed = state.first
+        for position in range(block.start, block.end):
+            if self.exposes[position] != 0:
+                exposed |= self.exposes[position]
+            if self.covers[position] != 0:
+                exposed &= ~self.covers[position]
+        return _Sets(exposed)
+
+
+class _Pending(_Union):
+    def __init__(self, scan: Scan, exposure: _Exposure) -> None:
+        self.scan = scan
+        self.exposure = exposure
+        self.exposed = Solver(scan.function, exposure).solve()
+        #: For each block: its readers' positions, and the registers that each ALU has yet to deliver.
+        self.found: dict[int, list[tuple[int, int, int]]] = {}
+
+    def initial(self, block: Block) -> _Sets:
+        return _Sets(0)
+
+    def transfer(self, block: Block, state: _Sets) -> _Sets:
+        code, exposure = self.scan.code, self.exposure
+        masks_only = exposure.masks_only
+        entering = self.exposed[block.index]
+        exposed = 0 if entering is None else entering.first
+        scalar, vector = state.first, state.second
+        found: list[tuple[int, int, int]] = []
+        for position in range(block.start, block.end):
+            instruction = code[position]
+            unit = instruction.opcode.unit
+            if scalar != 0 or vector != 0:
+                reads = exposure.reads[position]
+                if instruction.traits & _LEAVES and unit == op.SALU:  # the other side cannot know
+                    reads = _COVERED
+                elif reads != 0 and not masks_only:
+                    reads &= exposed
+                    if unit == op.SALU:  # which interlocks with the VALU's writes
+                        vector &= ~(_NUMBERED if reads & _NUMBERED else 0) & ~(r.VCC if reads & r.VCC else 0)
+                if reads != 0 and (scalar & reads != 0 or vector & reads != 0):
+                    found.append((position, scalar & reads, vector & reads))
+                    fields = _fields(scalar & reads, vector & reads)
+                    scalar, vector = _scalar_left(scalar, fields), _vector_left(vector, fields)
+                elif instruction.traits & op.ALU_WAIT:
+                    fields = self.scan.function.decoder.depctr.decode(instruction.value)
+                    scalar, vector = _scalar_left(scalar, fields), _vector_left(vector, fields)
+                elif not masks_only and (unit == op.SMEM or self._has_descriptor(position)):
+                    scalar = vector = 0
+
+            if exposure.exposes[position] != 0:
+                exposed |= exposure.exposes[position]
+            written = instruction.writes & exposed if exposed != 0 else 0
+            if written != 0:
+                if written & r.VCC and not masks_only:  # only its last writer counts
+                    written |= r.VCC
+                    scalar, vector = scalar & _NUMBERED, vector & _NUMBERED
+                if unit == op.SALU:
+                    scalar |= written
+                else:
+                    vector |= written
+            if exposure.covers[position] != 0:
+                exposed &= ~exposure.covers[position]
+        self.found[block.index] = found
+        return _Sets(scalar, vector)
+
+    def _has_descriptor(self, position: int) -> bool:
+        """To read one, an instruction waits for every SGPR write."""
+        opcode = self.scan.code[position].opcode
+        return opcode.unit == op.VMEM and opcode.name.startswith(("buffer_", "tbuffer_", "image_"))
+
+
+def _fields(scalar: int, vector: int) -> dict[str, int]:
+    pending = (("sa_sdst", scalar), ("va_sdst", vector & _NUMBERED), ("va_vcc", vector & r.VCC))
+    return {name: 0 for name, registers in pending if registers}
+
+
+def _scalar_left(scalar: int, fields: dict[str, int]) -> int:
+    return 0 if fields.get("sa_sdst") == 0 else scalar
+
+
+def _vector_left(vector: int, fields: dict[str, int]) -> int:
+    if fields.get("va_sdst") == 0:
+        vector &= r.VCC
+    return vector & _NUMBERED if fields.get("va_vcc") == 0 else vector
+
+
+def cure_sgpr_reads(scan: Scan, cures: Cures, masks_only: bool) -> None:
+    analysis = _Pending(scan, _Exposure(scan, masks_only))
+    Solver(scan.function, analysis).solve()
+    for index, found in analysis.found.items():
+        block = scan.function.blocks[index]
+        for position, scalar, vector in found:
+            reason = _explain(scan, block, position, scalar, vector, masks_only)
+            cures.wait(block, position, _fields(scalar, vector), reason)
+
+
+def _explain(scan: Scan, block: Block, position: int, scalar: int, vector: int, masks_only: bool) -> Reason:
+    code = scan.code
+    registers, unit = (scalar, op.SALU) if scalar else (vector, op.VALU)
+
+    def writes(at: int) -> bool:
+        return code[at].opcode.unit == unit and code[at].writes & registers != 0
+
+    producer = last_before(block, position, writes)
+    if producer >= 0:
+        registers &= code[producer].writes
+    register = register_name(scan.function, position, registers)
+    use = "leaves the function while" if code[position].traits & _LEAVES else f"reads {register} while"
+    write = f"{'a SALU' if scalar else 'a VALU'} write of {register if 'leaves' in use else 'it'}"
+    earlier = "read it as a lane mask" if masks_only else "may have read its pair"
+    message = f"{code[position].opcode.name} {use} {write} may be unfinished, and a VALU {earlier} before"
+    rule = "mask-write-then-read" if masks_only else "sgpr-write-then-read"
+    return Reason(rule, producer, message, f"{register} is written here")

@@ -1,0 +1,60 @@
+"""The searches, in the order in which their cures must be applied."""
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.function import Function
+from gcnasm_wait.hazards.cures import Cures
+from gcnasm_wait.hazards.escorts import cure_escort_waits, cure_export_priority, missing_escort_nops
+from gcnasm_wait.hazards.expert import cure_expert_mode
+from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.lasting import cure_lasting
+from gcnasm_wait.hazards.padding import missing_nops
+from gcnasm_wait.hazards.patterns import search
+from gcnasm_wait.hazards.rulebook import Rulebook, rulebook
+from gcnasm_wait.hazards.scan import Scan
+from gcnasm_wait.hazards.search import Made
+from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
+from gcnasm_wait.hazards.suspects import suspects
+from gcnasm_wait.hazards.vccz import stale_vccz
+
+
+def missing_waits(function: Function, strict: bool) -> list[Hazard]:
+    """All that is cured by a wait, a wait field or a separating instruction."""
+    book = _book(function, strict)
+    if book.has("gfx6-gfx950"):
+        return stale_vccz(function) if function.traits & op.READS_VCCZ else []
+    if book.has("gfx10.3"):
+        return []
+    scan = Scan(function, book)
+    cures = Cures(scan)
+    if book.has("gfx12.5"):
+        cure_escort_waits(scan, cures)
+    if book.has("gfx11.5") and not function.is_kernel:
+        cure_export_priority(scan, cures)
+    made = Made({}, cures.ends)
+    for suspect in suspects(scan, book.unpadded):
+        if not cures.ends.get(suspect.position, 0) & suspect.entry.bit:
+            found = search(scan, suspect, made)
+            if found is not None:
+                cures.apply(suspect.block, suspect.position, found)
+    cure_lasting(scan, cures)
+    if book.has("gfx12"):
+        cure_sgpr_reads(scan, cures, masks_only=False)
+    elif book.has("gfx11 gfx11.5") and function.decoder.wave64:
+        cure_sgpr_reads(scan, cures, masks_only=True)
+    if book.has("gfx12-") and function.traits & op.SET_HWREG:
+        cure_expert_mode(scan, cures)
+    return cures.hazards()
+
+
+def missing_padding(function: Function, strict: bool) -> list[Hazard]:
+    """All that is cured by a counted `s_nop` or `v_nop`. Every wait is a wait state, so this comes last."""
+    scan = Scan(function, _book(function, strict))
+    return sorted(missing_nops(scan) + missing_escort_nops(scan), key=_consumer)
+
+
+def _book(function: Function, strict: bool) -> Rulebook:
+    return rulebook(function.decoder.target, function.decoder.wave64, strict)
+
+
+def _consumer(hazard: Hazard) -> int:
+    return hazard.consumer
