@@ -103,11 +103,13 @@ def test_assembly_output_is_repaired():
     assert waits_after_load(succeed(*OPENCL, "-S", "-xcl", "-", "-o", "-", input=HIDDEN))
 
 
+@needs("ld.lld", "clang-offload-bundler")
 def test_saved_temporaries_hold_the_repair():
-    Path("k.cl").write_text(HIDDEN)
-    succeed(*OPENCL, "-save-temps", "-c", "k.cl")
-    assert waits_after_load(Path("k.s").read_text())
-    assert waits_after_load(disassembly("k.o"))
+    Path("k.hip").write_text(as_hip(HIDDEN))
+    succeed(*HIP, "-save-temps", "-c", "k.hip")
+    (assembly,) = Path().glob("*gfx942.s")
+    assert waits_after_load(assembly.read_text())
+    assert waits_after_load(disassembly(assembly.with_suffix(".o")))
 
 
 @pytest.mark.parametrize(
