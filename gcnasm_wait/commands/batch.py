@@ -19,6 +19,9 @@ T = TypeVar("T")
 #: Takes a file's bytes, its name and its options. It must be picklable, and so must its value.
 Task = Callable[[bytes, str, Options], T]
 
+#: Each file's index and value, in the order in which they are done.
+_Finished = Generator[tuple[int, T | InputError], None, None]
+
 _BAR_DELAY: Final = 0.5  # seconds; a shorter run shows no bar
 _BAR_WIDTH: Final = 24
 
@@ -34,62 +37,76 @@ def run_batch(
 
     A failure stops only its file. It is shown on standard error before it is delivered.
     """
+    bar = _Bar(len(files), not quiet and is_terminal(sys.stderr))
     shown: set[str] = set()
-    bar = not quiet and is_terminal(sys.stderr)
-    start = time.monotonic()
-    drawn = False
-    with closing(_values(task, files, common)) as values:
-        for done, file in enumerate(files):
-            try:
-                drawn = bar and time.monotonic() - start > _BAR_DELAY
-                if drawn:
-                    filled = "#" * (_BAR_WIDTH * done // len(files))
-                    write_err(f"[{filled:.<{_BAR_WIDTH}}] {done}/{len(files)} files")
-                value = next(values)
-            finally:
-                if drawn:
-                    write_err("\r\x1b[K")
-            if isinstance(value, InputError) and str(value) not in shown:  # Bad settings fail many alike.
-                shown.add(str(value))
-                write_error(value)
-            deliver(common.name(file) if isinstance(file, str) else file.file, value)
+    waiting: dict[int, T | InputError] = {}
+    delivered = 0
+    with closing(bar), closing(_finish(task, files, common)) as finished:
+        for index, value in finished:
+            bar.close()
+            waiting[index] = value
+            while delivered in waiting:
+                file, value = files[delivered], waiting.pop(delivered)
+                if isinstance(value, InputError) and str(value) not in shown:  # Bad settings fail many alike.
+                    shown.add(str(value))
+                    write_error(value)
+                deliver(common.name(file) if isinstance(file, str) else file.file, value)
+                delivered += 1
+            bar.draw(delivered + len(waiting))
 
 
-def _values(
-    task: Task[T], files: Sequence[str | InputError], common: Common
-) -> Generator[T | InputError, None, None]:
-    shared = [file for file in files if isinstance(file, str) and file != STDIO]
+class _Bar:
+    """A progress bar on standard error, which must be erased before anything else is written."""
+
+    def __init__(self, total: int, wanted: bool) -> None:
+        self._total = total
+        self._wanted = wanted
+        self._start = time.monotonic()
+        self._drawn = False
+
+    def draw(self, done: int) -> None:
+        if self._wanted and done < self._total and time.monotonic() - self._start > _BAR_DELAY:
+            self._drawn = True
+            filled = "#" * (_BAR_WIDTH * done // self._total)
+            write_err(f"[{filled:.<{_BAR_WIDTH}}] {done}/{self._total} files")
+
+    def close(self) -> None:
+        if self._drawn:
+            self._drawn = False
+            write_err("\r\x1b[K")
+
+
+def _finish(task: Task[T], files: Sequence[str | InputError], common: Common) -> _Finished[T]:
+    # Standard input can be read only in this process.
+    shared = {index: file for index, file in enumerate(files) if isinstance(file, str) and file != STDIO}
     workers = min(common.jobs or _processors(), len(shared))
     if workers < 2:
-        for index, file in enumerate(files):
-            yield _attempt(task, file, common, index > 0)
-    else:
+        shared = {}
+    for index, file in enumerate(files):
+        if index not in shared:
+            yield index, _attempt(task, file, common, index > 0)
+    if shared:
         with cleaning_up():
-            yield from _values_in_parallel(task, files, common, shared, workers)
+            yield from _finish_in_parallel(task, shared, common, workers)
 
 
-def _values_in_parallel(
-    task: Task[T], files: Sequence[str | InputError], common: Common, shared: list[str], workers: int
-) -> Generator[T | InputError, None, None]:
-    """The files in `shared` go to the workers. Standard input can only be read here."""
+def _finish_in_parallel(task: Task[T], paths: dict[int, str], common: Common, workers: int) -> _Finished[T]:
     import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
     # A forked worker starts with the analysis already imported.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     pool = ProcessPoolExecutor(workers, context, _start_worker)
     try:
         # Largest first, so that no worker is left alone with a big file at the end.
-        shared.sort(key=_size, reverse=True)
-        futures = {path: pool.submit(_attempt, task, path, common, True) for path in shared}
-        for file in files:
-            if isinstance(file, str) and file in futures:
-                try:
-                    yield futures.pop(file).result()
-                except BrokenProcessPool:
-                    yield InputError("a worker process was killed before this file was done", file)
-            else:
-                yield _attempt(task, file, common, False)
+        order = sorted(paths, key=lambda index: -_size(paths[index]))
+        futures = {pool.submit(_attempt, task, paths[index], common, True): index for index in order}
+        for future in as_completed(futures):
+            index = futures.pop(future)
+            try:
+                yield index, future.result()
+            except BrokenExecutor:
+                yield index, InputError("a worker process was killed before this file was done", paths[index])
     finally:
         # Workers write nothing, so they can be stopped at any point.
         for worker in multiprocessing.active_children():

@@ -96,6 +96,8 @@ def internal_error(error: Exception, file: str = "") -> InputError:
     """What to say in place of a traceback: enough to find the fault."""
     if isinstance(error, MemoryError):
         return InputError("out of memory", file)
+    if isinstance(error, OSError) and error.strerror:  # The system's fault, not ours.
+        return InputError(f"{error.filename}: {reason(error)}" if error.filename else reason(error), file)
     where = ""
     trace = error.__traceback__
     while trace is not None:

@@ -112,7 +112,7 @@ def test_unexpected_exception_outside_any_file(flag):
 
 
 def test_killed_worker_is_reported():
-    write({"a.s": SAFE, "b.s": SAFE})
+    write({"a.s": SAFE, "b.s": SAFE + b"; larger, and so handed out first"})
     command = with_fault("open", "args[0] == 'a.s'", "signal.raise_signal(signal.SIGKILL)")
     done = run("check", "-j2", "a.s", "b.s", command=command)
     assert done.returncode == 2
