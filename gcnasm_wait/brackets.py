@@ -223,8 +223,8 @@ class Brackets:
         if event.queues:
             entry = instruction.loads | event.tag
             self.late |= entry
-            for queue in event.queues:
-                self._enter(queue, entry)
+            for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
+                self._enter(queue, r.OUTSTANDING if queue == q.STORES else entry)
         for queue in event.perhaps:
             self._enter(queue, r.OUTSTANDING)
         queue = event.hold_queue
