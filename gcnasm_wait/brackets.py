@@ -110,6 +110,8 @@ class Brackets:
         if queue < q.FIRST_HOLDING:
             if event is None or queue == event.follows:
                 return instruction.touches
+            if queue == q.FLAT_MEMORY and 0 <= event.follows < queue:  # a flat disorders counts, not results
+                return instruction.touches
             return instruction.touches | instruction.claims
         if queue >= q.SCALAR_REPLAY:
             # Hardware drains one group of accesses as the other begins, and translates vector ones in order.

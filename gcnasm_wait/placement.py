@@ -36,7 +36,7 @@ _WORTH_A_SPLIT: Final = 8
 class _Loop:
     """The blocks from a header to its last latch, in reverse post-order."""
 
-    __slots__ = ("header", "jumped_to", "last", "on_every_trip", "outer", "produced")
+    __slots__ = ("first_load", "header", "jumped_to", "last", "on_every_trip", "outer", "produced")
 
     def __init__(self, header: Block, last: int, outer: "_Loop | None") -> None:
         self.header = header
@@ -46,6 +46,8 @@ class _Loop:
         self.jumped_to = header.index
         #: Whether the outer loop runs this one on every trip.
         self.on_every_trip = outer is not None and outer.jumped_to <= header.index
+        #: Where its first load is, as the block's index times the size of the code plus the position.
+        self.first_load = -1
         #: What its operations leave pending on each counter.
         self.produced = [0] * q.COUNTER_COUNT
 
@@ -68,7 +70,7 @@ class PlacedPlan(Plan):
                 planned = self.added[position]
                 if planned and self._may_move(block, position):
                     for counter in planned:
-                        edge = self._before_loop(loops[number], position, counter)
+                        edge = self._before_loop(loops[number], block, position, counter)
                         if edge is None and not tried >> counter & 1:
                             edge = self._on_one_edge(block, position, counter)
                         tried |= 1 << counter
@@ -105,33 +107,50 @@ class PlacedPlan(Plan):
                     instruction = self.code[position]
                     event = instruction.event
                     if event is not None:
+                        if event.returns and loop.first_load < 0:
+                            loop.first_load = block.index * len(self.code) + position
                         for queue in event.queues:
                             loop.produced[counter_of[queue]] |= instruction.loads | event.tag
                         if event.hold_queue >= 0:
                             loop.produced[counter_of[event.hold_queue]] |= instruction.held | event.hold_tag
             while loop is not None and loop.last <= block.index:
                 if loop.outer is not None:
+                    if loop.outer.first_load < 0:
+                        loop.outer.first_load = loop.first_load
                     for counter in range(q.COUNTER_COUNT):
                         loop.outer.produced[counter] |= loop.produced[counter]
                 loop = loop.outer
         return innermost
 
-    def _before_loop(self, loop: _Loop | None, position: int, counter: int) -> Block | None:
+    def _before_loop(self, loop: _Loop | None, block: Block, position: int, counter: int) -> Block | None:
         """Wait ahead of the outermost loop that produces nothing that the consumer could be waiting for."""
         consumer = self.code[position]
         stakes = consumer.touches | consumer.claims
         chosen: Block | None = None
         count = -1
+        here = block.index * len(self.code) + position
         while loop is not None and not loop.produced[counter] & stakes:
             entries = [each for each in loop.header.predecessors if each.index < loop.header.index]
             if len(entries) == 1 and self._can_hold(entries[0], loop.header):
                 need = self._need(self._state_on(entries[0], loop.header), consumer, counter)
-                if need >= 0:
+                if need >= 0 and self._pays_to_hoist(loop, block, position, counter):
                     chosen, count = entries[0], need
-            loop = loop.outer if loop.on_every_trip else None
+            loop = loop.outer if loop.on_every_trip and not 0 <= loop.first_load < here else None
         if chosen is not None:
             self._leave_with(chosen, counter, count)
         return chosen
+
+    def _pays_to_hoist(self, loop: _Loop, block: Block, position: int, counter: int) -> bool:
+        """Not if it would hold up the first trip's loads, to spare later trips a wait that costs them nothing."""
+        if not 0 <= loop.first_load < block.index * len(self.code) + position:
+            return True
+        count = (self.added[position] or {})[counter]
+        for latch in loop.header.predecessors if block is loop.header else []:
+            if latch.index >= block.index:
+                self._state_at(self._state_on(latch, block), block, position)
+                if self.brackets.retires_anything(counter, count):
+                    return True
+        return False
 
     def _on_one_edge(self, block: Block, position: int, counter: int) -> Block | None:
         if len(block.predecessors) < 2 or block.entry:
