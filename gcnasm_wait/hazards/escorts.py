@@ -67,8 +67,25 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                     f"MODE is set with {counted(there, 'v_nop')} before it, {_V_NOPS_BEFORE_MODE} needed"
                 )
                 reason = Reason("nops-before-setreg-mode", -1, message)
-                hazards.append(with_v_nops(function, position, _V_NOPS_BEFORE_MODE - there, reason))
+                hazards.append(with_v_nops(function, block, position, _V_NOPS_BEFORE_MODE - there, reason))
+        if scan.book.strict and function.is_kernel:
+            hazards += _opening_prefetch(function)
     return hazards
+
+
+def _opening_prefetch(function: Function) -> list[Hazard]:
+    """LLVM 24 opens a kernel with a prefetch that must be in no clause, and has a `v_nop` before it."""
+    block = function.blocks[0]
+    for position in range(block.start, block.end):
+        opcode = function.code[position].opcode
+        if opcode.name == "global_prefetch_b8":
+            message = "the prefetch that opens the kernel has 0 VALU instructions before it, 1 needed"
+            return [
+                with_v_nops(function, block, position, 1, Reason("nop-before-first-prefetch", -1, message))
+            ]
+        if opcode.unit not in (op.SALU, op.PSEUDO):
+            break
+    return []
 
 
 def cure_escort_waits(scan: Scan, cures: Cures) -> None:

@@ -5,9 +5,14 @@ yet to read their sources. Each has classes that finish in order. Source: SIInse
 
 The state keeps registers by class and age, the number of younger operations of that class. A memory
 operation has a second age, on its own counter, since one that has finished has read its sources.
-Ages stop at the largest count that waits. Paths join by OR, so states are finite and only grow. A
-consumer that needs a wait is taken to have it, and a block's last visit gives its findings. The mode
-is on where any path may have turned it on; only a literal `s_setreg` is seen to change it.
+On gfx12.5 a WMMA keeps its place in the order of all VALU instructions, as LLVM 24 has it: all that is
+pending joins its class, which every later one then ages. Ages stop at the largest count that waits.
+Paths join by OR, so states are finite and only grow. A consumer that needs a wait is taken to have it,
+and a block's last visit gives its findings. The mode is on where any path may have turned it on; only
+a literal `s_setreg` is seen to change it.
+
+`--strict` is as cautious as LLVM 24: a load waits for the VALU to have read its destination, a counter
+wait stands in for `vm_vsrc` only directly before the consumer, and a mix of VALU classes needs zero.
 """
 
 from typing import Final
@@ -19,7 +24,8 @@ from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
 from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.cures import Cures
-from gcnasm_wait.hazards.scan import Scan, last_before, register_name
+from gcnasm_wait.hazards.roles import writes
+from gcnasm_wait.hazards.scan import Scan, last_before, next_work, register_name
 from gcnasm_wait.hazards.wording import Reason
 from gcnasm_wait.instruction import Instruction
 
@@ -46,6 +52,19 @@ _SOURCE_SHIFT: Final = r.VECTOR_COUNT
 _Key = tuple[int, int, int, int]
 
 
+def _age(ages: list[int], youngest: int) -> None:
+    ages.insert(0, youngest)
+    if len(ages) > _OLDEST_RESULT + 1:
+        oldest = ages.pop()
+        ages[_OLDEST_RESULT] |= oldest
+
+
+def _merge(ages: list[int], others: list[int]) -> None:
+    ages.extend([0] * (len(others) - len(ages)))
+    for age, registers in enumerate(others):
+        ages[age] |= registers
+
+
 class _State:
     __slots__ = ("classes", "held", "on", "results", "sources")
 
@@ -56,7 +75,7 @@ class _State:
         self.sources: dict[_Key, int] = {}
         #: All of `sources`.
         self.held = 0
-        #: The classes issued since their counter was last zero.
+        #: The classes issued since their counter was last zero or, for the VALU, since the last WMMA.
         self.classes = 0
 
     def copy(self) -> "_State":
@@ -66,9 +85,6 @@ class _State:
         twin.sources = dict(self.sources)
         return twin
 
-    def is_mixed(self, classes: int) -> bool:
-        return (self.classes & classes).bit_count() > 1
-
     def keep_sources(self, sources: dict[_Key, int]) -> None:
         self.sources = sources
         self.held = 0
@@ -76,11 +92,20 @@ class _State:
             self.held |= registers
 
     def issue_valu(self, kind: int, registers: int) -> None:
-        ages = self.results[kind]
-        self.classes |= 1 << kind
-        ages.insert(0, registers)
-        if len(ages) > _OLDEST_RESULT + 1:
-            ages[_OLDEST_RESULT] |= ages.pop()
+        ordered = self.results[_MATRIX]
+        if kind == _MATRIX:
+            for ages in self.results[:_MATRIX]:
+                _merge(ordered, ages)
+                ages.clear()
+            self.classes &= ~_VALU_CLASSES
+        else:
+            self.classes |= 1 << kind
+            if ordered:
+                _age(ordered, 0)
+        _age(self.results[kind], registers)
+
+    def is_mixed(self, classes: int) -> bool:
+        return (self.classes & classes).bit_count() > 1
 
     def issue_memory(self, kind: int, counters: int, registers: int) -> None:
         sources: dict[_Key, int] = {(kind, counters, 0, 0): registers} if registers != 0 else {}
@@ -112,9 +137,7 @@ class _Expert(Analysis[_State]):
         joined.held |= new.held
         joined.classes |= new.classes
         for ages, others in zip(joined.results, new.results, strict=True):
-            ages.extend([0] * (len(others) - len(ages)))
-            for age, registers in enumerate(others):
-                ages[age] |= registers
+            _merge(ages, others)
         for key, registers in new.sources.items():
             joined.sources[key] = joined.sources.get(key, 0) | registers
         same = joined.on == old.on and joined.classes == old.classes and joined.results == old.results
@@ -145,7 +168,7 @@ class _Expert(Analysis[_State]):
                 state.on = True
             elif unit == op.SALU:
                 if instruction.counts is not None and state.held != 0:
-                    self._counter_wait(state, instruction.counts)
+                    self._counter_wait(state, instruction.counts, block, position)
             elif unit not in (op.SMEM, op.PSEUDO):
                 self._memory(state, position, instruction, found)
         self.found[block.index] = found
@@ -175,13 +198,13 @@ class _Expert(Analysis[_State]):
         reads, loads = instruction.reads & r.VECTORS, instruction.loads & r.VECTORS
         used = reads | loads | loads << _SOURCE_SHIFT
         count, registers = _NO_WAIT, 0
-        for ages in state.results:
+        for kind, ages in enumerate(state.results):
             for age in range(min(len(ages), count)):
                 if ages[age] & used != 0:
-                    count, registers = age, ages[age] & used
+                    cautious = self.strict and kind != _MATRIX and state.is_mixed(_VALU_CLASSES)
+                    count, registers = 0 if cautious else age, ages[age] & used
                     break
         if registers != 0:
-            count = 0 if self.strict and state.is_mixed(_VALU_CLASSES) else count
             found.append((position, "va_vdst", count, (registers | registers >> _SOURCE_SHIFT) & r.VECTORS))
             self._alu_wait(state, {"va_vdst": count})
         self._overwrite(state, position, loads, found)
@@ -199,7 +222,7 @@ class _Expert(Analysis[_State]):
     ) -> None:
         if state.held != 0 and state.held & written != 0:
             count = min([key[2] for key, held in state.sources.items() if held & written])
-            count = 0 if self.strict and state.is_mixed(~_VALU_CLASSES) else count
+            count = 0 if state.is_mixed(~_VALU_CLASSES) else count
             found.append((position, "vm_vsrc", count, state.held & written))
             self._alu_wait(state, {"vm_vsrc": count})
 
@@ -214,12 +237,16 @@ class _Expert(Analysis[_State]):
         if sources == 0:
             state.classes &= _VALU_CLASSES
 
-    def _counter_wait(self, state: _State, counts: Counts) -> None:
+    def _counter_wait(self, state: _State, counts: Counts, block: Block, position: int) -> None:
         sources = state.sources
         for counter, count in counts.items():
             sources = {
                 key: held for key, held in sources.items() if not key[1] >> counter & 1 or key[3] < count
             }
+        if self.strict:
+            following = next_work(self.scan.function, block, position)
+            written = writes.pick(self.scan.code[following]) if following < block.end else 0
+            sources = {key: sources.get(key, held & ~written) for key, held in state.sources.items()}
         state.keep_sources(sources)
 
 

@@ -6,17 +6,25 @@ aco_insert_NOPs.cpp in Mesa, and `ISA` the table of required wait states in AMD'
 
 from typing import Final
 
-from gcnasm_wait.encodings.registers import EXEC, M0, SCALARS, VCC, VECTORS
+from gcnasm_wait.encodings.registers import EXEC, M0, SCALARS, SGPRS, VCC, VECTORS, lowest
 from gcnasm_wait.hazards import roles as does
-from gcnasm_wait.hazards.roles import reads, reads_operand, runs, uses, writes
+from gcnasm_wait.hazards.roles import reads, runs, uses, writes
 from gcnasm_wait.hazards.rule import Rule
+from gcnasm_wait.instruction import Instruction
 
 _ALL: Final = "gfx6-gfx950"
 _CDNA3: Final = "gfx942 gfx950"
 _WRITES_SCALAR: Final = "mask-out lane-read"
 _SENDS_M0: Final = "s_sendmsg s_ttracedata gds"
-_INDEXES_BY_M0: Final = "s_movrel v_interp_ addtid copy buffer_store_lds"
+_INDEXES_BY_M0: Final = "s_movrel v_interp_ addtid global_+copy scratch_+copy buffer_store_lds"
 _WIDE_STORE: Final = "wide+store"
+
+
+def _is_next_of_tuple(first: Instruction, then: Instruction) -> bool:
+    if min(len(first.fields), len(then.fields)) < 2 or first.fields[0] != then.fields[0]:
+        return False
+    return then.fields[1] == first.fields[1] << 1 and lowest(first.fields[1]) % 2 == 0
+
 
 # fmt: off
 RULES: Final = (
@@ -25,15 +33,20 @@ RULES: Final = (
     Rule("salu-sgpr-then-buffer-smem", "gfx6", writes("salu"), reads("s_buffer_"), 4,
          on=SCALARS, source="checkSMRDHazards"),
     Rule("valu-sgpr-then-vmem", "gfx8-gfx950", writes(_WRITES_SCALAR), reads("vmem"), 5,
-         on=SCALARS, source="checkVMEMHazards"),
+         on=SCALARS & ~EXEC, source="checkVMEMHazards"),
+    # AMD's guides do not ask for this, and its own kernels do without.
+    Rule("valu-exec-then-vmem", "gfx8-gfx950", writes(_WRITES_SCALAR), reads("vmem"), 5,
+         on=EXEC, source="checkVMEMHazards", strict=True),
     Rule("valu-sgpr-then-vmem", "gfx6 gfx7", writes(_WRITES_SCALAR), reads("vmem"), 5,
          on=SCALARS, source="ACO", strict=True),
 
-    # Lanes that DPP leaves out keep their old value, so its result is a source too.
-    Rule("valu-vgpr-then-dpp", "gfx8-gfx950", writes("valu"), uses("dpp"), 2,
+    Rule("valu-vgpr-then-dpp", "gfx8-gfx950", writes("valu"), does.permutes("dpp"), 2,
          on=VECTORS, source="checkDPPHazards"),
+    # LLVM also counts loads as producers, and the operands that stay in their lanes, the result included.
     Rule("load-then-dpp", "gfx8-gfx950", writes("vmem ds"), uses("dpp"), 2,
-         on=VECTORS, source="checkDPPHazards"),
+         on=VECTORS, source="checkDPPHazards", strict=True),
+    Rule("valu-vgpr-then-dpp-operand", "gfx8-gfx950", writes("valu"), uses("dpp"), 2,
+         on=VECTORS, source="checkDPPHazards", strict=True),
     Rule("valu-exec-then-dpp", "gfx8-gfx950", writes(_WRITES_SCALAR), reads("dpp"), 5,
          on=EXEC, source="checkDPPHazards"),
     Rule("valu-vcc-then-div-fmas", _ALL, writes(_WRITES_SCALAR), reads("v_div_fmas_"), 4,
@@ -64,6 +77,9 @@ RULES: Final = (
          on=M0, source="ACO", strict=True),
     Rule("salu-m0-then-index", "gfx9-gfx950", writes("salu"), reads(_INDEXES_BY_M0), 1,
          on=M0, source="checkReadM0Hazards"),
+    # AMD's guides leave buffer loads out of that list, and its own kernels do without.
+    Rule("salu-m0-then-buffer-copy", "gfx9-gfx950", writes("salu"), reads("buffer+copy"), 1,
+         on=M0, source="checkReadM0Hazards", strict=True),
     Rule("salu-m0-then-lds-direct", "gfx9 gfx908", writes("salu"), does.reads_lds_direct("valu"), 1,
          on=M0, source="checkReadM0Hazards"),
 
@@ -83,13 +99,14 @@ RULES: Final = (
          uses("valu"), 1, on=VECTORS, source="checkVALUHazards"),
     Rule("packed-write-then-valu", _CDNA3, does.writes_packed("packed"), uses("valu"), 1,
          on=VECTORS, source="checkVALUHazards", strict=True),
-    Rule("valu-sgpr-then-valu", _CDNA3, writes(_WRITES_SCALAR), reads_operand("valu -carry-in"), 2,
+    Rule("valu-sgpr-then-valu", _CDNA3, writes(_WRITES_SCALAR), does.reads_as_data("valu"), 2,
          on=SCALARS, source="checkVALUHazards"),
-    Rule("valu-sgpr-then-valu", _CDNA3, writes(_WRITES_SCALAR), does.adds("carry-in"), 2,
-         on=SCALARS, source="checkVALUHazards"),
-    # AMD's guide asks for no wait state here.
-    Rule("valu-sgpr-then-carry-in", _CDNA3, writes(_WRITES_SCALAR), does.carries_in("carry-in"), 2,
+    # AMD's guide asks for no wait state before a carry, and its kernels have none before any lane mask.
+    Rule("valu-sgpr-then-lane-mask", _CDNA3, writes(_WRITES_SCALAR), does.reads_as_mask("mask-in"), 2,
          on=SCALARS, source="checkVALUHazards", strict=True),
+    # LLVM takes the first lane write of a spilled tuple for a write of all its SGPRs.
+    Rule("spill-then-spill", _CDNA3, reads("v_writelane_"), runs("v_writelane_"), 2,
+         on=SGPRS, only_if=_is_next_of_tuple, source="checkVALUHazards", strict=True),
     Rule("valu-vgpr-then-lane-read", _CDNA3, writes("valu"), reads("lane-read"), 1,
          on=VECTORS, source="checkVALUHazards"),
     Rule("valu-exec-then-lane-access", _CDNA3, writes(_WRITES_SCALAR), runs("lane-read v_writelane_"), 4,

@@ -115,8 +115,9 @@ RULES: Final = (
          on=_VGPRS, source="checkMAIHazards908"),
     Rule("valu-exec-then-mfma", "gfx908", writes("mask-out lane-read"), reads("mfma v_accvgpr_write"), 4,
          on=EXEC, source="checkMAIHazards908"),
+    # AMD's own kernels do without this.
     Rule("agpr-read-then-memory", "gfx908", writes("v_accvgpr_read"), reads("vmem ds"), 2,
-         on=_VGPRS, source="checkMAILdStHazards"),
+         on=_VGPRS, source="checkMAILdStHazards", strict=True),
     Rule("valu-agpr-move-then-memory", "gfx908", writes("valu -mfma -v_accvgpr_"), reads("vmem ds"), 2,
          on=_VGPRS, via="v_accvgpr_", source="checkMAILdStHazards"),
 

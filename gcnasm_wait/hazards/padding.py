@@ -22,7 +22,8 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     # No consumer can need both kinds, and neither is ever a tick that the other kind's rules lack.
     sites: tuple[dict[int, list[Suspect]], ...] = ({}, {})
     for suspect in suspects(scan, scan.book.padded):
-        if search(scan, suspect, unedited) is not None:
+        exempt = scan.code[suspect.position].traits & op.EXEMPT_FROM_HAZARDS
+        if not exempt and search(scan, suspect, unedited) is not None:
             sites[suspect.entry.rule.cure.kind].setdefault(suspect.position, []).append(suspect)
 
     function = scan.function
@@ -30,11 +31,11 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     for kind in (S_NOPS, V_NOPS):
         for position, found in _settle(scan, sites[kind]).items():
             reason = explain(function, position, found)
+            block = sites[kind][position][0].block
             if kind == S_NOPS:
-                block = sites[kind][position][0].block
                 hazards.append(with_s_nop(scan, block, position, found.shortfall, reason))
             else:
-                hazards.append(with_v_nops(function, position, found.shortfall, reason))
+                hazards.append(with_v_nops(function, block, position, found.shortfall, reason))
     return hazards
 
 
@@ -76,7 +77,7 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
     function, longest = scan.function, scan.longest_nop
     edits: list[Edit] = []
     steps: list[str] = []
-    left = count
+    left, aside = count, ""
     for at in idle_before(function, block, position):
         nop = function.code[at]
         if left and nop.traits & op.NOP and not nop.symbolic and nop.value < longest:
@@ -84,12 +85,14 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
             left -= value - nop.value
             edits.append(Edit(at, AT, (function.decoder.make("s_nop", str(value)),)))
             steps.append(f"change s_nop {nop.value} to s_nop {value}")
+        elif nop.traits & op.NOP and nop.value > longest:
+            aside = f" (the hardware reads s_nop {nop.value} as s_nop {nop.value & longest})"
     if left:
         values = [min(left - done - 1, longest) for done in range(0, left, longest + 1)]
         nops = tuple([function.decoder.make("s_nop", str(value)) for value in values])
         edits.append(Edit(position, BEFORE, nops))
         steps.append(f"insert {' and '.join([nop.text for nop in nops])} before it")
-    cure = ", and ".join(steps)
+    cure = ", and ".join(steps) + aside
     return Hazard(
         position,
         reason.producer,
@@ -103,8 +106,14 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
     )
 
 
-def with_v_nops(function: Function, position: int, count: int, reason: Reason) -> Hazard:
-    edits = (Edit(position, BEFORE, (function.decoder.make("v_nop"),) * count),)
+def with_v_nops(function: Function, block: Block, position: int, count: int, reason: Reason) -> Hazard:
+    """They go above the consumer's `s_set_vgpr_msb`, which costs least directly before it."""
+    at = position - 1
+    while at >= block.start and function.code[at].traits & op.DELAY:
+        at -= 1
+    if at < block.start or not function.code[at].traits & op.SET_BANKS:
+        at = position
+    edits = (Edit(at, BEFORE, (function.decoder.make("v_nop"),) * count),)
     cure = f"insert {counted(count, 'v_nop')} before it"
     return Hazard(
         position, reason.producer, "hazard", reason.rule, reason.message, reason.note, cure, edits, count

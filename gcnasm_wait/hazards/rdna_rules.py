@@ -104,7 +104,7 @@ RULES: Final = (
     Rule("wmma-then-factor", "gfx11-", writes("wmma"), reads_as_ab("wmma"), 1,
          on=VECTORS, cure=V_NOP, source="fixWMMAHazards"),
 
-    Rule("trans-then-valu", "gfx12.5", writes("trans"), does.reads_operand("valu -trans"), 1,
+    Rule("trans-then-valu", "gfx12.5", writes("trans"), reads("valu -trans"), 1,
          on=VECTORS | SGPRS, cure=V_NOP, source="fixVALUTransCoexecutionHazards"),
     Rule("trans-source-then-write", "gfx12.5", reads("trans"), writes("valu -trans"), 1,
          on=VECTORS, cure=V_NOP, source="fixVALUTransCoexecutionHazards"),

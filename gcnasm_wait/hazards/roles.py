@@ -69,10 +69,12 @@ def _named_result(instruction: Instruction) -> int:
     return _written(instruction) & _field(instruction, 0)
 
 
-def _operands_read(instruction: Instruction) -> int:
-    """Without the exec mask, unless it is named. A lane mask in vcc counts even where it is left out."""
-    registers = instruction.hidden_reads & ~r.EXEC
-    for index in range(instruction.first_source, len(instruction.fields)):
+def _data(instruction: Instruction) -> int:
+    """The named sources, but for a lane mask."""
+    registers, end = 0, len(instruction.fields)
+    if end == instruction.opcode.full_operands and instruction.opcode.short_reads:
+        end -= 1
+    for index in range(instruction.first_source, end):
         registers |= instruction.fields[index]
     return registers
 
@@ -82,8 +84,10 @@ def lane_mask(instruction: Instruction) -> int:
     return instruction.hidden_reads & r.VCC or _field(instruction, instruction.opcode.full_operands - 1)
 
 
-def _addends(instruction: Instruction) -> int:
-    return _field(instruction, 2) | _field(instruction, 3)
+def _first_source(instruction: Instruction) -> int:
+    opcode = instruction.opcode
+    short = len(instruction.fields) < opcode.full_operands
+    return _field(instruction, opcode.short_results if short else opcode.results)
 
 
 def _lane_select(instruction: Instruction) -> int:
@@ -204,10 +208,10 @@ writes_by_name: Final = Role("writes {}", _named_result)
 writes_part: Final = Role("writes part of {}", _partial_result)
 writes_packed: Final = Role("writes {}", _packed_result)
 reads: Final = Role("reads {}", _read)
-reads_operand: Final = Role("reads {}", _operands_read)
+reads_as_data: Final = Role("reads {}", _data)
 uses: Final = Role("uses {}", _used)
-adds: Final = Role("reads {}", _addends)
-carries_in: Final = Role("reads {} as its carry", lane_mask)
+reads_as_mask: Final = Role("reads {} as a lane mask", lane_mask)
+permutes: Final = Role("reads {} from other lanes", _first_source)
 selects_lane: Final = Role("selects a lane by {}", _lane_select)
 reads_as_c: Final = Role("reads {} as its accumulator", _accumulator)
 reads_as_ab: Final = Role("reads {} as a factor", _factors)

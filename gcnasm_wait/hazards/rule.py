@@ -44,7 +44,7 @@ class Rule:
     `count` may be a table by the producer's shape. It counts the instructions that match `clock`.
     One that matches `ended_by` removes the hazard, and so does the second that matches `ended_by_two`.
     With `via`, there is no hazard unless such an instruction lies between. `only_if` judges the pair.
-    `needs` names a feature: `wave64`, `xnack` (not known to be off) or `xnack+` (known to be on).
+    `needs` names a feature: `wave64`, or `xnack` (known to be on; under `--strict`, not known to be off).
     """
 
     def __init__(

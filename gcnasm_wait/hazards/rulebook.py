@@ -108,7 +108,8 @@ class Rulebook:
         self.longest_nop = next(n for families, n in _LONGEST_NOP if target.among(families))
         self._depctr = Depctr(target)
         self._among: dict[str, bool] = {}
-        features = {"": True, "wave64": wave64, "xnack": target.replays}
+        # Code that leaves xnack open mostly runs with it off, and is written for that.
+        features = {"": True, "wave64": wave64, "xnack": target.replays and (strict or bool(target.xnack))}
         rules = [
             rule
             for rule in _tables(target)

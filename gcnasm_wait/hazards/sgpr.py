@@ -25,6 +25,7 @@ _COVERED: Final = r.SGPRS | r.VCC | r.TTMPS
 _NUMBERED: Final = r.SGPRS | r.TTMPS
 _EVEN: Final = _COVERED & int("01" * 64, 2)
 _ODD: Final = _COVERED & ~_EVEN
+_FIRST_PAIR_AND_TTMPS: Final = r.span(0, 2) | r.TTMPS
 _LEAVES: Final = op.CALLS | op.RETURNS
 
 
@@ -115,9 +116,9 @@ class _Pending(_Union):
                 if instruction.traits & _LEAVES and unit == op.SALU:  # the other side cannot know
                     reads = _COVERED
                 elif reads != 0 and not masks_only:
+                    if unit == op.SALU and vector != 0:
+                        vector = _after_scalar_read(vector, reads, exposed)
                     reads &= exposed
-                    if unit == op.SALU:  # which interlocks with the VALU's writes
-                        vector &= ~(_NUMBERED if reads & _NUMBERED else 0) & ~(r.VCC if reads & r.VCC else 0)
                 if reads != 0 and (scalar & reads != 0 or vector & reads != 0):
                     found.append((position, scalar & reads, vector & reads))
                     fields = _fields(scalar & reads, vector & reads)
@@ -148,6 +149,18 @@ class _Pending(_Union):
         """To read one, an instruction waits for every SGPR write."""
         opcode = self.scan.code[position].opcode
         return opcode.unit == op.VMEM and opcode.name.startswith(("buffer_", "tbuffer_", "image_"))
+
+
+def _after_scalar_read(vector: int, reads: int, exposed: int) -> int:
+    """The SALU waits for the VALU's writes by itself. LLVM relies on that for exposed registers.
+
+    It gives every ttmp the number of s0, so that it relies on it for those too.
+    """
+    if exposed & _FIRST_PAIR_AND_TTMPS:
+        exposed |= _FIRST_PAIR_AND_TTMPS
+    if reads & exposed & _NUMBERED:
+        vector &= r.VCC
+    return vector & _NUMBERED if reads & exposed & r.VCC else vector
 
 
 def _fields(scalar: int, vector: int) -> dict[str, int]:

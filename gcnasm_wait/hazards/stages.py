@@ -1,5 +1,7 @@
 """The searches, in the order in which their cures must be applied."""
 
+from typing import Final
+
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.cures import Cures
@@ -16,9 +18,21 @@ from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
 from gcnasm_wait.hazards.suspects import suspects
 from gcnasm_wait.hazards.vccz import stale_vccz
 
+_EXEMPT: Final = {"hazard": op.EXEMPT_FROM_HAZARDS, "missing-alu-wait": op.EXEMPT_FROM_ALU_WAITS}
+
 
 def missing_waits(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a wait, a wait field or a separating instruction."""
+    return _unless_exempt(function, _uncounted(function, strict))
+
+
+def missing_padding(function: Function, strict: bool) -> list[Hazard]:
+    """All that is cured by a counted `s_nop` or `v_nop`. Every wait is a wait state, so this comes last."""
+    scan = Scan(function, _book(function, strict))
+    return _unless_exempt(function, sorted(missing_nops(scan) + missing_escort_nops(scan), key=_consumer))
+
+
+def _uncounted(function: Function, strict: bool) -> list[Hazard]:
     book = _book(function, strict)
     if book.has("gfx6-gfx950"):
         return stale_vccz(function) if function.traits & op.READS_VCCZ else []
@@ -46,10 +60,8 @@ def missing_waits(function: Function, strict: bool) -> list[Hazard]:
     return cures.hazards()
 
 
-def missing_padding(function: Function, strict: bool) -> list[Hazard]:
-    """All that is cured by a counted `s_nop` or `v_nop`. Every wait is a wait state, so this comes last."""
-    scan = Scan(function, _book(function, strict))
-    return sorted(missing_nops(scan) + missing_escort_nops(scan), key=_consumer)
+def _unless_exempt(function: Function, hazards: list[Hazard]) -> list[Hazard]:
+    return [hazard for hazard in hazards if not function.code[hazard.consumer].traits & _EXEMPT[hazard.code]]
 
 
 def _book(function: Function, strict: bool) -> Rulebook:

@@ -25,7 +25,6 @@ _BY_PREFIX: Final[dict[str, tuple[str, ...]]] = {
     "wmma": ("v_wmma_f", "v_wmma_bf", "v_wmma_i", "v_wmma_scale", "v_swmmac_"),
     "cmpx": ("v_cmpx_", "v_cmpsx_"),
     "mask-out": ("v_cmp", "v_div_scale_"),
-    "carry-in": _CARRY_IN,
     "mask-in": (*_CARRY_IN, "v_cndmask_", "v_div_fmas_"),
     "lane-read": ("v_readlane_", "v_readfirstlane_"),
     "packed": ("v_pk_", "v_dot", "v_fma_mix", "v_mad_mix", "v_mfma_scale_"),
