@@ -95,7 +95,7 @@ class Cures:
         modal = function.traits & (op.SET_BANKS | op.SET_HWREG)
         forwards = self.decoder.wave64 and self.decoder.target.among("gfx11 gfx11.5")
         if source.bit_count() != 1 or source & self._held or modal or forwards:
-            return self.decoder.make("v_cmp_eq_u32_e64", "null, 0, 0")
+            return self.decoder.make("v_cmp_eq_u32", "null, 0, 0")
         name = r.name_of(source)
         return self.decoder.make("v_mov_b32", f"{name}, {name}")
 

@@ -12,9 +12,7 @@ RULES: Final = (
          search=SOFT_CLAUSE, needs="xnack", source="checkSoftClauseHazards"),
     Rule("vmem-replay-group", "gfx8-gfx950", runs("vmem"), runs("vmem"), 1,
          search=SOFT_CLAUSE, needs="xnack", source="checkSoftClauseHazards"),
-    Rule("ordered-gds-then-endpgm", "gfx6-gfx908 gfx10.1-gfx11.5", runs("ordered-gds -ds_gws_"),
-         runs("s_endpgm"), 1, clock="any -counter-wait", source="SIInsertWaitcnts"),
-    Rule("gws-then-endpgm", "gfx6-gfx11.5", runs("ds_gws_"), runs("s_endpgm"), 1,
+    Rule("ordered-gds-then-endpgm", "gfx6-gfx11.5", runs("ordered-gds"), runs("s_endpgm"), 1,
          clock="any -counter-wait", source="SIInsertWaitcnts"),
 )
 # fmt: on

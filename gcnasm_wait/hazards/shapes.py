@@ -40,8 +40,10 @@ def of_mfma(instruction: Instruction, target: Target) -> str:
 
 
 def of_wmma(instruction: Instruction) -> str:
-    """For gfx12.5. Empty for the f32 form, which does not run beside other VALU work."""
+    """For gfx12.5. Empty for the f32 form and those of gfx12.0, which do not run beside other VALU work."""
     name = instruction.opcode.name
+    if "x16x16_" in name or name.endswith("iu4") or (name.startswith("v_swmmac_") and "x32_" in name):
+        return ""
     if name.startswith("v_swmmac_"):
         return "sparse-int" if "_iu" in name else "sparse"
     if depends_on_operands(name):

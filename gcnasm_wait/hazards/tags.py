@@ -51,6 +51,16 @@ _BY_INFIX: Final[dict[str, tuple[tuple[int, ...], tuple[str, ...]]]] = {
     "double": ((op.VALU,), ("_f64",)),
 }
 
+_OF_WAITS: Final = (
+    *("lgkmcnt(0)", "vscnt(0)", "drain", "few-tensors", "wait_vm_vsrc:0"),
+    *("sa_sdst(0)", "va_sdst(0)", "va_vdst(0)", "va_vcc(0)", "vm_vsrc(0)"),
+)
+#: Every tag. `xdl` marks the matrix instructions that run on the XDL pipeline, and comes from `shapes`.
+KNOWN: Final = (
+    *(*_UNITS, *_BY_PREFIX, *_BY_INFIX, *_OF_WAITS),
+    *("any", "scalar-work", "counter-wait", "dpp", "sdwa", "copy", "gds", "xdl"),
+)
+
 #: The tags of an instruction with one of these traits depend on its operands.
 VARYING_TRAITS: Final = op.DPP | op.SDWA | op.COPY | op.ORDERS | op.COUNTER_WAIT | op.ALU_WAIT
 #: The most tensor operations that may be in flight when another is issued.
