@@ -29,12 +29,17 @@ CODES: Final = {
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """A further line of a finding: a related place (`note`) or the cure (`help`)."""
+    """A further line of a finding: a related place (`note`) or the cure (`help`).
+
+    In a code object `line` is 0, and `function` and `offset` give the place.
+    """
 
     kind: Literal["note", "help"]
     message: str
     file: str
     line: int
+    function: str = ""
+    offset: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,23 +8,29 @@ from gcnasm_wait import textio
 from gcnasm_wait.commands.console import CommandError, reason
 from gcnasm_wait.commands.files import STDIO
 from gcnasm_wait.commands.settings import is_excluded
+from gcnasm_wait.integrations.code_objects import is_binary, is_compiled
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_text, fix_text
 from gcnasm_wait.results import CheckResult, FixResult, InputError
 
 SOURCE_SUFFIXES: Final = (".s", ".asm")
-OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco")
+OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco", ".hipfb", ".so")
 
 
 def check_bytes(data: bytes, name: str, options: Options) -> CheckResult:
     """Check the contents of a file of any kind. Raises InputError if they cannot be read."""
+    if is_compiled(data):
+        from gcnasm_wait.integrations.code_objects.load import check_code
+
+        return check_code(data, name, options)
     return check_text(textio.decode(data)[0], name, options)
 
 
 def fix_bytes(data: bytes, name: str, options: Options) -> tuple[FixResult, bytes]:
     """The result, and its text in the encoding of `data`."""
-    if data.startswith(b"\x7fELF"):
-        raise InputError("this is an object file, and fix needs assembly source", name)
+    if is_compiled(data):
+        kind = "an object file" if is_binary(data) else "a disassembler's listing"
+        raise InputError(f"this is {kind}, and fix needs assembly source", name)
     text, encoding = textio.decode(data)
     result = fix_text(text, name, options)
     return result, textio.encode(result.text, encoding) if result.changed else data
@@ -50,13 +56,32 @@ def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bo
     return list(found.values())
 
 
+def _is_input(entry: os.DirEntry[str], suffixes: tuple[str, ...]) -> bool:
+    """Build folders also hold objects and libraries for the host alone, and several names for a library."""
+    stem, library, version = entry.name.rpartition(".so.")
+    name = stem + ".so" if library and version.replace(".", "").isdigit() else entry.name
+    if not name.endswith(suffixes) or not os.path.isfile(entry.path):
+        return False
+    if not name.endswith((".o", ".so")):
+        return True
+    from gcnasm_wait.integrations.code_objects.containers import lacks_gpu_code
+
+    if name.endswith(".so") and entry.is_symlink() and os.sep not in os.readlink(entry.path):
+        return False
+    try:
+        with open(entry.path, "rb") as file:
+            return not lacks_gpu_code(file)
+    except OSError:
+        return True  # It is reported when its turn comes.
+
+
 def _walk(folder: str, suffixes: tuple[str, ...], use_settings: bool) -> Iterator[str | InputError]:
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            wanted = is_folder or (entry.name.endswith(suffixes) and os.path.isfile(entry.path))
+            wanted = is_folder or _is_input(entry, suffixes)
             if not wanted or entry.name.startswith(".") or (use_settings and is_excluded(entry.path)):
                 continue
             if is_folder:

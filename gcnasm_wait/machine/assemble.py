@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from elftools.elf.elffile import ELFFile
 
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, RAW
 from gcnasm_wait.machine import sanitise, tools
 from gcnasm_wait.machine.tools import ToolError
@@ -27,24 +28,26 @@ class Assembled(NamedTuple):
     data: dict[int, bytes]
 
 
-def assembler(program: Program, options: Options) -> list[str]:
-    """The command that turns text for the program's processor into an object file."""
-    triple, processor = "-triple=amdgcn-amd-amdhsa", f"-mcpu={program.target.processor}"
+def assembler(target: Target, options: Options) -> list[str]:
+    """The command that turns text for a processor into an object file."""
+    triple, processor = "-triple=amdgcn-amd-amdhsa", f"-mcpu={target.processor}"
     return [tools.find("llvm-mc", options), triple, processor, "-filetype=obj"]
 
 
-def features(program: Program, options: Options, half_registers: bool) -> str:
+def features(target: Target, wave64: bool, half_registers: bool) -> str:
     """The value for `-mattr`."""
-    generation = program.target.version[0]
+    generation = target.version[0]
     chosen = []
-    if generation >= 10 and (options.wave64 or _declares_wave64(program)):
+    if generation >= 10 and wave64:
         chosen.append("+wavefrontsize64")
     if generation >= 11:
         chosen.append("+real-true16" if half_registers else "-real-true16")
     return ",".join(chosen)
 
 
-def _declares_wave64(program: Program) -> bool:
+def is_wave64(program: Program, options: Options) -> bool:
+    if options.wave64:
+        return True
     for index, statement in enumerate(program.statements):
         if statement.kind == DIRECTIVE and statement.name == ".amdhsa_wavefront_size32":
             try:
@@ -62,7 +65,8 @@ def assemble(program: Program, options: Options, folder: Path) -> Assembled:
     codes = sanitise.assemblable(program)
     halves = any(each.kind == INSTRUCTION and _HALF_REGISTER.search(each.operands) for each in statements)
     text, output = folder / "program.s", folder / "program.o"
-    command = [*assembler(program, options), f"-mattr={features(program, options, halves)}"]
+    attributes = features(program.target, is_wave64(program, options), halves)
+    command = [*assembler(program.target, options), f"-mattr={attributes}"]
     command += [*(f"-I={path}" for path in options.include_dirs), str(text), "-o", str(output)]
     prelude = sanitise.prelude(program)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, Statement
-from gcnasm_wait.machine.assemble import Assembled, assemble
+from gcnasm_wait.machine.assemble import Assembled, assemble, is_wave64
 from gcnasm_wait.machine.disassemble import disassemble
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Layout, Program, Span
@@ -57,8 +57,8 @@ def with_machine_code(program: Program, options: Options) -> Program:
         return program
     with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as name:
         assembled = assemble(program, options, Path(name))
-        runs = _runs(program, assembled)
-        decoded = disassemble([run.words for run in runs], program, options, Path(name))
+    runs = _runs(program, assembled)
+    decoded = disassemble([run.words for run in runs], program.target, is_wave64(program, options), options)
     replaced: dict[int, list[_Piece]] = {}
     for run, instructions in zip(runs, decoded, strict=True):
         replaced.update({index: [] for index in run.directives})

@@ -11,7 +11,7 @@ from gcnasm_wait._version import __version__
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
 from gcnasm_wait.report.text import PROGRAM, format_notes
-from gcnasm_wait.results import CODES, Finding
+from gcnasm_wait.results import CODES, Finding, Note
 
 Json = dict[str, Any]
 
@@ -37,17 +37,8 @@ def format_sarif(outcomes: Sequence[Outcome]) -> str:
 
 
 def _result(finding: Finding) -> Json:
-    location = _location(finding.file, finding.line)
-    if finding.function:
-        location["logicalLocations"] = [{"name": finding.function, "kind": "function"}]
-    if finding.offset is not None:
-        location["physicalLocation"]["address"] = {
-            "name": finding.function,
-            "kind": "instruction",
-            "offsetFromParent": finding.offset,
-        }
     related = [
-        {"id": number, "message": {"text": note.message}, **_location(note.file, note.line)}
+        {"id": number, "message": {"text": note.message}, **_place(note)}
         for number, note in enumerate(finding.notes, 1)
     ]
     # Many viewers show a related location only on request, so the message repeats the notes.
@@ -55,9 +46,22 @@ def _result(finding: Finding) -> Json:
         "ruleId": finding.code,
         "level": finding.severity,
         "message": {"text": f"{finding.message}\n{format_notes(finding.notes)}".rstrip()},
-        "locations": [location],
+        "locations": [_place(finding)],
         "relatedLocations": related,
     }
+
+
+def _place(of: Finding | Note) -> Json:
+    location = _location(of.file, of.line)
+    if of.function:
+        location["logicalLocations"] = [{"name": of.function, "kind": "function"}]
+    if of.offset is not None:
+        location["physicalLocation"]["address"] = {
+            "name": of.function,
+            "kind": "instruction",
+            "offsetFromParent": of.offset,
+        }
+    return location
 
 
 def _location(file: str, line: int) -> Json:

@@ -18,7 +18,7 @@ def place(file: str, line: int) -> str:
     return f"{file}:{line}" if line else file
 
 
-def finding_place(finding: Finding) -> str:
+def finding_place(finding: Finding | Note) -> str:
     if finding.offset is not None:
         return f"{finding.file}:{finding.function}+{finding.offset:#x}"
     return place(finding.file, finding.line)
@@ -34,9 +34,7 @@ def format_line(where: str, kind: str, message: str, colour: bool = False, code:
 
 
 def format_notes(notes: Iterable[Note], colour: bool = False) -> str:
-    return "".join(
-        format_line(place(note.file, note.line), note.kind, note.message, colour) for note in notes
-    )
+    return "".join(format_line(finding_place(note), note.kind, note.message, colour) for note in notes)
 
 
 def format_findings(findings: Iterable[Finding], colour: bool = False) -> str:

@@ -17,6 +17,8 @@ STATEMENT_LENGTH: Final = 65_536
 EXPANDED_CHARACTERS: Final = 200_000_000
 #: Bytes of data and padding that a program may hold when it has to be assembled.
 MACHINE_BYTES: Final = 16_000_000
+#: Bytes that one compressed offload bundle may unpack to.
+BUNDLE_BYTES: Final = 2**31
 #: Seconds for one run of an LLVM tool.
 TOOL_SECONDS: Final = 120
 

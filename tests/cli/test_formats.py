@@ -42,7 +42,7 @@ def test_json():
     (finding,) = racy["findings"]
     assert set(finding) == {"code", "severity", "message", "file", "line", "function", "notes", "offset"}
     assert (finding["code"], finding["file"], finding["line"]) == ("missing-wait", "a b.s", 4)
-    assert set(finding["notes"][0]) == {"kind", "message", "file", "line"}
+    assert set(finding["notes"][0]) == {"kind", "message", "file", "line", "function", "offset"}
 
 
 def test_sarif():
