@@ -137,7 +137,7 @@ class Decoder:
             if _PLAIN_NUMBER.fullmatch(text):
                 return int(text, 0)
             self._used_symbol = True
-            return self.operands.symbols.evaluate(text, at)
+            return self.operands.symbols.evaluate(text.rstrip(", "), at)
 
         return evaluate
 
@@ -170,7 +170,7 @@ class Decoder:
         fields = self.operands.read("" if opcode.traits & _NO_REGISTERS else text, at)
         results = opcode.short_results if len(fields) < opcode.full_operands else opcode.results
         if mode is not modes.PLAIN or opcode.traits & _INDEXED:
-            fields = modes.alu_registers(opcode, fields, results, mode)
+            fields = modes.alu_registers(opcode, fields, results, mode, self.banked)
         return self._alu(form, text, fields)
 
     def _alu(self, form: _Form, text: str, fields: list[int]) -> Instruction:
@@ -203,6 +203,8 @@ class Decoder:
     def _dual(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
         first, _, rest = text.partition("::")
         name, *operands = rest.split(None, 1) or [""]
+        if "," in name:
+            name, *operands = rest.lstrip().split(",", 1)
         if not name.lower().startswith("v_dual_"):
             raise ValueError(f"{form.opcode.name} needs '::' and a second v_dual_ instruction")
         x = self._single(form, first, at, mode)
@@ -271,6 +273,10 @@ class Decoder:
                 entries = instruction.operands.partition(",")[2].split(",")[2:4]
                 for registers in self.operands.read(",".join(entries), at):
                     loads |= registers
+        if modifiers & events.TH_RETURN and name.startswith(("flat_", "global_")):
+            # The assembler lets the result be left out, and the hardware then writes v0.
+            if len(fields) < 3 or not fields[2] & r.VECTORS:
+                raise ValueError(f"{name} returns a value, so it needs a register for its result")
         if modifiers & events.LWE and not modifiers & events.TFE:
             # The assembler takes a range that leaves out the status register; compilers print it.
             channels = self._evaluator(at)(instruction.modifier("dmask") or "1").bit_count()
@@ -311,4 +317,4 @@ class Decoder:
             if traits & op.BARRIER_FIRST:
                 instruction.loads = r.late_scc(instruction.value)
         else:
-            instruction.value = evaluate(text.rstrip(", ")) & 0xFFFF
+            instruction.value = evaluate(text) & 0xFFFF

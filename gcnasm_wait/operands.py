@@ -30,6 +30,7 @@ _FLAGS: Final = {
     **dict.fromkeys(("slc", "nt", "nv", "offen", "idxen", "addr64", "clamp", "high", "scale_offset"), 0),
     **dict.fromkeys(("unorm", "da", "r128", "d16", "done", "compr", "vm", "row_en"), 0),
     **dict.fromkeys(("noglc", "noslc", "nodlc", "nosc0", "nosc1", "nont", "nogds", "nolds", "notfe"), 0),
+    **dict.fromkeys(("noclamp", "nolwe", "noa16", "nod16", "nonv", "noscc", "noscale_offset"), 0),
     **dict.fromkeys(("matrix_a_reuse", "matrix_b_reuse"), 0),
 }
 
@@ -43,6 +44,8 @@ _WHOLE: Final = re.compile(r"(?:\w+:)?-?(\|?)[\w.$@]+(?:\[\d+(?::\d+)?\])?\1|[\w
 _PIECE: Final = re.compile(r"[\[(]|[\])]|,|\s+|[^\[\](),\s]+")
 _GOES_ON: Final = re.compile(r"[-+*/%&^<>=!~:]$|(?<![\w.$])(?:v|s|a|acc|ttmp)$|^[^|]+\|$|^-?\|$")
 _CONTINUES: Final = re.compile(r"[+*/%&^<>=:]|!=|-$|\|+$")
+# A register takes no part in an expression, so a sign or a bar after it opens the next operand.
+_ENDED: Final = r"-?(\|?)(?:(?:[vsa]|acc|ttmp)\d+|(?:vcc|exec)(?:_lo|_hi)?|m0|null|\w*\[.*\])(?:\.[lh])?\1"
 
 
 class _Word:
@@ -161,7 +164,9 @@ def split(text: str) -> list[str]:
             if piece.isspace():
                 apart = bool(token)
                 continue
-            if apart and not (piece == "(" or _GOES_ON.search(token) or _CONTINUES.match(piece)):
+            if apart and (piece == "(" or _GOES_ON.search(token) or _CONTINUES.match(piece)):
+                apart = re.fullmatch(_ENDED, token) is not None
+            if apart or (token.endswith("]") and piece[0].isalnum()):
                 tokens.append(token)
                 token = ""
             apart = False

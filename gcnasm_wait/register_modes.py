@@ -5,6 +5,7 @@ every register that it could mean. Halves are told apart only in functions that 
 """
 
 import re
+from typing import Final
 
 from gcnasm_wait import operands as syntax
 from gcnasm_wait.dataflow import Analysis, Solver
@@ -15,21 +16,72 @@ from gcnasm_wait.encodings.modes import PLAIN, Mode
 from gcnasm_wait.function import Block, Function
 from gcnasm_wait.instruction import Instruction
 
+_INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
+_ANY_VALUE: Final = 0xFFFFFFFF
+#: How far back the bound on an index is looked for, in instructions and in steps of arithmetic.
+_INDEX_DISTANCE: Final = 200
+_INDEX_STEPS: Final = 5
+
 
 def resolve_registers(function: Function) -> Function:
     decoder = function.decoder
-    if function.traits & (op.INDEX_ON | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
+    if function.traits & (op.INDEX_ON | _INDEXED | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
         analysis = _Modes(function)
         Solver(function, analysis).solve()
+        starts = {block.start for block in function.blocks}
         for position, mode in analysis.modes.items():
             instruction = function.code[position]
-            if mode != PLAIN and (instruction.touches | instruction.loads) & r.VECTORS:
+            indexed = instruction.traits & _INDEXED
+            if indexed or mode.indexed:
+                reach = _largest_value(function, starts, position, r.M0)
+                mode = Mode(mode.banks, mode.indexed, min(reach, PLAIN.reach))
+            if mode != PLAIN and (indexed or (instruction.touches | instruction.loads) & r.VECTORS):
                 function.code[position] = decoder.under(instruction, function.index(position), mode)
+                if mode.indexed and instruction.opcode.unit == op.VALU:
+                    function.code[position].traits |= op.INDEXED_SOURCE
     if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.among(modes.SEPARATE_HALVES):
         _separate_halves(function)
     if function.traits & op.READS_VCCZ and decoder.target.among(events.LOADS_CORRUPT_VCCZ):
         _wait_ahead_of_vccz_moves(function)
     return function
+
+
+def _largest_value(
+    function: Function, starts: set[int], position: int, register: int, steps: int = _INDEX_STEPS
+) -> int:
+    """A bound on a scalar register at a position, from what its own block computes."""
+    for _ in range(_INDEX_DISTANCE if steps else 0):
+        if position in starts:
+            break
+        position -= 1
+        writer = function.code[position]
+        name = writer.opcode.name
+        if writer.opcode.flow != op.NEXT:
+            break
+        if not (writer.writes | writer.loads) & register:
+            continue
+        if name in ("s_set_gpr_idx_on", "s_set_gpr_idx_idx"):  # the index is their first operand
+            return _largest_operand(function, starts, position, 0, steps - 1)
+        if name not in modes.INDEX_BOUNDS or len(writer.fields) not in (2, 3):
+            break
+        sources = [_largest_operand(function, starts, position, n, steps - 1) for n in (1, -1)]
+        return min(modes.INDEX_BOUNDS[name](sources[0], sources[1]), _ANY_VALUE)
+    return _ANY_VALUE
+
+
+def _largest_operand(function: Function, starts: set[int], position: int, index: int, steps: int) -> int:
+    instruction = function.code[position]
+    texts = syntax.split(instruction.operands)
+    if not texts or len(texts) != len(instruction.fields):
+        return _ANY_VALUE
+    if register := instruction.fields[index]:
+        known = register.bit_count() == 1 and register & (r.SGPRS | r.M0)
+        return _largest_value(function, starts, position, register, steps) if known else _ANY_VALUE
+    try:
+        value = function.evaluate(position, texts[index])
+    except ValueError:
+        return _ANY_VALUE
+    return value if 0 <= value <= _ANY_VALUE else _ANY_VALUE
 
 
 def _wait_ahead_of_vccz_moves(function: Function) -> None:
@@ -138,4 +190,5 @@ def _with_halves(instruction: Instruction, replays: bool) -> Instruction:
             twin.held = instruction.held & ~data | (instruction.held & data) << shift
     elif not replays and instruction.loads.bit_count() == 1:
         twin.loads = instruction.loads << shift
+        twin.claims = instruction.claims | twin.loads
     return twin

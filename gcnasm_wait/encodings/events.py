@@ -70,7 +70,7 @@ ADDRESSED: Final = (*COPIES, "store", "atomic", "export")
 LOADS_CORRUPT_VCCZ: Final = "gfx6 gfx7"
 
 # On gfx11.5 these may be accelerated as point samples, and then return as plain loads do.
-_POINT_SAMPLES: Final = r"image_sample(_d|_l|_lz)?"
+_POINT_SAMPLES: Final = r"image_sample(_l|_lz)?"
 _POINT_SAMPLING: Final = ("gfx1150", "gfx1151", "gfx1152")
 
 _EXPORT_CLASSES: Final = (("pos", q.POSITIONS), ("param", q.PARAMETERS))
@@ -199,7 +199,9 @@ class Events:
         if kind != "ordered gds" and not modifiers & TO_GDS:
             event = Event(kind, (q.DS,), returns)
             event.follows = q.DS
-            if not re.match("ds_(nop|swizzle|b?permute)", name):
+            if name == "ds_nop":  # it pads a hazard between a function's last wait and its return
+                event.tag = r.OUTSTANDING
+            elif not re.match("ds_(swizzle|b?permute)", name):
                 event.touches = self._after_copies()
             return event
         event = Event(kind, (q.GDS,), returns)

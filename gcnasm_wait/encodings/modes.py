@@ -3,6 +3,7 @@
 Sources: AMDGPULowerVGPREncoding.cpp in LLVM for the banks; AMD's GCN3 and Vega guides for indexing.
 """
 
+from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
@@ -31,6 +32,8 @@ class Mode(NamedTuple):
     banks: int
     #: Bit `slot` is set if a run-time index may be added to the VGPR in that slot.
     indexed: int
+    #: The most that such an index can be.
+    reach: int = r.VECTOR_COUNT
 
 
 def banks_of(value: int) -> int:
@@ -39,6 +42,16 @@ def banks_of(value: int) -> int:
 
 
 PLAIN: Final = Mode(banks_of(0), 0)
+
+#: For a scalar instruction, the most that its result can be, given the same of its two sources.
+#: A move is given its one source twice.
+INDEX_BOUNDS: Final[dict[str, Callable[[int, int], int]]] = {
+    **dict.fromkeys(("s_mov_b32", "s_and_b32", "s_min_u32"), min),
+    **dict.fromkeys(("s_add_i32", "s_add_u32", "s_add_co_i32", "s_add_co_u32"), lambda a, b: a + b),
+    "s_lshl_b32": lambda value, shift: value << min(shift, 31),
+    "s_lshr_b32": lambda value, shift: value,
+    "s_cselect_b32": max,
+}
 
 
 def banks_after_setreg(value: int, has_literal: bool) -> int | None:
@@ -51,14 +64,18 @@ def banks_after_setreg(value: int, has_literal: bool) -> int | None:
     return _ANY_BANKS if hwreg_bits(value) & _BANKS_IN_MODE_REGISTER else None
 
 
-def alu_registers(opcode: Opcode, fields: list[int], results: int, mode: Mode) -> list[int]:
+def alu_registers(opcode: Opcode, fields: list[int], results: int, mode: Mode, banked: bool) -> list[int]:
     slots = [RESULT, SOURCE_0][:results] + [SOURCE_0, SOURCE_1, SOURCE_2]
     indexed = mode.indexed if opcode.unit == op.VALU else 0
-    fields = _placed(fields, slots, Mode(mode.banks, indexed))
-    for index, trait in enumerate((op.INDEXED_RESULT, op.INDEXED_SOURCE)):
-        if opcode.traits & trait and index < len(fields):
-            fields[index] = _and_above(fields[index])
-    return fields
+    indexed |= (bool(opcode.traits & op.INDEXED_RESULT) << RESULT) | bool(opcode.traits & op.INDEXED_SOURCE)
+    placed = _placed(fields, slots, mode.banks)
+    # An index is added to the whole register number, so it can carry into the next bank.
+    file = r.VECTORS if banked else r.span(r.VGPR_BASE, r.BANK_SIZE)
+    for index, slot in enumerate(slots[: len(fields)]):
+        if indexed >> slot & 1:
+            within = file if opcode.unit == op.VALU else r.SGPRS
+            placed[index] |= _and_above(placed[index] & within, mode.reach) & within
+    return placed
 
 
 def memory_registers(opcode: Opcode, fields: list[int], returns: bool, mode: Mode) -> list[int]:
@@ -69,29 +86,24 @@ def memory_registers(opcode: Opcode, fields: list[int], returns: bool, mode: Mod
         slots = [SOURCE_1]
     else:
         slots = ([RESULT] if returns else []) + [SOURCE_0, SOURCE_1, SOURCE_2]
-    return _placed(fields, slots, Mode(mode.banks, 0))
+    return _placed(fields, slots, mode.banks)
 
 
-def _placed(fields: list[int], slots: list[int], mode: Mode) -> list[int]:
+def _placed(fields: list[int], slots: list[int], banks: int) -> list[int]:
     placed = list(fields)
     for index, slot in enumerate(slots[: len(fields)]):
         named = fields[index]
         if named & r.VECTORS:
-            banks = [bank for bank in range(r.BANK_COUNT) if mode.banks >> 4 * slot + bank & 1]
             placed[index] = 0
-            for bank in banks:
-                placed[index] |= named << r.BANK_SIZE * bank & r.VECTORS
-            if mode.indexed >> slot & 1:
-                placed[index] = _and_above(placed[index])
+            for bank in range(r.BANK_COUNT):
+                if banks >> 4 * slot + bank & 1:
+                    placed[index] |= named << r.BANK_SIZE * bank & r.VECTORS
     return placed
 
 
-def _and_above(registers: int) -> int:
-    """The text does not show the index, so any register from the named one up may be meant."""
-    if not registers & (r.SGPRS | r.VECTORS):
-        return registers
+def _and_above(registers: int, reach: int) -> int:
+    """All that the registers may stand for once an index from 0 to `reach` is added."""
+    if not registers:
+        return 0
     first = r.lowest(registers)
-    if registers & r.SGPRS:
-        return r.span(first, r.SGPR_COUNT - first)
-    bank_end = r.VGPR_BASE + ((registers.bit_length() - 1 - r.VGPR_BASE) // r.BANK_SIZE + 1) * r.BANK_SIZE
-    return r.span(first, bank_end - first)
+    return r.span(first, registers.bit_length() - first + reach)

@@ -103,7 +103,7 @@ _FLOWS: Final = (
 
 # How many leading operands an ALU instruction writes. The first row that matches decides; else one.
 _RESULTS: Final = (
-    (r"v_(nop|clrexcp|pipeflush|illegal)", _ALL, 0),
+    (r"v_(nop|clrexcp|pipeflush|illegal|(mfma|wmma)_ld_scale.*)", _ALL, 0),
     (r"v_cmpx_.*", "gfx10.1-", 0),
     (rf"{_SWAP}|v_div_scale_.*|v_mad_(co_)?[iu]64_[iu]32", _ALL, 2),
     (r"s_(cmpk?|bitcmp[01]|c?branch|set|barrier|wait|wakeup|endpgm|rfe|sleep|ttracedata).*", _ALL, 0),
@@ -127,15 +127,15 @@ _SHORT_FORMS: Final = (
 # Registers read and written without being named. Every row that matches adds to them.
 _HIDDEN: Final = (
     (r"(?!v_(read|write)lane)(v|l?ds|t?buffer|image|flat|global|scratch|cluster|exp).*", _ALL, EXEC, 0),
-    (r"s_cbranch_exec.*", _ALL, EXEC, 0),
+    (r"s_cbranch_exec.*|s_sendmsg(halt)?|tensor_(save|stop)", _ALL, EXEC, 0),
     (r"v_cmps?x_.*", _ALL, 0, EXEC),
     (rf"{_SAVE_EXEC}|s_subvector_loop_.*", _ALL, EXEC, EXEC),
     (r"v_div_fmas_.*|s_cbranch_vcc.*", _ALL, VCC, 0),
-    (r"(flat|scratch)_.*", _ALL, FLAT_SCRATCH, 0),
+    (r"(flat|scratch|s_scratch)_.*", _ALL, FLAT_SCRATCH, 0),
     (r"[sv]_(movrel|swaprel).*|s_sendmsg(halt)?|s_ttracedata|l?ds_(param|direct)_load", _ALL, M0, 0),
-    (r"ds_(\w+_addtid_b32|append|consume)|cluster_.*", _ALL, M0, 0),
+    (r"ds_(\w+_addtid_b32|append|consume)|cluster_.*|\w+_block|s_barrier_init", _ALL, M0, 0),
     (r"ds_(?!nop|swizzle|b?permute).*", "gfx6-gfx8", M0, 0),
-    (r"v_interp_.*", "gfx6-gfx10.3", M0, 0),
+    (r"v_interp_.*", _ALL, M0, 0),
     (r"s_set_gpr_idx_(on|idx|mode)", _ALL, M0, M0),
     (r"s_(cbranch_scc|cselect|cmov|addc|subb|\w+_co_ci).*", _ALL, SCC, 0),
     (r"s_(cmpk?|bitcmp[01]|lsh[lr]\d?|ashr|bfe|absdiff|abs|bcnt[01]|quadmask|wqm|not)_.*", _ALL, 0, SCC),
@@ -159,10 +159,10 @@ _TRAITS: Final = (
     (r"[sv]_(movrelsd?|swaprel)_.*", INDEXED_SOURCE),
     (r"[sv]_(movrels?d|swaprel)_.*", INDEXED_RESULT),
     (rf"{_SWAP}|v_(dual_|pk_)?(f?mac|dot\d(c|acc))_.*|v_(smfmac|swmmac|writelane|cvt_pkaccum)_.*", TIED),
-    (
-        r"v_permlanex?16(_var)?_b32|v_(mad|fma)_mix(lo|hi)_.*|v_cvt_(scalef32_)?(sr_)?(pk_)?(fp|bf)[48]_.*",
-        TIED,
-    ),
+    (r"v_permlanex?16(_var)?_b32|v_(mad|fma)_mix(lo|hi)_.*", TIED),
+    # These convert into one part of a register and keep the rest.
+    (r"v_cvt_(?!pk_(fp|bf)8_f16)(scalef32_)?(sr_)?(pk_)?(fp|bf)[48]_.*", TIED),
+    (r"v_cvt_(scalef32_f16_(fp|bf)8|sr_b?f16_f32)", TIED),
     (r"s_(addk|mulk|cmovk?|bitset[01]|fmac|subvector_loop)_.*", TIED),
     (r"v_dual_.*", DUAL),
     (r"\w+_(load|read)_(d16_[biu]\d+|\w+_d16|d16_format_x|format_d16_x)", LOW_HALF),
