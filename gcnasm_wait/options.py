@@ -29,6 +29,8 @@ class Options:
     macros: Macros = "exact"
     expand: bool = False
     annotate: bool = False
+    #: For `bisect`: the statements ahead of which to drain, as `force_zero` does ahead of all.
+    drain_before: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
         for name, value, choices in (

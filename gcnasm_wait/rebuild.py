@@ -19,7 +19,7 @@ from gcnasm_wait.peephole import harmless
 from gcnasm_wait.rewrite import Rewriter
 
 #: No register needs a wait on these.
-_ORDERING_COUNTERS: Final = (q.STORE, q.ASYNC, q.TENSOR)
+ORDERING_COUNTERS: Final = (q.STORE, q.ASYNC, q.TENSOR)
 _BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
 
 
@@ -33,7 +33,7 @@ def without_register_waits(function: Function, rewriter: Rewriter) -> Function:
     ]
     if not edits:
         return function
-    for position, tags in _ordering_points(function).items():
+    for position, tags in ordering_points(function).items():
         guarded = function.code[position].copy()
         guarded.touches |= tags
         guarded.traits &= ~op.EXEMPT
@@ -53,25 +53,25 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
 
 def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
-    staying = _beside_doubtful_flat(function) | _in_inline_assembly(function)
+    staying = beside_doubtful_flat(function) | in_inline_assembly(function)
     for block in function.blocks:
         if block.entry:
-            staying.update(_run(code, block.start, 1))
+            staying.update(idle_run(code, block.start, 1))
     for position, instruction in enumerate(code):
         if instruction.traits & _BOUNDARY:
-            staying.update(_run(code, position - 1, -1), _run(code, position + 1, 1))
+            staying.update(idle_run(code, position - 1, -1), idle_run(code, position + 1, 1))
     return [
         position
         for position, instruction in enumerate(code)
         if instruction.traits & op.COUNTER_WAIT and position not in staying
         if waits.is_usual(instruction.opcode.name)
-        and not any(c in _ORDERING_COUNTERS for c in instruction.counts or {})
+        and not any(c in ORDERING_COUNTERS for c in instruction.counts or {})
         if origins.can_drop(function, position) and len(origins.copies(function.index(position))) == 1
         if not rewriter.obstacle(function, Edit(position, AT, ()))
     ]
 
 
-def _run(code: list[Instruction], position: int, step: int) -> list[int]:
+def idle_run(code: list[Instruction], position: int, step: int) -> list[int]:
     """The positions from one on that do no work."""
     found: list[int] = []
     while 0 <= position < len(code) and code[position].traits & (op.FILLER | op.PROLOGUE):
@@ -80,7 +80,7 @@ def _run(code: list[Instruction], position: int, step: int) -> list[int]:
     return found
 
 
-def _in_inline_assembly(function: Function) -> set[int]:
+def in_inline_assembly(function: Function) -> set[int]:
     statements = function.program.statements
     found: set[int] = set()
     inside = False
@@ -94,7 +94,7 @@ def _in_inline_assembly(function: Function) -> set[int]:
     return found
 
 
-def _beside_doubtful_flat(function: Function) -> set[int]:
+def beside_doubtful_flat(function: Function) -> set[int]:
     """Where a flat that is only assumed to be global may be pending, nothing is loosened."""
     found: set[int] = set()
     if function.decoder.assumed.doubtful_flat:
@@ -110,7 +110,7 @@ def _beside_doubtful_flat(function: Function) -> set[int]:
     return found
 
 
-def _ordering_points(function: Function) -> dict[int, int]:
+def ordering_points(function: Function) -> dict[int, int]:
     """The tags that each such position must not find pending."""
     kinds = {each.event.kind for each in function.code if each.event is not None}
     after_unmarked = _AfterUnmarkedCopy(function)

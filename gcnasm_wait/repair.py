@@ -37,7 +37,7 @@ class Repair:
         self.unfinished: set[int] = set()
 
     def run(self) -> None:
-        if self.options.force_zero:
+        if self.options.force_zero or self.options.drain_before:
             self._force_zero()
         if self.options.rebuild and not self.options.force_zero:
             self._rebuild()
@@ -58,7 +58,10 @@ class Repair:
     def _force_zero(self) -> None:
         proposals: list[Proposal] = []
         for number, function in enumerate(self.functions):
-            edits = self.inserter.before(function, self.inserter.drains(function))
+            drains = self.inserter.drains(function)
+            if chosen := self.options.drain_before:
+                drains = {at: counts for at, counts in drains.items() if function.index(at) in chosen}
+            edits = self.inserter.before(function, drains)
             proposals += [Proposal(number, [edit], -1) for edit in edits]
         self._make(proposals, True)
 
