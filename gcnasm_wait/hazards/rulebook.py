@@ -68,7 +68,7 @@ class Profile:
 
     __slots__ = (
         *("consumes", "ends", "inputs", "is_nop", "marks", "meets", "outputs", "produces", "shape"),
-        *("starts", "tags", "ticks", "valus", "wait_states"),
+        *("reach", "starts", "tags", "ticks", "valus", "wait_states"),
     )
 
     def __init__(self, words: frozenset[str], shape: str, book: "Rulebook") -> None:
@@ -80,21 +80,24 @@ class Profile:
         #: Sets of rules: of which it is a producer, a consumer, an end, a clock tick, a `via` or the like.
         self.starts = self.meets = self.ends = self.ticks = self.marks = 0
         for entry in book.entries:
-            self.starts |= entry.bit if entry.first.matches(words) else 0
+            if entry.first.matches(words) and (entry.rule.reach == FOREVER or entry.rule.count_after(shape)):
+                self.starts |= entry.bit
             self.meets |= entry.bit if entry.then.matches(words) else 0
             self.ends |= entry.bit if entry.ended_by.matches(words) else 0
             self.ticks |= entry.bit if entry.clock.matches(words) else 0
             self.marks |= entry.bit if entry.marked_by.matches(words) else 0
         #: Sets of channels, and the same as lists.
         self.produces = self.consumes = 0
+        #: The largest count that any rule asks after it.
+        self.reach = 0
         self.outputs: list[Link] = []
         self.inputs: list[Link] = []
         for channel in book.channels:
-            if self.starts & channel.entries[0].bit:
-                reach = max([entry.rule.count_after(shape) for entry in channel.entries])
-                if reach:
-                    self.produces |= channel.bit
-                    self.outputs.append(Link(channel, reach, []))
+            counts = [entry.rule.count_after(shape) for entry in channel.entries if self.starts & entry.bit]
+            if counts:
+                self.produces |= channel.bit
+                self.outputs.append(Link(channel, max(counts), []))
+                self.reach = max(self.reach, *counts)
             met = [entry for entry in channel.entries if self.meets & entry.bit]
             if met:
                 self.consumes |= channel.bit

@@ -27,6 +27,7 @@ class Scan:
         "meets",
         "produces",
         "profiles",
+        "reach",
         "starts",
     )
 
@@ -42,7 +43,7 @@ class Scan:
         usual = book.usual
         unusual: dict[Instruction, Profile] = {}
         profiles: list[Profile] = []
-        starts = meets = produces = consumes = 0
+        starts = meets = produces = consumes = reach = 0
         for instruction in self.code:
             profile = None if instruction.traits & VARYING_TRAITS else usual.get(instruction.opcode.name)
             if profile is None:
@@ -54,7 +55,11 @@ class Scan:
             meets |= profile.meets
             produces |= profile.produces
             consumes |= profile.consumes
+            if profile.reach > reach:
+                reach = profile.reach
         self.profiles = profiles
+        #: No hazard in this function spans more.
+        self.reach = reach
         #: The sets of a profile, over the whole function.
         self.starts, self.meets, self.produces, self.consumes = starts, meets, produces, consumes
 

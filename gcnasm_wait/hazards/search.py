@@ -49,7 +49,7 @@ def by_distance(scan: Scan, entry: Entry, block: Block, position: int, made: Mad
         return None
     cured = len(made.nops) + len(made.ends) > 0
     worst: Found | None = None
-    limit = rule.reach
+    reach = limit = min(rule.reach, scan.reach)
     # `marks` counts the instructions passed that match the rule's `via` or `ended_by_two`.
     least_marks = 1 if rule.via else 0
     paths: list[tuple[Block, int, int]] = []
@@ -61,11 +61,11 @@ def by_distance(scan: Scan, entry: Entry, block: Block, position: int, made: Mad
             profile = profiles[at]
             if profile.starts & bit and marks >= least_marks:
                 needed = rule.count_after(profile.shape)
-                if needed - distance > rule.reach - limit:
+                if needed - distance > reach - limit:
                     registers = rule.first.role.pick(code[at]) & used
                     if registers != 0 and (rule.only_if is None or rule.only_if(code[at], consumer)):
                         worst = Found(entry, at, registers, distance, needed)
-                        limit = rule.reach - worst.shortfall
+                        limit = reach - worst.shortfall
             if profile.ticks & bit:
                 distance += scan.wait_states(at) if profile.is_nop else 1
             if profile.marks & bit:

@@ -113,7 +113,8 @@ class _Filter:
                 or (instruction.loads != 0 and window.holds(instruction.loads, now))
             ):
                 for entry in link.entries:
-                    if window.holds(entry.rule.then.role.pick(instruction), now):
+                    possible = entry.bit & self.scan.starts
+                    if possible and window.holds(entry.rule.then.role.pick(instruction), now):
                         self.suspects.append(Suspect(block, position, entry))
 
     def _leave(self, block: Block, left: dict[int, list[_Leftover]]) -> None:
@@ -133,7 +134,8 @@ class _Filter:
         for predecessor in block.predecessors:
             if predecessor.index >= block.index:
                 for window in self.in_use:
-                    window.add(window.channel.on, self._now(window.channel), window.channel.reach)
+                    channel = window.channel
+                    window.add(channel.on, self._now(channel), min(channel.reach, self.scan.reach))
                 self.open = self.wanted
                 return
             leftovers = left.get(predecessor.index)

@@ -162,6 +162,8 @@ VALU_SLOTS = [
     Counted("trans-then-valu", "gfx1250", "v_rcp_f64 v[0:1], v[2:3] | v_mov_b32 v4, v0", 1),
     Counted("trans-then-valu", "gfx1250", "v_s_rcp_f32 s0, s1 | v_mov_b32 v2, s0", 1),
     Counted("trans-source-then-write", "gfx1250", "v_rcp_f32 v0, v1 | v_mov_b32 v1, 0", 1),
+    Counted("nop-before-first-prefetch", "gfx1250", "s_mov_b64 s[64:65], 0 | global_prefetch_b8 v0, s[64:65];"
+            " s_endpgm; .amdhsa_kernel k; .end_amdhsa_kernel", 1, **NOT_LLVM),
     Counted("nops-before-setreg-mode", "gfx1250", "s_mov_b32 s0, 0 | s_setreg_b32 hwreg(1, 0, 1), s0", 2),
 ]
 

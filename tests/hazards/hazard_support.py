@@ -15,7 +15,7 @@ def lines_of(code):
 
 def program(code, name="k"):
     lines = lines_of(code)
-    ends = lines[-1].startswith(("s_endpgm", "s_setpc", "s_rfe"))
+    ends = lines[-1].startswith(("s_endpgm", "s_setpc", "s_rfe", ".end_"))
     return "".join(f"{line}\n" for line in [f"{name}:", *lines, *([] if ends else ["s_endpgm"])])
 
 
