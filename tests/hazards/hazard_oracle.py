@@ -33,7 +33,10 @@ _IMPLICIT = [
     (r"S_(SENDMSG|MOVRELS).*|L?DS_.*|.*_LDS.*", "implicit $m0"),
     (r"S_CBRANCH_SCC.*", "implicit $scc"),
 ]
-_NO_RESULT = r"S_(NOP|WAITCNT|SETREG|SENDMSG|DENORM|RFE|ENDPGM|CBRANCH).*|(V|DS)_NOP.*|.*(STORE|DS_WRITE|ATOMIC|_LDS_).*"
+_NO_RESULT = (
+    r"S_(NOP|WAITCNT|SETREG|SENDMSG|DENORM|RFE|ENDPGM|CBRANCH).*"
+    r"|(V|DS)_NOP.*|.*(STORE|DS_WRITE|ATOMIC|_LDS_).*"
+)
 
 
 def _instruction(name, operands, mcpu):

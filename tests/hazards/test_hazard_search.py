@@ -24,8 +24,8 @@ def test_a_nearer_mfma_does_not_hide_an_older_and_longer_one():
 
 @pytest.mark.parametrize("taken", [0, 5])
 def test_the_shorter_side_of_a_join_counts(taken):
-    code = f"{LONG}; s_cbranch_scc1 .La; {times(5 - taken, SALU)}; s_branch .Lb; .La:; {times(taken, SALU)}; .Lb:"
-    (finding,) = findings(f"{code}; {READ}", "gfx942")
+    code = f"{LONG}; s_cbranch_scc1 .La; {times(5 - taken, SALU)}; s_branch .Lb"
+    (finding,) = findings(f"{code}; .La:; {times(taken, SALU)}; .Lb:; {READ}", "gfx942")
     assert f"{2 if taken else 1} wait state" in finding.message
 
 
