@@ -15,6 +15,7 @@ from gcnasm_wait.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.insert import Site
 from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.peephole import as_one
 from gcnasm_wait.planner import Plan
 from gcnasm_wait.provenance import conflicts
 from gcnasm_wait.rewrite import Rewriter
@@ -203,17 +204,8 @@ class Expansions:
 
     def _strongest(self, codes: list[Code]) -> Code:
         every = [instruction for code in codes for instruction in code]
-        if all(instruction.traits & op.COUNTER_WAIT for instruction in every):
-            counts: Counts = {}
-            for instruction in every:
-                counts = strongest(counts, instruction.counts or {})
-            return self.decoder.make_waits(counts)
-        if all(instruction.traits & op.ALU_WAIT for instruction in every):
-            depctr = self.decoder.depctr
-            fields: dict[str, int] = {}
-            for instruction in every:
-                fields = depctr.strongest(fields, depctr.decode(instruction.value))
-            return (self.decoder.make(every[0].opcode.name, depctr.text(fields)),)
+        if any(all(each.traits & kind for each in every) for kind in (op.COUNTER_WAIT, op.ALU_WAIT)):
+            return as_one(self.decoder, every)
         return max(codes, key=lambda code: sum(1 + each.value * bool(each.traits & op.NOP) for each in code))
 
 

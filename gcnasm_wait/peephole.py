@@ -9,6 +9,7 @@ from typing import Final
 from gcnasm_wait import lexer
 from gcnasm_wait.brackets import Pending
 from gcnasm_wait.dataflow import Solver
+from gcnasm_wait.decode import Decoder
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, strongest
@@ -48,56 +49,74 @@ def _adjacent(function: Function, rewriter: Rewriter, first: int, second: int) -
     """Whether only comments, debug lines and unused labels lie between two positions."""
     if any(rewriter.starts_block(function, position) for position in range(first + 1, second + 1)):
         return False
-    statements = rewriter.origins.program.statements
-    if statements[function.index(first)].frame is not statements[function.index(second)].frame:
+    program = rewriter.origins.program
+    above, below = program.statements[function.index(first)], program.statements[function.index(second)]
+    if above.frame is not below.frame:
         return False
-    for index in range(function.index(first) + 1, function.index(second)):
-        kind, name = statements[index].kind, statements[index].name
-        if kind == lexer.LABEL:
-            if not name.startswith(".L") or name.startswith(".Lpost"):
+    # A condition leaves no statement, but under other symbol values it may leave a load.
+    source = above.frame.source
+    for line in range(above.line + 1, below.line):
+        start, end = source.code_span(line)
+        if source.masked[line].startswith(".", start, end):
+            if not source.masked[line].startswith(_DEBUG_DIRECTIVES, start, end):
                 return False
-        elif kind == lexer.COMMENT:
-            if "asyncmark" not in name:
-                return False
-        elif kind != lexer.INSTRUCTION and not name.startswith(_DEBUG_DIRECTIVES):
+    expanded = program is not function.program
+    for statement in program.statements[function.index(first) + 1 : function.index(second)]:
+        kind, name = statement.kind, statement.name
+        if kind == lexer.LABEL and (not name.startswith(".L") or name.startswith(".Lpost")):
+            return False
+        if kind == lexer.COMMENT and "asyncmark" not in name:
+            return False
+        if kind in (lexer.ASSIGNMENT, lexer.RAW) or (kind == lexer.CALL and not expanded):
             return False
     return True
 
 
 def _merge(function: Function, rewriter: Rewriter, run: list[int]) -> list[Change]:
     decoder, code = function.decoder, function.code
-    run = [position for position in run if rewriter.origins.can_drop(function, position)]
-    if run and code[run[0]].traits & op.ALU_WAIT:
-        run = [position for position in run if decoder.depctr.is_plain(code[position].value)]
-        fields: dict[str, int] = {}
-        for position in run:
-            fields = decoder.depctr.strongest(fields, decoder.depctr.decode(code[position].value))
-        merged: tuple[Instruction, ...] = ()
-        if run:
-            first = code[run[0]]
-            same = decoder.depctr.decode(first.value) == fields
-            merged = (first if same else decoder.make(first.opcode.name, decoder.depctr.text(fields)),)
-    else:
-        run = [position for position in run if decoder.waits.is_usual(code[position].opcode.name)]
-        counts: Counts = {}
-        for position in run:
-            counts = strongest(counts, code[position].counts or {})
-        spelt = {frozenset((code[at].counts or {}).items()): code[at] for at in reversed(run)}
-        merged = tuple(spelt.get(frozenset((w.counts or {}).items()), w) for w in decoder.make_waits(counts))
+    run = [at for at in run if rewriter.origins.can_drop(function, at) and _is_mergeable(decoder, code[at])]
+    if len(run) < 2:
+        return []
+    merged = as_one(decoder, [code[at] for at in run])
     if not merged or len(merged) >= len(run):
         return []
-    # A wait that the merge leaves as it is keeps its line; the others fill the earliest lines left.
-    fresh = [wait for wait in merged if not any(wait is code[position] for position in run)]
-    staying = [wait for wait in merged if wait not in fresh]
-    change: Change = []
-    for position in run:
-        if code[position] in staying and (len(merged) > 1 or position == run[0]):
-            staying.remove(code[position])
-        else:
-            fresh += staying if len(merged) == 1 else []
-            staying = [] if len(merged) == 1 else staying
-            change.append(Edit(position, AT, (fresh.pop(0),) if fresh else ()))
-    return [change]
+    # Of several results, one that is already written keeps its line. The rest fill the earliest lines left.
+    lines: dict[int, Instruction] = {}
+    for at in run if len(merged) > 1 else []:
+        if code[at] in merged and code[at] not in lines.values():
+            lines[at] = code[at]
+    fresh = [wait for wait in merged if wait not in lines.values()]
+    lines.update(zip([at for at in run if at not in lines], fresh, strict=False))
+    return [
+        [Edit(at, AT, (lines[at],) if at in lines else ()) for at in run if lines.get(at) is not code[at]]
+    ]
+
+
+def _is_mergeable(decoder: Decoder, wait: Instruction) -> bool:
+    if wait.traits & op.ALU_WAIT:
+        return decoder.depctr.is_plain(wait.value)
+    return decoder.waits.is_usual(wait.opcode.name)
+
+
+def as_one(decoder: Decoder, waits: list[Instruction]) -> tuple[Instruction, ...]:
+    """The fewest instructions that do what some counter waits, or some ALU waits, do together.
+
+    One that already says the right thing keeps its spelling.
+    """
+    first = waits[0]
+    if first.traits & op.ALU_WAIT:
+        depctr = decoder.depctr
+        fields: dict[str, int] = {}
+        for wait in waits:
+            fields = depctr.strongest(fields, depctr.decode(wait.value))
+        same = depctr.decode(first.value) == fields
+        return (first if same else decoder.make(first.opcode.name, depctr.text(fields)),)
+    counts: Counts = {}
+    for wait in waits:
+        counts = strongest(counts, wait.counts or {})
+    return tuple(
+        [next((old for old in waits if old.counts == new.counts), new) for new in decoder.make_waits(counts)]
+    )
 
 
 def idle_waits(function: Function, rewriter: Rewriter) -> list[Change]:

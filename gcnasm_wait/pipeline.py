@@ -76,6 +76,37 @@ def check_program(program: Program, options: Options) -> CheckResult:
 
 
 def fix_text(text: str, name: str, options: Options) -> FixResult:
+    result = _repaired(text, name, options)
+    if options.rebuild and result.changed:
+        result = _settled(text, result, name, options)
+    if not options.annotate or any(finding.code == "internal-error" for finding in result.findings):
+        return result
+    from gcnasm_wait.explain.annotate import annotated
+    from gcnasm_wait.explain.explanation import Explanation
+
+    program, graphs = analyse(read(result.text, name, options), options)
+    output = annotated(Explanation(program, graphs, options))
+    return FixResult(result.findings, result.analysed, result.not_analysed, output, output != text)
+
+
+def _settled(text: str, first: FixResult, name: str, options: Options) -> FixResult:
+    """Rebuild until nothing changes, so that a second run has nothing to do.
+
+    A rebuilt wait may retire more at an ordering point than the input did, which the next rebuild
+    keeps and may place elsewhere. What is retired there only grows, so some text comes round again.
+    """
+    last, seen = first, {text}
+    while last.text not in seen:
+        seen.add(last.text)
+        last = _repaired(last.text, name, options)
+    if any(finding.code == "internal-error" for finding in last.findings):
+        return first
+    remaining = {(finding.code, finding.function) for finding in last.findings}
+    kept = [finding for finding in first.findings if (finding.code, finding.function) in remaining]
+    return FixResult(kept, first.analysed, first.not_analysed, last.text, last.text != text)
+
+
+def _repaired(text: str, name: str, options: Options) -> FixResult:
     draft = _draft(text, name, options)
     result = draft.result
     failure = _recheck(draft, name, options) if draft.expected else ""

@@ -31,6 +31,7 @@ _TRIPS: Final = 3
 _MARGIN: Final = 2
 #: The instructions that a split clause would have to overlap to be worth more than a whole one.
 _WORTH_A_SPLIT: Final = 8
+_REBUILT: Final = r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED
 
 
 class _Loop:
@@ -188,6 +189,8 @@ class PlacedPlan(Plan):
         flow = function.code[last].opcode.flow
         if flow != op.BRANCH and (flow not in (op.NEXT, op.CONDITIONAL) or successor.start != block.end):
             return False
+        if flow == op.CONDITIONAL and len(block.successors) == 1:  # taken, it would jump over the line
+            return False
         if not self.rewriter.origins.is_plain(function.index(last)) or function.is_inserted(last):
             return False
         return not self.rewriter.obstacle(function, Edit(last, BEFORE if flow == op.BRANCH else AFTER, ()))
@@ -204,10 +207,10 @@ class PlacedPlan(Plan):
         return self.brackets.save()
 
     def _need(self, state: State, consumer: Instruction, counter: int) -> int:
-        """The count that registers ask for, or -1."""
+        """The count that registers, or the order that `--rebuild` keeps, ask for; or -1."""
         self.brackets.restore(state)
         found = conflicts(self.brackets, consumer).get(counter)
-        return found[1] if found is not None and r.whole(found[2]) else -1
+        return found[1] if found is not None and (r.whole(found[2]) or found[2] & _REBUILT) else -1
 
     def _weight(self, block: Block, successor: Block) -> int:
         return _TRIPS if block.index >= successor.index else 1

@@ -37,6 +37,21 @@ class Repair:
         self.unfinished: set[int] = set()
 
     def run(self) -> None:
+        """A repair at one call may leave the expansions of another line alike, so that it can follow.
+
+        A round follows only one that changed something and left a fault. Each repair strengthens
+        the waits or padding of one gap, which cannot go on for ever.
+        """
+        while True:
+            before = list(self.functions)
+            self._round()
+            if self.origins.is_flat or not self.unfinished or self.options.rebuild:
+                return
+            if all(new is old for new, old in zip(self.functions, before, strict=True)):
+                return
+            self.reasons, self.unfinished = {}, set()
+
+    def _round(self) -> None:
         if self.options.force_zero or self.options.drain_before:
             self._force_zero()
         if self.options.rebuild and not self.options.force_zero:
