@@ -240,6 +240,66 @@ def check(
     return run_check(paths or [], common, format, quiet)
 
 
+#: The flags of the commands that take one file.
+SINGLE: Final[Shared] = {name: flag for name, flag in COMMON.items() if name != "jobs"}
+
+
+@command(SINGLE)
+def explain(
+    common: Common,
+    file: Annotated[
+        str, Argument(metavar="FILE[:LINE]", help="The file, or one line of it. - is standard input.")
+    ] = "-",
+    html: Annotated[
+        str | None,
+        Option("--html", metavar="OUT", help="Write one self-contained page to OUT, in place of the text."),
+    ] = None,
+) -> int:
+    """Say what each wait is for, and how weak it could be.
+
+    For each wait: what it retires, which consumer needs it, the weakest count that would do, and why
+    it is kept when no register needs it. For any other line: what is in flight there.
+    """
+    from gcnasm_wait.commands.explain import run_explain
+
+    return run_explain(file, common, html)
+
+
+@command({"expand": REPAIR["expand"]}, SINGLE)
+def bisect(
+    common: Common,
+    file: Annotated[str, Argument(metavar="FILE", help="The kernel that fails. It is never changed.")],
+    test: Annotated[
+        str,
+        Option(
+            "--test",
+            metavar="COMMAND",
+            help="A shell command that exits 0 if a candidate works. The candidate's path replaces {} and "
+            "is in $GCNASM_WAIT_FILE; if the command has neither, it is added as the last argument.",
+        ),
+    ],
+    repeat: Annotated[
+        int, Option("--repeat", metavar="N", min=1, help="A candidate works only if N runs in a row pass.")
+    ] = 3,
+    timeout: Annotated[
+        float,
+        Option("--timeout", metavar="SECONDS", help="Stop a run after this long, and count it as failed."),
+    ] = 600,
+    output: Annotated[
+        str | None,
+        Option("-o", "--output", metavar="OUT", help="Write the file with only the needed drains to OUT."),
+    ] = None,
+) -> int:
+    """Find the few lines at which --force-zero cures a kernel.
+
+    This is for a race through memory, which check cannot see. The exit status is 0 if the lines were
+    found, and 1 if check finds faults, the original does not fail, or --force-zero does not cure it.
+    """
+    from gcnasm_wait.commands.bisect import run_bisect
+
+    return run_bisect(file, common, test, repeat, timeout, output)
+
+
 def run_typer(words: Sequence[str]) -> int:
     try:
         app(list(words), prog_name="gcnasm-wait")

@@ -29,6 +29,13 @@ def read_bytes(path: str, name: str) -> bytes:
         raise InputError(f"cannot read: {reason(error)}", name) from None
 
 
+def is_same_file(first: str, second: str) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False
+
+
 def write_bytes(path: str, data: bytes) -> None:
     """Replace a file in one step, keeping its mode, its owner and the symbolic links to it."""
     try:

@@ -9,9 +9,14 @@ from gcnasm_wait.results import Finding, InputError, Note, Severity
 PROGRAM: Final = "gcnasm-wait"
 
 _STYLES: Final = {"error": "1;31", "warning": "1;35", "note": "1;36", "help": "1;32"}
+_STYLES.update({"missing": "1;31", "over-strong": "1;33", "exact": "1;32", "idle": "2"})
 
 # Messages quote the input, whose control characters must neither end a line nor reach a terminal.
 _PRINTABLE: Final = {code: f"\\x{code:02x}" for code in (*range(9), *range(10, 32), *range(127, 160))}
+
+
+def printable(text: str) -> str:
+    return text.translate(_PRINTABLE)
 
 
 def place(file: str, line: int) -> str:

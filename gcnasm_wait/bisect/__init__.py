@@ -1,0 +1,1 @@
+"""Narrowing the drains of `--force-zero` to the few that cure a failing kernel."""

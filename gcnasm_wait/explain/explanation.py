@@ -1,0 +1,120 @@
+"""The explanation of a whole program, from any reader. Each function is worked out when first asked for."""
+
+from typing import NamedTuple
+
+from gcnasm_wait import findings, lexer
+from gcnasm_wait.cfg_from_asm import Graphs
+from gcnasm_wait.explain.counter_waits import CounterWaits
+from gcnasm_wait.explain.flight import in_flight
+from gcnasm_wait.explain.hazard_waits import add_hazard_waits
+from gcnasm_wait.explain.model import Flight, Wait
+from gcnasm_wait.findings import Fault
+from gcnasm_wait.function import Function
+from gcnasm_wait.lexer import Source
+from gcnasm_wait.options import Options
+from gcnasm_wait.origins import Origins
+from gcnasm_wait.results import Finding
+from gcnasm_wait.source.program import Program
+
+
+class Spot(NamedTuple):
+    function: Function
+    position: int
+
+
+class Explanation:
+    """With `by_offset`, as for a code object, places are bytes into a function and not lines."""
+
+    def __init__(self, program: Program, graphs: Graphs, options: Options, by_offset: bool = False) -> None:
+        self.program = program
+        self.functions = graphs.functions
+        self.by_offset = by_offset
+        self.origins = Origins(program)
+        self._strict = options.strict
+        self._waits: dict[Function, dict[int, Wait]] = {}
+        #: By statement, for every instruction that was analysed.
+        self.spots = {
+            function.index(position): Spot(function, position)
+            for function in self.functions
+            for position in range(len(function.code))
+        }
+        faults = [
+            Fault(at, each.name, code, why) for each in graphs.unanalysed for at, code, why in each.problems
+        ]
+        #: Why some functions were not analysed.
+        self.problems: list[Finding] = findings.by_line(self.origins, faults)
+
+    def waits_of(self, function: Function) -> dict[int, Wait]:
+        """By position."""
+        if function not in self._waits:
+            waits = CounterWaits(function, self.origins).explain()
+            add_hazard_waits(function, waits, self._strict)
+            self._waits[function] = waits
+        return self._waits[function]
+
+    def wait_at(self, index: int) -> Wait | None:
+        function, position = self.spots[index]
+        return self.waits_of(function).get(position)
+
+    def lines(self) -> list[list[Wait]]:
+        """Every wait, with the expansions of one line together, in the order of first appearance."""
+        waits = [wait for function in self.functions for wait in self.waits_of(function).values()]
+        groups: dict[int, list[Wait]] = {}
+        for wait in sorted(waits, key=lambda wait: wait.at):
+            groups.setdefault(self.origins.copies(wait.at)[0], []).append(wait)
+        return list(groups.values())
+
+    def on_line(self, source: Source, line: int) -> list[int]:
+        """The analysed instructions that a line gives, itself or through the macro that it calls."""
+        found = []
+        for index in sorted(self.spots):
+            link = self.program.statements[index]
+            while (link.line != line or link.frame.source is not source) and link.frame.call is not None:
+                link = link.frame.call
+            if link.line == line and link.frame.source is source:
+                found.append(index)
+        return found
+
+    def next_line(self, line: int) -> int:
+        """The first line of the main file, from one on, that holds an instruction or a call; or -1."""
+        source = self.program.source
+        lines = (
+            each.line
+            for each in self.program.statements
+            if each.kind in (lexer.INSTRUCTION, lexer.CALL) and each.frame.source is source
+        )
+        following = min((each for each in lines if each >= line), default=-1)
+        start, end = source.code_span(line)
+        is_code = start < end and not source.masked[line].startswith(".", start)
+        return -1 if is_code and following != line else following  # such code was not assembled
+
+    def flights(self, indices: list[int]) -> list[list[Flight]]:
+        """What may be in flight as control reaches each of some instructions."""
+        by_function: dict[Function, list[int]] = {}
+        for index in indices:
+            by_function.setdefault(self.spots[index].function, []).append(index)
+        answers: dict[int, list[Flight]] = {}
+        for function, own in by_function.items():
+            answers.update(
+                zip(own, in_flight(function, [self.spots[at].position for at in own]), strict=True)
+            )
+        return [answers[index] for index in indices]
+
+    def offset(self, index: int) -> int:
+        """Only for a program that has a layout."""
+        addresses = self.program.layout.addresses if self.program.layout else []
+        return addresses[index] - addresses[self.spots[index].function.index(0)]
+
+    def place(self, index: int) -> str:
+        statement = self.program.statements[index]
+        if self.by_offset:
+            return f"{self.program.source.name}:{self.spots[index].function.name}+{self.offset(index):#x}"
+        return f"{statement.frame.source.name}:{statement.line + 1}"
+
+    def text(self, index: int) -> str:
+        """An instruction, with any macro arguments filled in."""
+        statement = self.program.statements[index]
+        function, position = self.spots[index]
+        if function.code[position].opcode.name == "wait_asyncmark":
+            return f"wait_asyncmark({statement.operands})"
+        return " ".join([statement.name, *statement.operands.split()])

@@ -1,0 +1,100 @@
+"""What an explanation holds. An `index` is that of a statement of the program, or -1 for none."""
+
+from dataclasses import dataclass, field
+from typing import Final, Literal, NamedTuple
+
+Status = Literal["missing", "over-strong", "exact", "idle"]
+
+#: A wait has the first of these that any of its fields has.
+STATUSES: Final[tuple[Status, ...]] = ("missing", "over-strong", "exact", "idle")
+
+
+class Need(NamedTuple):
+    """A consumer that would be unsafe without a wait."""
+
+    at: int
+    #: A word or a register's name, for an annotation.
+    subject: str
+    #: What the consumer does, or the message of a hazard.
+    how: str
+    #: The instruction that starts the hazard, if it is one.
+    producer: int = -1
+    is_hazard: bool = False
+
+
+class Reason(NamedTuple):
+    """Why a wait should stay, though `check` passes without it. `text` leads up to instruction `at`."""
+
+    subject: str
+    text: str
+    at: int = -1
+
+
+@dataclass(slots=True)
+class Field:
+    """One count of a wait. None for a count stands for not waiting."""
+
+    name: str
+    written: int | None
+    #: The weakest count at which `check` finds nothing new, with all other waits as they are.
+    weakest: int | None = None
+    #: The weakest that also respects `kept`.
+    advised: int | None = None
+    #: How a count is written, given the name and the count.
+    form: str = "{}({})"
+    #: Whether it has any effect on any path.
+    acts: bool = False
+    is_counter: bool = False
+    retires: list[int] = field(default_factory=list)
+    #: Words for what it retires beyond those.
+    unlisted: str = ""
+    #: The first sets `weakest`.
+    needs: list[Need] = field(default_factory=list)
+    kept: list[Reason] = field(default_factory=list)
+    #: A later wait that would retire the same operations.
+    cover: int = -1
+
+    @property
+    def status(self) -> Status:
+        if self.weakest is not None and (self.written is None or self.weakest < self.written):
+            return "missing"
+        if not self.acts:
+            return "idle"
+        return "exact" if self.advised == self.written else "over-strong"
+
+    def spell(self, count: int | str) -> str:
+        return self.form.format(self.name, count)
+
+
+@dataclass(slots=True)
+class Wait:
+    """An instruction that waits, or one that lacks a wait ahead of it."""
+
+    at: int
+    #: False for the second kind.
+    is_written: bool
+    fields: list[Field] = field(default_factory=list)
+    #: Why the instruction as a whole should stay.
+    kept: list[Reason] = field(default_factory=list)
+    #: Hazards that are not cured, each with its cure.
+    uncured: list[tuple[Need, str]] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        found = {each.status for each in self.fields}
+        return "missing" if self.uncured else next((each for each in STATUSES if each in found), "idle")
+
+
+class Operation(NamedTuple):
+    """A memory operation that may be in flight. `age` is the largest count that retires it on every path."""
+
+    at: int
+    age: int
+
+
+class Flight(NamedTuple):
+    """What may be in flight on one counter, youngest first."""
+
+    counter: str
+    operations: list[Operation]
+    unlisted: str

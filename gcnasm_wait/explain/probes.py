@@ -1,0 +1,126 @@
+"""Which waits and nops the hazard rules need, found by weakening them and searching again.
+
+A search covers a whole function, so many changes are tried in one. Weakening never ends a hazard, so
+changes that are harmless together are harmless alone. A new hazard is blamed on the nearest change
+above it. That is certain when no other change lies between producer and consumer; the doubtful ones
+are tried again apart, each alone in a small function, and in a few interleaved groups in a large one.
+The error that this leaves is to call a wait needed, never to call it spare.
+"""
+
+from collections.abc import Callable
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.explain.variants import variant
+from gcnasm_wait.function import Block, Function
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.instruction import Instruction
+
+#: Takes the place of a deleted instruction, and is no wait state.
+NOTHING: Final = Instruction(Opcode("nothing", op.PSEUDO), "")
+
+#: Doubtful changes are tried in as many groups as lets the searches cover about this many instructions.
+_BUDGET: Final = 4000
+_FEWEST_GROUPS: Final = 3
+
+Changes = dict[int, Instruction]
+
+
+class Probe:
+    """A search for how far one instruction can be weakened. `make` gives it at each step from `safe` on."""
+
+    def __init__(self, position: int, safe: int, loosest: int, make: Callable[[int], Instruction]) -> None:
+        self.position = position
+        self.make = make
+        self.first = self.safe = safe
+        self.unsafe = loosest + 1
+        #: What the step after `safe` uncovers.
+        self.hazard: Hazard | None = None
+
+    def next_step(self) -> int:
+        """Most waits are either spare or exact, so both ends come before any midpoint."""
+        if self.hazard is None:
+            return self.unsafe - 1
+        return self.safe + 1 if self.safe == self.first else (self.safe + self.unsafe) // 2
+
+
+class Prober:
+    def __init__(self, function: Function, strict: bool) -> None:
+        self.function = function
+        self.strict = strict
+        #: Those that the function has as it stands.
+        self.hazards = self._search(function)
+        self._known = {(hazard.consumer, hazard.rule): hazard.shortfall for hazard in self.hazards}
+        self._blocks: dict[int, list[Block]] = {}
+
+    def settle(self, probes: list[Probe]) -> None:
+        """Narrow each probe to the last step that is safe."""
+        while probes := [probe for probe in probes if probe.unsafe - probe.safe > 1]:
+            batch = {probe.position: probe for probe in probes}
+            steps = {position: probe.next_step() for position, probe in batch.items()}
+            blamed = self.uncovered({at: batch[at].make(step) for at, step in steps.items()})
+            for position, probe in batch.items():
+                if position in blamed:
+                    probe.unsafe, probe.hazard = steps[position], blamed[position]
+                else:
+                    probe.safe = steps[position]
+
+    def uncovered(self, changes: Changes) -> dict[int, Hazard]:
+        """For each change that uncovers a hazard by itself, that hazard."""
+        blamed, doubtful = self._blame(changes)
+        groups = max(_FEWEST_GROUPS, _BUDGET // max(len(self.function.code), 1))
+        for position in doubtful:
+            del blamed[position]
+        for first in range(min(groups, len(doubtful))):
+            blamed.update(self._blame({at: changes[at] for at in doubtful[first::groups]})[0])
+        return blamed
+
+    def _search(self, function: Function) -> list[Hazard]:
+        return stages.missing_waits(function, self.strict) + stages.missing_padding(function, self.strict)
+
+    def _blame(self, changes: Changes) -> tuple[dict[int, Hazard], list[int]]:
+        """Take changes back until the rest are harmless. Each round takes back at least one."""
+        blamed: dict[int, Hazard] = {}
+        certain: set[int] = set()
+        while changes:
+            found = [
+                hazard
+                for hazard in self._search(variant(self.function, changes))
+                if hazard.shortfall > self._known.get((hazard.consumer, hazard.rule), 0)
+            ]
+            if not found:
+                break
+            for hazard in found:
+                position, is_alone = self._nearest(hazard, changes)
+                if position not in certain:
+                    if is_alone or len(changes) == 1:
+                        certain.add(position)
+                        blamed[position] = hazard
+                    blamed.setdefault(position, hazard)
+            changes = {at: change for at, change in changes.items() if at not in blamed}
+        return blamed, sorted(blamed.keys() - certain)
+
+    def _nearest(self, hazard: Hazard, changes: Changes) -> tuple[int, bool]:
+        """The change that control passes last on its way to a hazard, and whether it passes no other."""
+        if not self._blocks:
+            for block in self.function.blocks:
+                for position in range(block.start, block.end):
+                    self._blocks.setdefault(position, []).append(block)
+        work = [(block, hazard.consumer + 1) for block in self._blocks.get(hazard.consumer, [])]
+        seen: set[int] = set()
+        for block, end in work:
+            for at in range(end - 1, block.start - 1, -1):
+                if at in changes:
+                    straight = block.start <= hazard.producer < at <= hazard.consumer < block.end
+                    return at, straight and not any(each in changes for each in range(hazard.producer, at))
+                if at == hazard.producer and at != hazard.consumer:
+                    break
+            else:
+                for predecessor in block.predecessors:
+                    if predecessor.index not in seen:
+                        seen.add(predecessor.index)
+                        work.append((predecessor, predecessor.end))
+        # Some rules ask for a wait after the instruction that they report.
+        return min(changes, key=lambda at: (abs(at - hazard.consumer), -at)), False

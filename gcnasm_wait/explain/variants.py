@@ -1,0 +1,22 @@
+"""Copies of a function with some instructions replaced. Positions and blocks stay as they are."""
+
+from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.function import Function
+from gcnasm_wait.instruction import Instruction
+
+
+def variant(function: Function, replaced: dict[int, Instruction]) -> Function:
+    if not replaced:
+        return function
+    twin = Function(function.name, function.program, function.decoder, function.code.copy(), function.places)
+    twin.blocks, twin.regions, twin.shares_code = function.blocks, function.regions, function.shares_code
+    twin.is_kernel, twin.traits, twin.rigid = function.is_kernel, function.traits, function.rigid
+    for position, instruction in replaced.items():
+        twin.code[position] = instruction
+    return twin
+
+
+def with_counts(instruction: Instruction, counts: Counts) -> Instruction:
+    twin = instruction.copy()
+    twin.counts = counts
+    return twin

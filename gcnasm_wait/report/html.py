@@ -1,0 +1,201 @@
+"""An explanation as one self-contained page.
+
+The page holds its data as JSON, and its script draws only the rows in view. Text from the input
+reaches the document through `textContent` alone, and the page's policy lets nothing else run or load.
+"""
+
+import base64
+import hashlib
+import json
+from bisect import bisect_right
+from collections import Counter
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Final
+
+from gcnasm_wait import lexer, textio
+from gcnasm_wait.explain import wording
+from gcnasm_wait.explain.explanation import Explanation
+from gcnasm_wait.explain.flight import Depth, depths
+from gcnasm_wait.explain.loops import Loop, find_loops
+from gcnasm_wait.function import Function
+from gcnasm_wait.report.text import finding_place, printable
+
+_SCRIPTS: Final = ("listing.js", "graph.js", "page.js")
+
+Json = dict[str, object]
+
+
+def format_html(explanation: Explanation, selected: int = -1) -> str:
+    """`selected` is the statement at which the page opens."""
+    rows = _Rows(explanation)
+    functions = [_Graph(explanation, rows, function) for function in explanation.functions]
+    loops = sorted((loop for each in functions for loop in each.loops), key=lambda loop: loop[0])
+    data = {
+        "target": explanation.program.target.processor,
+        "text": rows.text,
+        "labels": rows.labels,
+        "expanded": rows.expanded,
+        "counters": _counters(explanation, rows),
+        "waits": _waits(explanation, rows),
+        "functions": [each.data for each in functions],
+        "loops": [loop for _, loop in loops],
+        "problems": [f"{finding_place(each)}: {each.message}" for each in explanation.problems],
+        "selected": rows.of.get(selected, -1),
+    }
+    script = "\n".join(_asset(name) for name in _SCRIPTS)
+    return Template(_asset("page.html")).substitute(
+        title=escape(_legible(explanation.program.source.name)),
+        style=_asset("page.css"),
+        script=script,
+        digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("gcnasm_wait.report.page") / name).read_text(encoding="utf-8")
+
+
+def _legible(text: str) -> str:
+    return printable(text if text.isascii() else textio.encode(text).decode(errors="replace"))
+
+
+class _Rows:
+    """The lines of the main file. What a call or a line of data words gives follows it, a row each."""
+
+    def __init__(self, explanation: Explanation) -> None:
+        self.text: list[str] = []
+        self.labels: list[str] = []
+        #: The rows that are no line of the file.
+        self.expanded: list[int] = []
+        #: The row of each statement that has one.
+        self.of: dict[int, int] = {}
+        self._lines = explanation.program.source.lines
+        self._done = 0
+
+        layout = explanation.program.layout
+        for index, statement in enumerate(explanation.program.statements):
+            is_code = index in explanation.spots
+            encoded = layout is not None and index in layout.encoded and not explanation.by_offset
+            if statement.frame.call is None:
+                self._copy_lines(statement.line + 1, not explanation.by_offset)
+            if statement.frame.call is None and not encoded:
+                self.of[index] = len(self.text) - 1
+                if explanation.by_offset and is_code:
+                    self.labels[-1] = f"{explanation.offset(index):#x}"
+            elif is_code or statement.kind == lexer.LABEL:
+                self.of[index] = len(self.text)
+                self.expanded.append(len(self.text))
+                self.text.append(
+                    _legible(f"\t  {explanation.text(index)}" if is_code else f"{statement.name}:")
+                )
+                is_ours = statement.frame.source is explanation.program.source
+                self.labels.append(str(statement.line + 1) if is_ours else "")
+        self._copy_lines(len(self._lines), not explanation.by_offset)
+
+    def _copy_lines(self, end: int, numbered: bool) -> None:
+        while self._done < min(end, len(self._lines)):
+            self.text.append(_legible(self._lines[self._done].rstrip().removeprefix("\ufeff")))
+            self._done += 1
+            self.labels.append(str(self._done) if numbered else "")
+
+
+def _counters(explanation: Explanation, rows: _Rows) -> list[Json]:
+    """For each counter that is ever busy, its depth at each row. Comments within a block continue it."""
+    by_row: dict[int, Depth] = {}
+    for function in explanation.functions:
+        starts = {block.start for block in function.blocks}
+        for position, depth in depths(function).items():
+            row = rows.of[function.index(position)]
+            goes_on = position + 1 not in starts and position + 1 < len(function.code)
+            end = rows.of[function.index(position + 1)] if goes_on else 0
+            by_row.update(dict.fromkeys(range(row, max(end, row + 1)), depth))
+    names = explanation.functions[0].decoder.counters.names if explanation.functions else []
+    counters: list[Json] = []
+    for counter, name in enumerate(names):
+        column = (
+            [by_row[row][counter] if row in by_row else 0 for row in range(len(rows.text))] if name else [0]
+        )
+        if max(column) > 0:
+            counters.append({"name": name, "most": max(column), "depths": column})
+    return counters
+
+
+def _waits(explanation: Explanation, rows: _Rows) -> list[Json]:
+    found: dict[int, Json] = {}
+    for waits in explanation.lines():
+        copies = len(explanation.origins.copies(waits[0].at))
+        expansions = wording.expansions(waits, copies) if copies > 1 else ""
+        for wait in waits:
+            found[rows.of[wait.at]] = {
+                "row": rows.of[wait.at],
+                "status": wait.status,
+                "summary": wording.summary([wait]),
+                "expansions": expansions,
+                "paragraphs": [
+                    [heading, [[role, rows.of.get(at, -1), text] for role, at, text in remarks]]
+                    for heading, remarks in wording.paragraphs(explanation, wait)
+                ],
+            }
+    return [found[row] for row in sorted(found)]
+
+
+class _Graph:
+    """One function's blocks in the order of the text, and its loops, each after the key that ranks it."""
+
+    def __init__(self, explanation: Explanation, rows: _Rows, function: Function) -> None:
+        self._explanation, self._rows, self._function = explanation, rows, function
+        loops = find_loops(function)
+        # The copies of a subroutine's block, one for each caller, are drawn as one.
+        ends = {block.start: block.end for block in function.blocks if block.end > block.start}
+        starts = sorted(ends)
+        nesting = {block.start: loop.depth for loop in loops for block in loop.blocks}
+        successors: dict[int, set[int]] = {start: set() for start in starts}
+        for block in function.blocks:
+            if block.start in ends:
+                successors[block.start].update(
+                    bisect_right(starts, each.start) - 1 for each in block.successors if each.start in ends
+                )
+        blocks = [
+            {
+                "name": self._name(start),
+                "first": self._row(start),
+                "last": self._row(ends[start] - 1),
+                "size": ends[start] - start,
+                "depth": nesting.get(start, 0),
+                "successors": sorted(successors[start]),
+            }
+            for start in starts
+        ]
+        self.data: Json = {"name": _legible(function.name), "blocks": blocks}
+        self.loops = [self._loop(loop) for loop in {loop.header.start: loop for loop in loops}.values()]
+
+    def _row(self, position: int) -> int:
+        return self._rows.of[self._function.index(position)]
+
+    def _name(self, position: int) -> str:
+        """The label ahead of an instruction, if there is one but those of debug information."""
+        function = self._function
+        first = function.index(position - 1) if position else -1
+        for index in range(function.index(position) - 1, first, -1):
+            statement = function.program.statements[index]
+            if statement.kind == lexer.LABEL and not statement.name.startswith((".Ltmp", ".Lfunc_")):
+                return _legible(statement.name)
+        return ""
+
+    def _loop(self, loop: Loop) -> tuple[tuple[int, int, int], Json]:
+        waits = self._explanation.waits_of(self._function)
+        positions = sorted({position for block in loop.blocks for position in range(block.start, block.end)})
+        statuses = Counter(waits[position].status for position in positions if position in waits)
+        slack = [at for at in positions if at in waits and waits[at].status == "over-strong"]
+        return (-len(slack), -loop.depth, -statuses["missing"]), {
+            "name": self._name(loop.header.start),
+            "function": _legible(self._function.name),
+            "header": self._row(loop.header.start),
+            "row": self._row(slack[0] if slack else loop.header.start),
+            "depth": loop.depth,
+            "size": len(positions),
+            "waits": dict(statuses),
+        }

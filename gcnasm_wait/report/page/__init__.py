@@ -1,0 +1,1 @@
+"""The markup, style and scripts that `report.html` puts into one page."""
