@@ -149,6 +149,8 @@ class _Expert(Analysis[_State]):
         for position in range(block.start, block.end):
             instruction = self.scan.code[position]
             unit, traits = instruction.opcode.unit, instruction.traits
+            if state.on and traits & (op.SET_HWREG | op.RETURNS) and self._returns(block, position):
+                self._drain(state, position, found)
             if traits & op.SET_HWREG and _sets_mode(instruction):
                 if not turns_on(instruction):
                     state = _State()
@@ -173,6 +175,26 @@ class _Expert(Analysis[_State]):
                 self._memory(state, position, instruction, found)
         self.found[block.index] = found
         return state
+
+    def _returns(self, block: Block, position: int) -> bool:
+        """Whether this is a return, or the `s_setreg` that leaves the mode just before one."""
+        code = self.scan.code
+        if code[position].traits & op.SET_HWREG and _sets_mode(code[position]):
+            position = next_work(self.scan.function, block, position + 1)
+        if position == block.end or code[position].opcode.unit != op.SALU:
+            return False
+        return code[position].traits & (op.RETURNS | op.CALLS) == op.RETURNS
+
+    def _drain(self, state: _State, position: int, found: list[tuple[int, str, int, int]]) -> None:
+        """The caller may be in expert mode too, and takes nothing to be pending."""
+        unwritten = 0
+        for ages in state.results:
+            for registers in ages:
+                unwritten |= (registers | registers >> _SOURCE_SHIFT) & r.VECTORS
+        for field, registers in ("va_vdst", unwritten), ("vm_vsrc", state.held):
+            if registers != 0:
+                found.append((position, field, 0, registers))
+                self._alu_wait(state, {field: 0})
 
     def _issue_valu(self, state: _State, position: int, instruction: Instruction) -> None:
         name, tags = instruction.opcode.name, self.scan.profiles[position].tags
@@ -280,6 +302,9 @@ def _explain(scan: Scan, block: Block, position: int, field: str, registers: int
 
     producer = last_before(block, position, produces)
     name, register = code[position].opcode.name, register_name(scan.function, position, registers)
+    if code[position].opcode.unit == op.SALU:
+        message = f"in expert scheduling mode, the function returns while {register} may still be in use"
+        return Reason("expert-work-then-return", producer, message, f"{register} is used here")
     if field == "va_vdst":
         message = f"in expert scheduling mode, {name} uses {register} while a VALU may not be done with it"
         return Reason("expert-valu-then-memory", producer, message, f"the VALU uses {register} here")

@@ -83,11 +83,13 @@ class _Exposure(_Union):
     def transfer(self, block: Block, state: _Sets) -> _Sets:
         exposed = state.first
         for position in range(block.start, block.end):
-            if self.exposes[position] != 0:
-                exposed |= self.exposes[position]
-            if self.covers[position] != 0:
-                exposed &= ~self.covers[position]
+            exposed = self.after(position, exposed)
         return _Sets(exposed)
+
+    def after(self, position: int, exposed: int) -> int:
+        if self.covers[position] != 0:
+            exposed &= ~self.covers[position]
+        return exposed | self.exposes[position] if self.exposes[position] != 0 else exposed
 
 
 class _Pending(_Union):
@@ -129,9 +131,9 @@ class _Pending(_Union):
                 elif not masks_only and (unit == op.SMEM or self._has_descriptor(position)):
                     scalar = vector = 0
 
-            if exposure.exposes[position] != 0:
-                exposed |= exposure.exposes[position]
-            written = instruction.writes & exposed if exposed != 0 else 0
+            # An instruction's own read exposes its write on gfx12.0, but not on gfx11.
+            before, exposed = exposed, exposure.after(position, exposed)
+            written = instruction.writes & (before if masks_only else exposed)
             if written != 0:
                 if written & r.VCC and not masks_only:  # only its last writer counts
                     written |= r.VCC
@@ -140,8 +142,6 @@ class _Pending(_Union):
                     scalar |= written
                 else:
                     vector |= written
-            if exposure.covers[position] != 0:
-                exposed &= ~exposure.covers[position]
         self.found[block.index] = found
         return _Sets(scalar, vector)
 

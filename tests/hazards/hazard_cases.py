@@ -249,6 +249,9 @@ CURED = [
           f"{EXPERT}; ds_store_b32 v0, v1; ds_store_b32 v2, v3 | v_mov_b32 v1, 0",
           "s_wait_alu depctr_vm_vsrc(1)", ("s_wait_dscnt 0x1",), ("s_wait_dscnt 0x2", "s_wait_storecnt 0x0"),
           llvm=False),
+    Cured("expert-work-then-return", "gfx1200",
+          f".type k,@function; {EXPERT}; s_wait_idle; {VALU} | {EXPERT[:-1]}0; s_setpc_b64 s[30:31]",
+          "s_wait_alu depctr_va_vdst(0)", llvm=False),
 ]
 
 # The gfx12.0 SGPR hazard, which has a pass of its own in LLVM.

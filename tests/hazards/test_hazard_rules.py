@@ -88,6 +88,7 @@ def test_direct_load_gets_its_own_field(target, between, load, cured):
         ("gfx1030", "v_cmpx_eq_u32_e32 v0, v1; v_permlane16_b32 v2, v3, s0, s1"),
         ("gfx1151", "v_rcp_f32 v0, v1; v_mov_b32 v2, v0"),
         ("gfx1100", "v_cndmask_b32 v0, v1, v2, s2; s_mov_b32 s2, 0; v_mov_b32 v3, s2"),
+        ("gfx1100/64", "v_add_co_ci_u32 v0, s[0:1], v1, v2, s[0:1]; v_mov_b32 v3, s0"),
         ("gfx1200", "s_mov_b32 s1, 0; v_mov_b32 v0, s0; s_mov_b32 s2, s1"),
         ("gfx1200/64", f"v_mov_b32 v0, s0; {times(8, 'ds_nop')}; s_mov_b32 s1, 0; s_mov_b32 s2, s1"),
         ("gfx1200", "v_mov_b32 v0, 0; ds_store_b32 v0, v1; v_mov_b32 v1, 0"),
