@@ -9,6 +9,9 @@ Every step distributes over the join, so the state at a point is exactly the uni
 it. The one approximation is that every path is taken to be possible. (Two xcnt steps do not
 distribute, but every branch drains xcnt, so no two paths that hold anything ever join.) With the waits
 fixed, bits are only added and a queue is no longer than its counter's largest value, so loops converge.
+
+Only a register's youngest age decides a wait. So where nothing asks what else is outstanding, a join
+leaves out what it already has at a younger age, and a loop converges in two trips and not in sixty.
 """
 
 from typing import Final
@@ -32,14 +35,22 @@ _SURVIVING_CALLS: Final = (q.STORES, q.ASYNC_LOADS, q.ASYNC_STORES, q.TENSORS)
 
 
 class State:
-    """Never changed once made. `late` and `held` cover the two kinds of queue, and may cover more."""
+    """Never changed once made.
 
-    __slots__ = ("held", "late", "queues")
+    For quick tests, `unions` covers each queue of results, `late` covers all of those, and `held` all
+    the other queues. Each may cover more.
+    """
 
-    def __init__(self, queues: list[Queue], late: int, held: int) -> None:
+    __slots__ = ("held", "late", "queues", "unions")
+
+    def __init__(self, queues: list[Queue], unions: list[int], late: int, held: int) -> None:
         self.queues = queues
+        self.unions = unions
         self.late = late
         self.held = held
+
+
+_NOTHING: Final = State([_EMPTY] * q.QUEUE_COUNT, [0] * q.FIRST_HOLDING, 0, 0)
 
 
 class RemovedWait(Instruction):
@@ -57,52 +68,80 @@ class RemovedWait(Instruction):
 class Brackets:
     """A working state, stepped over one instruction at a time."""
 
-    __slots__ = ("counters", "disordering", "held", "largest_mark", "late", "queues", "steps")
+    __slots__ = ("counters", "held", "largest_mark", "late", "queues", "steps", "unions")
 
     def __init__(self, function: Function) -> None:
         self.counters: Counters = function.decoder.counters
-        self.queues: list[Queue] = [_EMPTY] * q.QUEUE_COUNT
+        self.queues = _NOTHING.queues.copy()
+        self.unions = _NOTHING.unions.copy()
         self.late = 0
         self.held = 0
         #: The traits, beside having an event, that make `advance` do anything.
         self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
         if self.counters.largest[q.X]:
             self.steps |= op.ENDS_REPLAY
-        self.disordering = [q.DISORDERING.get(counter, -1) for counter in self.counters.counter_of]
         self.largest_mark = 0
         if function.traits & op.ASYNC_WAIT:
             self.largest_mark = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
 
     def save(self) -> State:
-        return State(self.queues.copy(), self.late, self.held)
+        return State(self.queues.copy(), self.unions.copy(), self.late, self.held)
+
+    def hand_over(self) -> State:
+        """As `save`, without a copy: the next thing done must be a `restore`."""
+        return State(self.queues, self.unions, self.late, self.held)
 
     def restore(self, state: State) -> None:
         self.queues = state.queues.copy()
+        self.unions = state.unions.copy()
         self.late = state.late
         self.held = state.held
 
     def initial(self, block: Block) -> State:
-        self.queues = [_EMPTY] * q.QUEUE_COUNT
-        self.late = self.held = 0
-        if block.entry == CALLED:
-            for queue in _LEFT_BY_CALLER:
-                self._fill(queue, r.OUTSTANDING | r.ENTRY)
-            for queue in _SURVIVING_CALLS:
-                self._fill(queue, r.OUTSTANDING)
-            self.late = self.held = r.ENTRY
+        if block.entry != CALLED:
+            return _NOTHING
+        self.restore(_NOTHING)
+        for queue in _LEFT_BY_CALLER:
+            self._fill(queue, r.OUTSTANDING | r.ENTRY)
+        for queue in _SURVIVING_CALLS:
+            self._fill(queue, r.OUTSTANDING)
         return self.save()
 
     def _fill(self, queue: int, tag: int) -> None:
         """Add an unknown number of operations."""
         depth = self.counters.depth[queue]
-        ages = depth if self.counters.ordered[queue] else min(depth, 1)
-        self.queues[queue] = _union(self.queues[queue], (tag,) * ages)
+        if depth:
+            self.counters.use(queue)
+            ages = depth if self.counters.ordered[queue] else 1
+            self.queues[queue] = _union(self.queues[queue], (tag,) * ages)
+            self._cover(queue, tag)
+
+    def _cover(self, queue: int, registers: int) -> None:
+        if queue < q.FIRST_HOLDING:
+            self.unions[queue] |= registers
+            self.late |= registers
+        else:
+            self.held |= registers
+
+    def _recount(self, queue: int) -> None:
+        """Make a queue's union exact, and `late` no more than the unions."""
+        union = 0
+        for entry in self.queues[queue]:
+            union = union | entry if union else entry
+        self.unions[queue] = union
+        for other in self.counters.used_for_results:
+            if other != queue and self.queues[other]:
+                union = union | self.unions[other] if union else self.unions[other]
+        self.late = union
 
     def conflicts(self, instruction: Instruction) -> bool:
         """A quick test: if false, the instruction needs no wait."""
-        if instruction.touches & self.late or self.held:
+        if self.held:
             return True
-        return instruction.event is not None and bool(instruction.claims & self.late)
+        late = self.late
+        if not late:
+            return False
+        return instruction.touches & late != 0 or (instruction.claims != 0 and instruction.claims & late != 0)
 
     def blocking(self, instruction: Instruction, queue: int) -> int:
         """What must not be in a queue when the instruction is issued."""
@@ -121,33 +160,34 @@ class Brackets:
         return instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS
 
     def satisfy(self, instruction: Instruction) -> Counts | None:
-        """Take the weakest wait that lets the instruction run, and return it."""
+        """Take the weakest wait that lets the instruction run, and return it. The result may be shared."""
         if instruction.traits & op.EXEMPT:
             return None
         need: Counts | None = None
-        stale = instruction.touches & self.late
-        if stale or (instruction.event is not None and instruction.claims & self.late):
-            need = self._satisfy(instruction, 0, q.FIRST_HOLDING, need)
-            self.late ^= stale
-        if (
-            self.held
-            and (instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS) & self.held
-        ):
-            need = self._satisfy(instruction, q.FIRST_HOLDING, q.QUEUE_COUNT, need)
+        for queue in self.counters.used_for_results:
+            if self.queues[queue]:
+                blocking = self.blocking(instruction, queue) & self.unions[queue]
+                if blocking:
+                    need = self._clear(queue, blocking, need)
+        if self.held:
+            for queue in self.counters.used_for_holds:
+                if self.queues[queue]:
+                    need = self._clear(queue, self.blocking(instruction, queue), need)
         return need
 
-    def _satisfy(self, instruction: Instruction, first: int, end: int, need: Counts | None) -> Counts | None:
-        for queue in range(first, end):
-            entries = self.queues[queue]
-            if entries:
-                age = youngest(entries, self.blocking(instruction, queue))
-                if age >= 0:
-                    counter = self.counters.counter_of[queue]
-                    if need is None:
-                        need = {}
-                    need[counter] = age  # an earlier wait has cut every queue of the counter, so this is less
-                    self.retire(counter, age)
-        return need
+    def _clear(self, queue: int, registers: int, need: Counts | None) -> Counts | None:
+        age = youngest(self.queues[queue], registers)
+        if age < 0:
+            if queue < q.FIRST_HOLDING:
+                self._recount(queue)
+            return need
+        counter = self.counters.counter_of[queue]
+        self.retire(counter, age)
+        if need is None:
+            return q.SINGLE_WAITS[counter][age]
+        both = need.copy()
+        both[counter] = age  # an earlier wait has cut every queue of the counter, so this is less
+        return both
 
     def wait(self, counts: Counts) -> None:
         for counter, count in counts.items():
@@ -155,9 +195,12 @@ class Brackets:
 
     def retire(self, counter: int, count: int) -> None:
         queues = self.queues
-        for queue in self.counters.queues_of[counter]:
-            if len(queues[queue]) > count:
-                queues[queue] = queues[queue][:count] if count else _EMPTY
+        for queue in self.counters.used_on[counter]:
+            entries = queues[queue]
+            if len(entries) > count:
+                queues[queue] = entries[:count] if count else _EMPTY
+                if queue < q.FIRST_HOLDING:
+                    self._recount(queue)
         if self.held:
             self._release(counter, count)
 
@@ -178,7 +221,7 @@ class Brackets:
         self._forget_released()
 
     def _forget_released(self) -> None:
-        for queue in range(q.FIRST_HOLDING, q.QUEUE_COUNT):
+        for queue in self.counters.used_for_holds:
             if self.queues[queue]:
                 return
         self.held = 0
@@ -223,8 +266,7 @@ class Brackets:
 
     def _issue(self, instruction: Instruction, event: Event) -> None:
         if event.queues:
-            entry = instruction.loads | event.tag
-            self.late |= entry
+            entry = instruction.loads | event.tag if instruction.loads else event.tag
             for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
                 self._enter(queue, r.OUTSTANDING if queue == q.STORES else entry)
         for queue in event.perhaps:
@@ -236,21 +278,21 @@ class Brackets:
                 overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.claims)
                 if overwritten >= 0:
                     self.queues[q.VECTOR_REPLAY] = self.queues[q.VECTOR_REPLAY][:overwritten]
-            entry = instruction.held | event.hold_tag
-            self.held |= entry
-            self._enter(queue, entry)
+            self._enter(queue, instruction.held | event.hold_tag)
 
     def _enter(self, queue: int, entry: int) -> None:
         counters, queues = self.counters, self.queues
-        flat = self.disordering[queue]
+        flat = counters.disordering[queue]
         if queue == flat:
-            for other in counters.queues_of[counters.counter_of[queue]]:
+            for other in counters.used_on[counters.counter_of[queue]]:
                 if counters.ordered[other]:
                     for older in queues[other]:
                         entry |= older
         elif flat >= 0 and queues[flat] and counters.ordered[queue]:
             queues[flat] = (queues[flat][0] | entry,)
+            self._cover(flat, entry)
 
+        self._cover(queue, entry)
         entries = queues[queue]
         if not counters.ordered[queue]:
             queues[queue] = (entries[0] | entry,) if entries else (entry,)
@@ -269,20 +311,22 @@ class Brackets:
 
     def _mark(self) -> None:
         """Count one more mark after each copy, up to the most that any wait asks about."""
-        most = r.span(r.MARK_BASE + self.largest_mark + 1, 1)
-        for queue in range(q.FIRST_HOLDING):
-            if self.queues[queue]:
-                entries = []
+        counting = r.span(r.MARK_BASE, self.largest_mark + 1)
+        for queue in self.counters.used_for_results:
+            present = self.unions[queue] & counting
+            if present:
+                entries: list[int] = []
                 for entry in self.queues[queue]:
-                    counted = entry & r.MARKS & ~most
-                    entries.append((entry ^ counted) | counted << 1 if counted else entry)
+                    counted = entry & present
+                    entries.append((entry ^ counted) | (counted + counted) if counted else entry)
                 self.queues[queue] = tuple(entries)
+                self._cover(queue, present + present)
 
     def _tag(self, having: int, tag: int) -> None:
-        for queue in range(q.FIRST_HOLDING):
-            if self.queues[queue]:
+        for queue in self.counters.used_for_results:
+            if self.unions[queue] & having:
                 self.queues[queue] = tuple([e | tag if e & having else e for e in self.queues[queue]])
-        self.late |= tag
+                self._cover(queue, tag)
 
     def _tag_formerly_retired(self, counts: Counts) -> None:
         for counter, count in counts.items():
@@ -295,9 +339,7 @@ class Brackets:
                         entries[age] |= r.FORMERLY_RETIRED
                 if len(entries) > count:
                     self.queues[queue] = tuple(entries)
-                    if queue >= q.FIRST_HOLDING:
-                        self.held |= r.FORMERLY_RETIRED
-        self.late |= r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED
+                    self._cover(queue, r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED)
 
 
 class Pending(Analysis[State]):
@@ -306,6 +348,8 @@ class Pending(Analysis[State]):
     def __init__(self, function: Function) -> None:
         self.code = function.code
         self.brackets = Brackets(function)
+        #: Whether joins keep every age of a register, and not only its youngest.
+        self.every_age = True
 
     def initial(self, block: Block) -> State:
         return self.brackets.initial(block)
@@ -317,16 +361,22 @@ class Pending(Analysis[State]):
         return self.brackets.save()
 
     def join(self, old: State, new: State) -> State:
-        queues = old.queues
-        for queue in range(q.QUEUE_COUNT):
-            entries = new.queues[queue]
-            if entries and entries is not queues[queue]:
-                joined = _union(queues[queue], entries)
-                if joined is not queues[queue]:
-                    if queues is old.queues:
-                        queues = queues.copy()
-                    queues[queue] = joined
-        return old if queues is old.queues else State(queues, old.late | new.late, old.held | new.held)
+        joined = old
+        for queue in self.brackets.counters.used:
+            entries, known = new.queues[queue], old.queues[queue]
+            if entries and entries is not known:
+                # On xcnt, how many loads there are decides what a load wait releases.
+                every_age = self.every_age or queue == q.VECTOR_REPLAY
+                entries = _union(known, entries) if every_age else _youngest_union(known, entries)
+                if entries is not known:
+                    if joined is old:
+                        joined = State(
+                            old.queues.copy(), old.unions.copy(), old.late | new.late, old.held | new.held
+                        )
+                    joined.queues[queue] = entries
+                    if queue < q.FIRST_HOLDING:
+                        joined.unions[queue] |= new.unions[queue]
+        return joined
 
 
 def youngest(entries: Queue, registers: int) -> int:
@@ -354,4 +404,27 @@ def _union(old: Queue, new: Queue) -> Queue:
             joined[age] = entry
     if len(new) > len(old):
         return (old if joined is None else tuple(joined)) + new[len(old) :]
+    return old if joined is None else tuple(joined)
+
+
+def _youngest_union(old: Queue, new: Queue) -> Queue:
+    """As `_union`, but `old` also covers a register that it has at a younger age."""
+    if not old:
+        return new
+    joined: list[int] | None = None
+    seen = 0
+    for age in range(len(new)):
+        entry = new[age]
+        if age < len(old):
+            seen |= old[age]
+            if entry == old[age]:
+                continue
+        more = seen | entry
+        if more != seen:
+            if joined is None:
+                joined = list(old)
+            while len(joined) <= age:
+                joined.append(0)
+            joined[age] |= entry
+            seen = more
     return old if joined is None else tuple(joined)

@@ -25,6 +25,8 @@ _NO_REGISTERS: Final = op.ALU_WAIT | op.NOP | op.CLAUSE | op.DELAY | op.SET_BANK
 _HAS_VALUE: Final = _NO_REGISTERS | op.SET_HWREG | op.GET_HWREG | op.BARRIER_WAIT | op.BARRIER_FIRST
 _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 _UNUSUAL: Final = _HAS_VALUE | _INDEXED | op.COUNTER_WAIT | op.DUAL | op.WAITS_FOR_EXPORTS | op.READS_VCCZ
+#: For each mnemonic. Lines that repeat do so soon, and a small cache stays in the processor's.
+_MOST_CACHED: Final = 512
 _A16: Final = re.compile(r"(?<=[\s,])a16\b")
 _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
 
@@ -84,6 +86,8 @@ class Decoder:
             else:
                 instruction = self._any(form, operands, at, modes.PLAIN)
             if not instruction.symbolic:
+                if len(form.seen) == _MOST_CACHED:
+                    form.seen.clear()
                 form.seen[operands] = instruction
         return instruction
 
@@ -118,7 +122,7 @@ class Decoder:
             return instruction
         if name == _EPILOGUE.name:
             instruction = Instruction(_EPILOGUE, "")
-            instruction.touches = r.RETURN
+            instruction.touches = r.RETURN | r.LATE_SCC
             return instruction
         return None
 
@@ -190,9 +194,10 @@ class Decoder:
             if results == 2:
                 writes |= fields[1]
         for registers in fields:
-            touches |= registers
+            if registers:
+                touches |= registers
         instruction.writes = writes
-        instruction.touches = touches | r.LATE_SCC if "scc" in text else touches
+        instruction.touches = touches | r.LATE_SCC if self.operands.names_scc and "scc" in text else touches
         instruction.first_source = 0 if opcode.traits & op.TIED else results
         modifiers = self.operands.modifiers
         if modifiers & (syntax.DPP | syntax.SDWA):
@@ -246,12 +251,17 @@ class Decoder:
         if event.returns:
             instruction.loads = instruction.claims = self._results(instruction, modifiers, at)
             instruction.first_source = 0 if event.overwrites_data else 1
-        reads = instruction.reads
-        instruction.touches = reads | form.touches | event.touches
+        touches = form.touches | event.touches if event.touches else form.touches
+        if instruction.hidden_reads != opcode.hidden_reads:
+            touches |= instruction.hidden_reads
+        for index in range(instruction.first_source, len(fields)):
+            if fields[index]:
+                touches |= fields[index]
+        instruction.touches = touches
         if event.holds == events.ALL_SOURCES:
-            instruction.held = reads & ~r.FLAT_SCRATCH
+            instruction.held = instruction.reads & ~r.FLAT_SCRATCH
         elif event.holds == events.VECTOR_SOURCES:
-            instruction.held = reads & (r.VECTORS | r.EXEC)
+            instruction.held = instruction.reads & (r.VECTORS | r.EXEC)
         elif event.holds == events.DATA:
             instruction.held = fields[0]
         if event.kind in events.COPIES:

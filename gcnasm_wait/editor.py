@@ -19,6 +19,8 @@ class Editor:
         self.before: dict[int, list[Instruction]] = {}
         self.after: dict[int, list[Instruction]] = {}
         self.codes: dict[int, str] = {}
+        #: After `text`: whether no edit shared its line with a label or a comment that spans lines.
+        self.is_literal = True
 
     def insert_before(self, line: int, code: list[Instruction]) -> None:
         self.before[line] = code
@@ -48,16 +50,29 @@ class Editor:
     def text(self) -> str:
         source = self.source
         lines = source.lines.copy()
+        written: dict[Instruction, str] = {}  # the line of each, while indentation and line end stay alike
+        indent = end = ""
         for line, code in self.before.items():
             text = lines[line]
-            if line not in self.codes and self._is_simple(line):
-                lines[line] = _lines(code, _indentation(text), self._end(line)) + text
-            else:
+            if line in self.codes or not self._is_simple(line):
                 lines[line] = self._rewritten(line)
+                continue
+            if not (
+                end and text.startswith(indent) and ord(text[len(indent)]) > 32 and self._end(line) == end
+            ):
+                indent, end = _indentation(text), self._end(line)
+                written.clear()
+            for index in range(len(code) - 1, -1, -1):
+                added = written.get(code[index])
+                if added is None:
+                    added = written[code[index]] = indent + code[index].text + end
+                text = added + text
+            lines[line] = text
         for line in self.codes:
             if line not in self.before:
                 lines[line] = self._rewritten(line)
         for line, code in self.after.items():
+            self.is_literal = self.is_literal and self._is_simple(line)
             indent, end = self._indent(line), self._end(line)
             while line in source.continued:
                 line += 1
@@ -68,14 +83,22 @@ class Editor:
         return "".join(lines)
 
     def _is_simple(self, line: int) -> bool:
-        """Whether the line surely opens with its instruction."""
-        text = self.source.lines[line]
-        if self.source.masked is not self.source.lines and text != self.source.masked[line]:
-            return False
-        name, _, operands = text.lstrip().partition(" ")
-        return ":" not in name and not operands.lstrip().startswith(":") and not name.startswith('"')
+        """Whether the line surely opens with its instruction, and ends outside any comment."""
+        source = self.source
+        text = source.lines[line]
+        if source.masked is not source.lines and text != source.masked[line]:
+            if line in source.continued or line - 1 in source.continued or source.masked[line][0] != text[0]:
+                return False
+        colon = text.find(":")
+        if colon < 0 or (0 <= text.find(",") < colon and '"' not in text and source.masked is source.lines):
+            return True
+        return not self._has_label(line)
+
+    def _has_label(self, line: int) -> bool:
+        return bool(self.source.masked[line][: self.source.code_span(line)[0]].strip())
 
     def _rewritten(self, line: int) -> str:
+        self.is_literal = self.is_literal and self._is_simple(line)
         text = self.source.lines[line]
         start, stop = self.source.code_span(line)
         head, code, tail = text[:start], self.codes.get(line, text[start:stop]), text[stop:]
@@ -112,6 +135,4 @@ def _indentation(line: str) -> str:
 
 
 def _lines(code: list[Instruction], indent: str, end: str) -> str:
-    if len(code) == 1:
-        return indent + code[0].text + end
     return "".join([indent + instruction.text + end for instruction in code])

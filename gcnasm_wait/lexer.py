@@ -165,7 +165,7 @@ def lex(frame: Frame) -> list[Statement]:
     source = frame.source
     lines, continued = source.masked, source.continued
     statements: list[Statement] = []
-    mnemonics: dict[str, str] = {}
+    usual: dict[str, Statement] = {}  # the first statement with each name
     number = 0
     while number < len(lines):
         code = lines[number].strip()
@@ -183,19 +183,20 @@ def lex(frame: Frame) -> list[Statement]:
             if not code:
                 _lex_comment(whole, frame, line, statements)
                 continue
-        name, _, operands = code.partition(" ")
-        known = mnemonics.get(name)
-        if known is not None and not operands.startswith((" ", "\t", "=", ":")):
-            statements.append(Statement(INSTRUCTION, known, operands, frame, line))
+        name, _, operands = code.partition("\t" if code.startswith(".") and "\t" in code else " ")
+        like = usual.get(name)
+        # A tab, blank, colon or equals sign after the name needs a closer look.
+        if like is not None and (not operands or ord(operands[0]) not in (9, 32, 58, 61)):
+            statements.append(Statement(like.kind, like.name, operands, frame, line))
             continue
         count = len(statements)
         lex_code(code, frame, line, statements)
         if len(statements) > count:
             last = statements[-1]
-            if last.kind == INSTRUCTION and last.name == name:
-                mnemonics[name] = name
-            elif last.kind == DIRECTIVE and last.name in _BLOCK_ENDS:
+            if last.kind == DIRECTIVE and last.name in _BLOCK_ENDS:
                 number = _lex_block(last, number, statements)
+            elif last.kind in (INSTRUCTION, DIRECTIVE) and last.name == name:
+                usual[name] = last
     return statements
 
 

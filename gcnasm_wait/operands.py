@@ -59,7 +59,7 @@ class _Word:
 class Operands:
     """After `read`, `modifiers` and `symbolic` describe the text that was read."""
 
-    __slots__ = ("banked", "modifiers", "symbolic", "symbols", "tokens", "words")
+    __slots__ = ("banked", "modifiers", "names_scc", "splits", "symbolic", "symbols", "tokens", "words")
 
     def __init__(self, symbols: Symbols, banked: bool) -> None:
         self.symbols = symbols
@@ -67,8 +67,11 @@ class Operands:
         self.banked = banked
         self.words: dict[str, _Word] = {}
         self.tokens: dict[str, _Word] = {}
+        self.splits: dict[str, list[str]] = {}
         self.modifiers = 0
         self.symbolic = False
+        #: Whether any operand read so far was SCC, which almost none is.
+        self.names_scc = False
 
     def read(self, text: str, at: int) -> list[int]:
         """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
@@ -93,7 +96,10 @@ class Operands:
         fields: list[int] = []
         modifiers = 0
         symbolic = False
-        for token in split(text):
+        tokens = self.splits.get(text)  # the lines of a macro repeat, though their values do not
+        if tokens is None:
+            tokens = self.splits[text] = split(text)
+        for token in tokens:
             word = self.tokens.get(token)
             if word is None:
                 self.symbolic = False
@@ -124,6 +130,7 @@ class Operands:
     def register(self, match: re.Match[str], at: int) -> int:
         prefix, number, indices, name = match.groups()
         if name:
+            self.names_scc = self.names_scc or registers.NAMED[name] == registers.SCC
             return registers.NAMED[name]
         if number:
             first = last = int(number[:9])

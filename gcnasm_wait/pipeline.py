@@ -26,9 +26,15 @@ class _Expectation(NamedTuple):
 
 
 class _Draft(NamedTuple):
-    """A repair that has yet to be re-checked. `expected` is by the function's number."""
+    """A repair, and its re-check.
+
+    Where each edit is a whole line that spells one instruction, the edited functions are the output
+    and have been checked afresh; `failure` says what that found. Any other output is read again, and
+    must then be as `expected`, which is by the function's number.
+    """
 
     result: FixResult
+    failure: str
     expected: dict[int, _Expectation]
     decoder: Decoder
     numbered: bool
@@ -109,7 +115,7 @@ def _settled(text: str, first: FixResult, name: str, options: Options) -> FixRes
 def _repaired(text: str, name: str, options: Options) -> FixResult:
     draft = _draft(text, name, options)
     result = draft.result
-    failure = _recheck(draft, name, options) if draft.expected else ""
+    failure = draft.failure or (_reread(draft, name, options) if draft.expected else "")
     if not failure:
         return result
     message = f"the repair failed its own re-check ({failure}), so nothing was changed; please report this"
@@ -142,26 +148,35 @@ def _draft(text: str, name: str, options: Options) -> _Draft:
         origins = Origins(program)
     repair = Repair(graphs.functions, Rewriter(graphs.decoder, origins), options)
     repair.run()
-    output = _write(repair, graphs)
+    output, is_literal = _write(repair, graphs)
 
     faults = _general_faults(program, graphs, repair.functions, options)
     expected: dict[int, _Expectation] = {}
+    failure = ""
     for number, function in enumerate(repair.functions):
         remaining = faults_of(function, options) if number in repair.unfinished else []
         faults += remaining
-        if function is not graphs.functions[number] or options.expand:
+        if function is graphs.functions[number]:
+            continue
+        if not is_literal:
             expected[number] = _Expectation(_shape(function, bool(graphs.numbered)), len(remaining))
-    reported = (
-        findings.by_line(Origins(program) if options.expand else origins, faults, repair.reasons)
-        if faults
-        else []
-    )
+        elif number not in repair.unfinished:
+            failure = failure or _first_fault(function, faults_of(function, options), "input")
+    if faults and options.expand:
+        origins = Origins(program)
+    reported = findings.by_line(origins, faults, repair.reasons) if faults else []
     result = FixResult(reported, *_names(graphs), output, output != text)
-    return _Draft(result, expected if result.changed else {}, graphs.decoder, bool(graphs.numbered))
+    return _Draft(result, failure, expected, graphs.decoder, bool(graphs.numbered))
 
 
-def _write(repair: Repair, graphs: Graphs) -> str:
-    """The output. Functions whose edits the source cannot hold go back to what they were."""
+def _first_fault(function: Function, faults: list[Fault], text: str) -> str:
+    if not faults:
+        return ""
+    return f"{faults[0].message}, at line {function.program.statements[faults[0].at].line + 1} of the {text}"
+
+
+def _write(repair: Repair, graphs: Graphs) -> tuple[str, bool]:
+    """As `render.render`. Functions whose edits the source cannot hold go back to what they were."""
     while True:
         edited = [n for n, function in enumerate(repair.functions) if function is not graphs.functions[n]]
         changes: render.Changes = {}
@@ -189,7 +204,7 @@ def _shape(function: Function, with_edges: bool) -> int:
     return hash((tuple([instruction.opcode for instruction in function.code]), frozenset(edges)))
 
 
-def _recheck(draft: _Draft, name: str, options: Options) -> str:
+def _reread(draft: _Draft, name: str, options: Options) -> str:
     """Read the output afresh, as the assembler will. Returns what is wrong with it, if anything."""
     try:
         _, graphs = analyse(read(draft.result.text, name, options), options, draft.decoder)
@@ -203,5 +218,5 @@ def _recheck(draft: _Draft, name: str, options: Options) -> str:
             return f"{function.name or 'the code'} is not as planned"
         faults = faults_of(function, options)
         if len(faults) > expected.faults:
-            return f"{faults[0].message}, at line {function.program.statements[faults[0].at].line + 1} of the output"
+            return _first_fault(function, faults, "output")
     return ""

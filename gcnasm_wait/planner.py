@@ -15,11 +15,16 @@ In the end the function is safe, and no single added wait can be loosened.
 """
 
 from collections.abc import Iterator
+from typing import Final
 
 from gcnasm_wait.brackets import Pending, State
 from gcnasm_wait.dataflow import Solver
+from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, covers, strongest
 from gcnasm_wait.function import Block, Function
+
+#: The distance between checkpoints.
+_STRETCH: Final = 48
 
 
 class Plan(Pending):
@@ -28,6 +33,7 @@ class Plan(Pending):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self.function = function
+        self.every_age = bool(function.traits & op.REMOVED)
         self.solver: Solver[State] = Solver(function, self)
         #: The wait to add before each position.
         self.added: list[Counts | None] = [None] * len(function.code)
@@ -35,7 +41,12 @@ class Plan(Pending):
         self.sites: list[int] = []
         #: By a block's index: the wait to add on the edge to its first successor.
         self.leaving: dict[int, Counts] = {}
-        self._needed: dict[int, Counts] = {}
+        #: What each consumer needed on the last visit.
+        self._needed: list[Counts | None] = [None] * len(function.code)
+        #: States at some positions of long blocks, each of which leads to that block's outcome.
+        self._checkpoints: dict[int, State] = {}
+        self._outcomes: dict[int, State] = {}
+        self._in_loop = False
         self._tightened = False
         self._tightened_again = False
         self._trying = False
@@ -45,7 +56,7 @@ class Plan(Pending):
         function = self.function
         for region in [function.blocks] if function.shares_code else function.regions:
             self._settle(region)
-        self.sites = sorted({position for position in self.sites if self.added[position]})
+        self.sites = sorted([position for position in self.sites if self.added[position]])
         return self
 
     def replay(self, positions: set[int]) -> Iterator[tuple[Block, int]]:
@@ -80,48 +91,74 @@ class Plan(Pending):
             return state
         self.brackets.restore(state)
         self.brackets.wait(counts)
-        return self.brackets.save()
+        return self.brackets.hand_over()
 
     def transfer(self, block: Block, state: State) -> State:
-        brackets, code, added = self.brackets, self.code, self.added
+        brackets = self.brackets
         brackets.restore(state)
-        for position in range(block.start, block.end):
+        if block.end - block.start < 2 * _STRETCH or self.function.shares_code:
+            self._walk(block, block.start, block.end)
+            self._visited[block.index] = True
+            return brackets.hand_over()
+
+        # Waits soon wipe out the difference between two visits to a long block.
+        for start in range(block.start, block.end, _STRETCH):
+            seen = self._checkpoints.get(start)
+            if seen is not None and seen.queues == brackets.queues:
+                return self._outcomes[block.index]
+            if not self._trying and (self._in_loop or seen is not None):
+                self._checkpoints[start] = brackets.save()
+            self._walk(block, start, min(start + _STRETCH, block.end))
+        self._visited[block.index] = True
+        outcome = brackets.hand_over()
+        if not self._trying:
+            self._outcomes[block.index] = outcome
+        return outcome
+
+    def _walk(self, block: Block, start: int, end: int) -> None:
+        brackets, code, added = self.brackets, self.code, self.added
+        for position in range(start, end):
             instruction = code[position]
             counts = instruction.counts
             if counts is not None:
                 brackets.wait(counts)
             planned = added[position]
-            if brackets.conflicts(instruction):
-                need = brackets.satisfy(instruction)
-                if need is not None:
-                    self._require(block, position, need)
-            if planned is not None:
-                brackets.wait(planned)
+            need = brackets.satisfy(instruction) if brackets.conflicts(instruction) else None
+            if planned is not None or need is not None:
+                self._require(block, position, planned, need)
             if instruction.event is not None or instruction.traits & brackets.steps:
                 brackets.advance(instruction)
-        self._visited[block.index] = True
-        return brackets.save()
 
-    def _require(self, block: Block, position: int, need: Counts) -> None:
-        planned = self.added[position]
+    def _require(self, block: Block, position: int, planned: Counts | None, need: Counts | None) -> None:
+        if not self._trying:
+            earlier = self._needed[position] if self.function.shares_code else None
+            self._needed[position] = need if earlier is None else strongest(earlier, need or {})
+        if planned is need:
+            return
         if planned is not None:
-            earlier = self._needed.get(position)
-            self._needed[position] = need if earlier is None else strongest(earlier, need)
-            if covers(planned, need):
-                return
+            self.brackets.wait(planned)
+        if need is None or (planned is not None and covers(planned, need)):
+            return
         self._tightened = True
         if self._trying:
             return
         if planned is None:
             self.sites.append(position)
-            self.added[position] = need
-        else:
-            self.added[position] = strongest(planned, need)
+        self.added[position] = need if planned is None or covers(need, planned) else strongest(planned, need)
         if self._visited[block.index] or self.function.shares_code:
             self._tightened_again = True
 
+    def _forget(self, region: list[Block], changed: list[int]) -> None:
+        """A checkpoint above a wait that is about to change no longer tells how its block ends."""
+        for block in region if self._checkpoints else []:
+            if block.end - block.start >= 2 * _STRETCH:
+                last = max([at for at in changed if block.start <= at < block.end], default=-1)
+                for start in range(block.start, last + 1, _STRETCH):
+                    self._checkpoints.pop(start, None)
+
     def _settle(self, region: list[Block]) -> None:
         first = len(self.sites)
+        self._in_loop = len(region) > 1 or region[0] in region[0].successors
         self._solve(region)
         if len(self.sites) == first:
             return
@@ -129,24 +166,29 @@ class Plan(Pending):
         if not moved and not self._tightened_again:
             return
         slack = self._slack(region, first)
-        for position in slack:
-            self.added[position] = self._needed.get(position, {})
         if slack:
+            self._forget(region, slack)
+            for position in slack:
+                self.added[position] = self._needed[position] or {}
             self._solve(region)
             slack = self._slack(region, first) if self._tightened else []
         if slack or moved:
+            self._forget(region, slack)
             self._loosen_each(region, slack, moved)
 
     def _solve(self, region: list[Block]) -> None:
         self._tightened = self._tightened_again = False
-        if self._needed:
-            self._needed = {}
+        if self.function.shares_code:
+            self._needed = [None] * len(self.code)
         self.solver.solve_region(region)
 
     def _slack(self, region: list[Block], first: int) -> list[int]:
         """Solve with the waits as they stand, and list those that are stronger than their consumers need."""
         self._solve(region)
-        return [at for at in self.sites[first:] if self.added[at] != self._needed.get(at, {})]
+        added, needed = self.added, self._needed
+        return [
+            at for at in self.sites[first:] if added[at] is not needed[at] and added[at] != (needed[at] or {})
+        ]
 
     def _loosen_each(self, region: list[Block], slack: list[int], moved: list[Block]) -> None:
         holders: dict[int, list[Block]] = {position: [] for position in slack}
@@ -157,7 +199,7 @@ class Plan(Pending):
         for position in slack:
             wait = dict(self.added[position] or {})
             self.added[position] = wait
-            self._loosen(wait, self._needed.get(position, {}), region, holders[position])
+            self._loosen(wait, self._needed[position] or {}, region, holders[position])
         for block in moved:
             self._loosen(self.leaving[block.index], {}, region, [block])
 

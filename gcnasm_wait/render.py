@@ -49,8 +49,11 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
         changes[place] = []
 
 
-def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> str:
-    """`numbered` gives, for each branch by number, the statement of its target."""
+def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tuple[str, bool]:
+    """The output, and whether every edit in it is literally one instruction on a line of its own.
+
+    `numbered` gives, for each branch by number, the statement of its target.
+    """
     program = origins.program
     editor = Editor(program.source)
     for place, code in (changes if origins.is_flat else _once_a_line(origins, changes)).items():
@@ -65,7 +68,8 @@ def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> str:
             editor.delete(line)
     if numbered and program.layout is not None:
         _renumber(origins, program.layout, editor, changes, numbered)
-    return editor.text()
+    text = editor.text()
+    return text, origins.is_flat and program.layout is None and editor.is_literal
 
 
 def _once_a_line(origins: Origins, changes: Changes) -> Changes:

@@ -6,7 +6,7 @@ that must stay together, or says why it cannot be made. `Rewriter.apply` then me
 """
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from typing import Final
 
 from gcnasm_wait.dataflow import order_blocks
@@ -129,11 +129,14 @@ class Rewriter:
         """A new function. Its edits must have been placed, and have no obstacle."""
         if not edits:
             return function
-        edited, moved = _splice(function, edits)
+        edited, moves = _splice(function, edits)
+        moved = moves.all(len(function.code)) if function.traits & (op.CLAUSE | op.GET_PC | op.DELAY) else []
         if function.traits & (op.CLAUSE | op.GET_PC):
             mends = self._clauses(function, edited, moved) + self._addends(function, edited, moved)
             if mends:
-                edited, moved_again = _splice(edited, mends)
+                count = len(edited.code)
+                edited, moves = _splice(edited, mends)
+                moved_again = moves.all(count)
                 moved = [-1 if position < 0 else moved_again[position] for position in moved]
         if function.traits & op.DELAY:
             for position, instruction in self._delays(function, edited, moved):
@@ -261,56 +264,77 @@ def _order(edit: Edit) -> int:
     return edit.position * 4 + edit.where
 
 
-def _splice(function: Function, edits: list[Edit]) -> tuple[Function, list[int]]:
-    """The edited function, and the new position of each old one (-1 if deleted)."""
+class _Moves:
+    """Where the positions of a function are once it has been edited."""
+
+    def __init__(self) -> None:
+        #: For each edit, in order: four times its position plus its `where`.
+        self.keys: list[int] = []
+        #: How much the code has grown after that many edits.
+        self.growth = [0]
+        self.deleted: set[int] = set()
+
+    def gap(self, position: int) -> int:
+        """Where the gap between a position and the one before it is, amid what was inserted there."""
+        return position + self.growth[bisect_left(self.keys, position * 4)]
+
+    def all(self, count: int) -> list[int]:
+        """The new position of each old one, or -1 if it was deleted."""
+        moved: list[int] = []
+        done = 0
+        for position in range(count):
+            while done < len(self.keys) and self.keys[done] < position * 4 + AT:
+                done += 1
+            moved.append(position + self.growth[done])
+        for position in self.deleted:
+            moved[position] = -1
+        return moved
+
+
+def _splice(function: Function, edits: list[Edit]) -> tuple[Function, _Moves]:
     old_code, old_places = function.code, function.places
     edited = Function(function.name, function.program, function.decoder, [], [])
-    edited.shares_code, edited.is_kernel, edited.traits = (
-        function.shares_code,
-        function.is_kernel,
-        function.traits,
-    )
-    edited.rigid = function.rigid
+    edited.shares_code, edited.is_kernel = function.shares_code, function.is_kernel
+    edited.traits, edited.rigid = function.traits, function.rigid
     code, places = edited.code, edited.places
-    moved: list[int] = []
-    keys: list[int] = []
-    growth = [0]  # after that many edits
+    moves = _Moves()
     on_edges: dict[int, int] = {}
-
-    def keep(end: int) -> None:
-        for position in range(len(moved), end):
-            moved.append(len(code))
-            code.append(old_code[position])
-            places.append(old_places[position])
-
+    done = 0
     for edit in sorted(edits, key=_order):
         position, where = edit.position, edit.where
-        keep(position + 1 if where == AFTER else position)
+        end = position + 1 if where == AFTER else position
+        if end > done:
+            code += old_code[done:end]
+            places += old_places[done:end]
+            done = end
         own = old_places[position]
-        place = own if own & 3 != AT else own - AT + (AFTER if where == AT else where)
+        beside = own if own & 3 != AT else own - AT + (AFTER if where == AT else where)
+        if edit.call >= 0:
+            beside = edit.call * 4 + BEFORE
+        place = beside
         if where == AT:
-            moved.append(len(code) if edit.code else -1)
+            done, place = position + 1, own
+            if not edit.code:
+                moves.deleted.add(position)
         elif where == AFTER and old_code[position].opcode.flow != op.NEXT:
             on_edges[position + 1] = on_edges.get(position + 1, 0) + len(edit.code)
         for instruction in edit.code:
-            is_first = where == AT and moved[-1] == len(code)
-            places.append(own if is_first else edit.call * 4 + BEFORE if edit.call >= 0 else place)
             code.append(instruction)
+            places.append(place)
             edited.traits |= instruction.traits
-        keys.append(_order(edit))
-        growth.append(len(code) - len(moved))
-    keep(len(old_code))
-    _copy_blocks(function, edited, keys, growth, on_edges)
-    return edited, moved
+            place = beside
+        moves.keys.append(position * 4 + where)
+        moves.growth.append(len(code) - done)
+    code += old_code[done:]
+    places += old_places[done:]
+    _copy_blocks(function, edited, moves, on_edges)
+    return edited, moves
 
 
-def _copy_blocks(
-    old: Function, new: Function, keys: list[int], growth: list[int], on_edges: dict[int, int]
-) -> None:
+def _copy_blocks(old: Function, new: Function, moves: _Moves, on_edges: dict[int, int]) -> None:
     blocks: list[Block] = []
     for block in old.blocks:
-        start = block.start + growth[bisect_left(keys, block.start * 4)]
-        copy = Block(start, max(start, block.end + growth[bisect_right(keys, block.end * 4 - 1)]))
+        copy = Block(moves.gap(block.start), moves.gap(block.end))
         copy.index, copy.entry = block.index, block.entry
         blocks.append(copy)
     for block in old.blocks:

@@ -27,6 +27,8 @@ COUNTER_COUNT: Final = 10
 
 #: The count that each counter must be down to. A counter that is not waited on is absent.
 Counts = dict[int, int]
+#: By counter and count, the waits on one counter. Shared, so never changed.
+SINGLE_WAITS: Final = [[{counter: count} for count in range(64)] for counter in range(COUNTER_COUNT)]
 
 # Families, counter, name, largest value (which as a count means "do not wait").
 _COUNTERS: Final = (
@@ -120,8 +122,6 @@ DISORDERING: Final = {LOAD: FLAT_MEMORY, LDS: FLAT_LDS}
 class Counters:
     """The tables above for one target, as lists indexed by counter or by queue."""
 
-    __slots__ = ("counter_of", "depth", "largest", "names", "ordered", "queues_of", "same_class")
-
     def __init__(self, target: Target) -> None:
         self.names = [""] * COUNTER_COUNT
         #: 0 for a counter that the target lacks.
@@ -147,6 +147,20 @@ class Counters:
             ]
             for queue in range(QUEUE_COUNT)
         ]
+
+        self.disordering = [DISORDERING.get(counter, -1) for counter in self.counter_of]
+        #: A program uses few of the queues. These list the ones met so far, so that loops can skip the rest.
+        self.used: list[int] = []
+        self.used_for_results: list[int] = []
+        self.used_for_holds: list[int] = []
+        self.used_on: list[list[int]] = [[] for _ in range(COUNTER_COUNT)]
+
+    def use(self, queue: int) -> None:
+        if queue not in self.used:
+            kind = self.used_for_results if queue < FIRST_HOLDING else self.used_for_holds
+            for queues in (self.used, kind, self.used_on[self.counter_of[queue]]):
+                queues.append(queue)
+                queues.sort()
 
     def describe(self, counts: Counts) -> str:
         return " ".join(f"{self.names[counter]}({counts[counter]})" for counter in sorted(counts))

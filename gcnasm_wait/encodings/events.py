@@ -160,6 +160,9 @@ class Events:
             event = self._other(kind)
         if any(self.counters.counter_of[queue] == q.LOAD for queue in event.queues) and "cache" not in kind:
             event.tag |= r.VECTOR_MEMORY
+        for queue in (*event.queues, *event.perhaps, event.hold_queue):
+            if queue >= 0:
+                self.counters.use(queue)
         return event
 
     def _vector(self, name: str, kind: str, modifiers: int) -> Event:
@@ -237,6 +240,8 @@ class Events:
             event = Event(kind, (q.LDS_DIRECT,), True)
         elif kind in ("reply", "message", "late scc"):
             event = Event(kind, (q.SCALAR,), kind == "reply")
+            if kind == "late scc":  # a return waits for the SCC itself, which `s_barrier_wait` may deliver
+                event.tag = r.OUTSTANDING
         else:
             event = Event(kind)
             event.perhaps = (q.PERHAPS_MEMORY,)
