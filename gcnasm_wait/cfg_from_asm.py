@@ -188,7 +188,7 @@ def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> F
         instruction = listing.code[position].copy()
         instruction.traits |= trait
         if trait == op.RETURNS:
-            instruction.touches |= r.RETURN
+            instruction.touches |= r.RETURN | r.LATE_SCC
         function.code[position + shifts[listing.piece_at(position).start]] = instruction
         function.traits |= trait
         leaves = leaves or instruction.opcode.flow in (op.JUMP_REGISTER, op.JUMP_RELATIVE)

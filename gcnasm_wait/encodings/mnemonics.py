@@ -8,13 +8,11 @@ from gcnasm_wait.encodings.targets import Target
 
 ENCODING_SUFFIX: Final = re.compile(r"(?:_e32|_e64|_dpp|_sdwa)+$")
 
-# What the generator cannot see: retired names that old sources still hold, and instructions that
-# the assembler knows only as the second half of a dual-issue pair.
+# Names that LLVM has retired and old sources still hold.
 _ADDED: Final = {
     "gfx8": r"v_(add|sub|subrev)_i32",
     "gfx9-gfx950": r"v_(addc|subb|subbrev)_u32|v_subrev_i32",
-    "gfx11-": r"v_dual_(and_b32|add_nc_u32|lshlrev_b32)",
-    "gfx12.5": r"v_dual_(bitop2_b32|max_i32|min_i32|sub_nc_u32|lshrrev_b32|ashrrev_i32)",
+    "gfx908-gfx950": r"v_accvgpr_read",
 }
 # The assembler takes this on gfx12.0, but its operand means nothing there and LLVM gives it no credit.
 _REFUSED: Final = {"gfx12-": "s_waitcnt"}

@@ -77,6 +77,12 @@ _SAVE_EXEC: Final = r"s_\w+_(save|wr)exec_b\d+"
 _CARRY_IN: Final = r"v_(addc|subb|subbrev)(_co)?_u32|v_\w+_co_ci_u32"
 _SWAP: Final = r"v_swap(rel)?_b\d+|v_permlane\d+_swap_b32"
 
+# Aliases that no row below would match, and the names under which they are classified.
+_RENAMED: Final = {
+    **{f"bvh{kind}_intersect_ray": f"image_bvh{kind}_intersect_ray" for kind in ("", "64", "8", "_dual")},
+    "v_interp_p2_new_f32": "v_interp_p2_f32",
+}
+
 # The first row that matches decides.
 _UNITS: Final = (
     (r"v_.*", VALU),
@@ -191,7 +197,7 @@ class Opcode:
     )
 
     def __init__(self, name: str, unit: int, flow: int = NEXT, traits: int = 0) -> None:
-        #: In lower case, without an encoding suffix. An alias keeps its own name.
+        #: In lower case, without an encoding suffix. Most aliases keep their own name.
         self.name = name
         self.unit = unit
         self.flow = flow
@@ -208,6 +214,7 @@ class Opcode:
 
 def classify(name: str, target: Target, wave64: bool) -> Opcode:
     """The opcode of a mnemonic that the target has."""
+    name = _RENAMED.get(name, name)
     unit = next(unit for pattern, unit in _UNITS if _matches(pattern, name))
     flow = next((flow for pattern, flow in _FLOWS if _matches(pattern, name)), NEXT)
     opcode = Opcode(name, unit, flow)

@@ -35,7 +35,8 @@ _PROCESSORS: Final = {
 }
 PROCESSORS: Final = {name: tags.split() for tags, names in _PROCESSORS.items() for name in names.split()}
 
-# Other names for a processor: product names, LLVM's defaults, and retired numbers.
+# Other names for a processor: product names, LLVM's defaults, retired numbers, and processors to
+# which LLVM 24 gives the same waits.
 _ALIASES: Final = {
     "gfx600": "tahiti generic",
     "gfx601": "pitcairn verde",
@@ -54,12 +55,16 @@ _ALIASES: Final = {
     "gfx904": "gfx905",
     "gfx906": "gfx907",
     "gfx942": "gfx940 gfx941",
+    "gfx1153": "gfx1154",
+    "gfx1250": "gfx1250-strict",
 }
 ALIASES: Final = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
+#: LLVM 24 has these, and their rules are in no table here.
+_UNSUPPORTED: Final = "gfx1170 gfx1171 gfx1172 gfx11-7-generic gfx12-5-generic gfx1310 gfx13-generic"
 
 # The processor follows the triple's last field: LLVM 22 writes amdgcn-amd-amdhsa--gfx950,
 # LLVM 24 amdgpu9.50-amd-amdhsa-unknown-gfx950.
-_TRIPLE: Final = re.compile(r"^amd(?:gcn|gpu[\w.]*)-\w*-\w*-(?:\w*-(?!\d|generic|hsa))?")
+_TRIPLE: Final = re.compile(r"^amd(?:gcn|gpu[\w.]*)-\w*-\w*-(?:-|unknown-|\w+-(?!\d|generic|hsa|strict))?")
 _FEATURE: Final = re.compile(r":(xnack|sramecc)([+-])|\+(xnack|sram-?ecc)")
 
 
@@ -116,6 +121,8 @@ def parse_target(text: str) -> Target:
     if processor not in PROCESSORS:
         if ":" in name:
             raise ValueError(f"unknown feature in '{text}': only xnack and sramecc, each with + or -")
+        if name in _UNSUPPORTED.split():
+            raise ValueError(f"processor '{name}' is not supported: its wait and hazard rules are not known")
         from difflib import get_close_matches
 
         close = get_close_matches(name, [*PROCESSORS, *ALIASES], n=1)
