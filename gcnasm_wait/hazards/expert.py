@@ -186,12 +186,12 @@ class _Expert(Analysis[_State]):
         return code[position].traits & (op.RETURNS | op.CALLS) == op.RETURNS
 
     def _drain(self, state: _State, position: int, found: list[tuple[int, str, int, int]]) -> None:
-        """The caller may be in expert mode too, and takes nothing to be pending."""
+        """The caller may be in expert mode too, and takes nothing to be pending. LLVM 22 leaves sources."""
         unwritten = 0
         for ages in state.results:
             for registers in ages:
                 unwritten |= (registers | registers >> _SOURCE_SHIFT) & r.VECTORS
-        for field, registers in ("va_vdst", unwritten), ("vm_vsrc", state.held):
+        for field, registers in ("va_vdst", unwritten), ("vm_vsrc", state.held if self.strict else 0):
             if registers != 0:
                 found.append((position, field, 0, registers))
                 self._alu_wait(state, {field: 0})

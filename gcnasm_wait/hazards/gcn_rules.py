@@ -110,7 +110,7 @@ RULES: Final = (
     Rule("valu-vgpr-then-lane-read", _CDNA3, writes("valu"), reads("lane-read"), 1,
          on=VECTORS, source="checkVALUHazards"),
     Rule("valu-exec-then-lane-access", _CDNA3, writes(_WRITES_SCALAR), runs("lane-read v_writelane_"), 4,
-         on=EXEC, source="checkVALUHazards"),
+         on=EXEC, ended_by_rewrite=True, source="checkVALUHazards"),
     Rule("valu-vgpr-then-permlane", "gfx950", writes("valu"), reads("v_permlane"), 2,
          on=VECTORS, source="checkPermlaneHazards"),
     Rule("cmpx-then-permlane", "gfx950", writes("cmpx"), reads("v_permlane"), 4,

@@ -114,7 +114,7 @@ RULES: Final = (
     Rule("valu-vgpr-then-mfma", "gfx908", writes("valu"), reads("mfma v_accvgpr_write"), 2,
          on=_VGPRS, source="checkMAIHazards908"),
     Rule("valu-exec-then-mfma", "gfx908", writes("mask-out lane-read"), reads("mfma v_accvgpr_write"), 4,
-         on=EXEC, source="checkMAIHazards908"),
+         on=EXEC, ended_by_rewrite=True, source="checkMAIHazards908"),
     # AMD's own kernels do without this.
     Rule("agpr-read-then-memory", "gfx908", writes("v_accvgpr_read"), reads("vmem ds"), 2,
          on=_VGPRS, source="checkMAILdStHazards", strict=True),
@@ -133,7 +133,7 @@ RULES: Final = (
     Rule("valu-vgpr-then-mfma", _CDNA2, writes("valu -mfma -v_dot"), reads("mfma"), 2,
          on=VECTORS, source="checkMAIHazards90A"),
     Rule("valu-exec-then-mfma", _CDNA2, writes("mask-out lane-read"), reads("mfma"), 4,
-         on=EXEC, source="checkMAIHazards90A"),
+         on=EXEC, ended_by_rewrite=True, source="checkMAIHazards90A"),
     Rule("dot-then-factor", _CDNA2, writes("v_dot"), reads_as_ab("v_dot"), 3,
          on=VECTORS, source="checkMAIVALUHazards"),
     Rule("dot-then-other-use", _CDNA2, writes("v_dot"), uses(f"valu {_MEMORY} -mfma"), 3,

@@ -43,6 +43,7 @@ class Rule:
 
     `count` may be a table by the producer's shape. It counts the instructions that match `clock`.
     One that matches `ended_by` removes the hazard, and so does the second that matches `ended_by_two`.
+    With `ended_by_rewrite`, so does a SALU write of all the registers, except under `--strict`.
     With `via`, there is no hazard unless such an instruction lies between. `only_if` judges the pair.
     `needs` names a feature: `wave64`, or `xnack` (known to be on; under `--strict`, not known to be off).
     """
@@ -62,6 +63,7 @@ class Rule:
         ended_by: str = "",
         ended_by_two: str = "",
         via: str = "",
+        ended_by_rewrite: bool = False,
         only_if: Callable[[Instruction, Instruction], bool] | None = None,
         search: int = BY_DISTANCE,
         needs: str = "",
@@ -81,6 +83,7 @@ class Rule:
         self.ended_by = ended_by
         self.ended_by_two = ended_by_two
         self.via = via
+        self.ended_by_rewrite = ended_by_rewrite
         self.only_if = only_if
         self.search = search
         self.needs = needs

@@ -6,6 +6,7 @@ only at a shorter distance, so the search ends, and the distance that it finds i
 Nothing is known about the code beyond a function's entry, or inside a function that it calls.
 """
 
+from gcnasm_wait.encodings.opcodes import SALU
 from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.rulebook import Entry
 from gcnasm_wait.hazards.scan import Scan
@@ -48,6 +49,7 @@ def by_distance(scan: Scan, entry: Entry, block: Block, position: int, made: Mad
     if not used:
         return None
     cured = len(made.nops) + len(made.ends) > 0
+    rewrites_end = rule.ended_by_rewrite and not scan.book.strict
     worst: Found | None = None
     reach = limit = min(rule.reach, scan.reach)
     # `marks` counts the instructions passed that match the rule's `via` or `ended_by_two`.
@@ -73,6 +75,8 @@ def by_distance(scan: Scan, entry: Entry, block: Block, position: int, made: Mad
                     distance = limit
                 marks = 1
             if profile.ends & bit:
+                distance = limit
+            if rewrites_end and code[at].opcode.unit == SALU and code[at].writes & used == used:
                 distance = limit
             if cured:
                 distance += limit if made.ends.get(at, 0) & bit else made.nops.get(at, 0)

@@ -88,6 +88,13 @@ def test_an_ignored_hazard_is_neither_reported_nor_padded():
     assert not gcnasm_wait.fix(text, mcpu="gfx900").changed
 
 
+def test_a_scalar_write_of_exec_ends_the_wait_for_a_compare_unless_strict():
+    code = f"v_cmpx_eq_u32 vcc, v4, v5; s_mov_b64 exec, -1; {SHORT}"
+    assert not findings(code, "gfx942")
+    assert added(code, "gfx942", strict=True) == "s_nop 2"
+    assert added(code.replace("b64 exec", "b32 exec_lo"), "gfx942") == "s_nop 2"
+
+
 def test_a_run_time_index_may_be_any_register_only_when_strict():
     code = "v_movreld_b32 v4, v0; v_mov_b32 v1, v9 row_shr:1"
     assert not findings(code, "gfx803")
