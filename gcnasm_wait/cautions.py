@@ -13,6 +13,10 @@ from gcnasm_wait.source.program import Program
 
 _NEAR: Final = 0.9
 _LONGEST_INSTRUCTION: Final = 12
+_ON_TRUST: Final = "the text does not show who reads this copy into LDS, so its waits are taken on trust"
+_STATE_INTENT: Final = (
+    "state the intent with '; asyncmark' and '; wait_asyncmark(N)', or pass --lds-dma wait or trust"
+)
 
 
 def for_function(function: Function, options: Options) -> list[Fault]:
@@ -32,21 +36,9 @@ def _unchecked_copies(function: Function, options: Options) -> list[Fault]:
         return []
     for position, instruction in enumerate(function.code):
         if instruction.traits & op.COPY and "store" not in instruction.opcode.name:
-            statement = function.statement(position)
-            message = "the text does not show who reads this copy into LDS, so its waits are taken on trust"
-            cure = "state the intent with '; asyncmark' and '; wait_asyncmark(N)', or pass --lds-dma wait or trust"
-            notes = (Note("help", cure, statement.frame.source.name, statement.line + 1),)
-            return [
-                Fault(
-                    function.index(position),
-                    function.name,
-                    "unchecked-lds-copy",
-                    message,
-                    notes,
-                    "",
-                    "warning",
-                )
-            ]
+            statement, index = function.statement(position), function.index(position)
+            notes = (Note("help", _STATE_INTENT, statement.frame.source.name, statement.line + 1),)
+            return [Fault(index, function.name, "unchecked-lds-copy", _ON_TRUST, notes, severity="warning")]
     return []
 
 

@@ -60,6 +60,16 @@ class Expansions:
                     sites.append(Site(index, position, AFTER))
         return sites
 
+    def calls_into_includes(self, function: Function, positions: list[int]) -> list[Site]:
+        """For those of some positions that cannot be edited, the nearest calls that can."""
+        sites: set[Site] = set()
+        for position in [] if self.origins.is_flat else positions:
+            if self.origins.obstacle(function.index(position)):
+                sites.update(
+                    [site for site in self.call_sites(function, position) if site.where == BEFORE][:1]
+                )
+        return sorted(sites)
+
     def waits_at_calls(self, plans: list[Plan]) -> list[dict[Site, Counts]]:
         """For each function, the waits that can be had at call sites in place of planned ones."""
         options = [

@@ -21,6 +21,8 @@ from gcnasm_wait.provenance import Cause, causes
 from gcnasm_wait.results import NOT_ANALYSED, Finding, Note, Severity
 
 _MOST_PATH_NOTES: Final = 4
+_CALLS: Final = (op.CALL, op.CALL_REGISTER)
+_JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
 
 # What a pending pseudo-register means to the instruction that touches it. The first match is said.
 _CONDITIONS: Final = (
@@ -122,12 +124,14 @@ def _path_notes(function: Function, cause: Cause) -> list[Note]:
     notes: list[Note] = []
     for block, successor in pairwise(cause.path):
         if block.end > block.start and successor.start != block.end:
-            is_call = function.code[block.end - 1].opcode.flow in (op.CALL, op.CALL_REGISTER)
-            notes.append(
-                function.statement(block.end - 1).note(
-                    f"on the path that takes this {'call' if is_call else 'branch'}"
-                )
-            )
+            jump = _JUMPS.get(function.code[block.end - 1].opcode.flow, "branch")
+            if (
+                jump == "jump"
+                and successor.start
+                and function.code[successor.start - 1].opcode.flow in _CALLS
+            ):
+                jump = "return"
+            notes.append(function.statement(block.end - 1).note(f"on the path that takes this {jump}"))
     return notes if len(notes) <= _MOST_PATH_NOTES else notes[:2] + notes[-2:]
 
 
@@ -143,7 +147,12 @@ def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
         had = {c: count for c, count in (function.code[at].counts or {}).items() if c in rest}
         if had and not function.is_inserted(at):
             wanted = {counter: rest.pop(counter) for counter in had}
-            notes.append(_help(function.statement(at), f"change {describe(had)} to {describe(wanted)}"))
+            statement = function.statement(at)
+            if function.code[at].symbolic or "\\" in statement.frame.source.masked[statement.line]:
+                cure = f"this comes to {describe(had)}, but {describe(wanted)} is needed"
+            else:
+                cure = f"change {describe(had)} to {describe(wanted)}"
+            notes.append(_help(statement, cure))
     if rest:
         waits = " and ".join(f"'{wait.text}'" for wait in decoder.make_waits(rest))
         notes.append(_help(function.statement(position), f"insert {waits} before this line"))

@@ -108,9 +108,16 @@ class Inserter:
         origins = self.origins
         return origins.can_change(function, position) and len(origins.copies(function.index(position))) == 1
 
+    def lacking_from_a_drain(self, function: Function, position: int) -> Counts:
+        missing = self.decoder.waits.drain()
+        for at in self.waits_ahead(function, position):
+            for counter, count in (function.code[at].counts or {}).items():
+                if count == 0:
+                    missing.pop(counter, None)
+        return missing
+
     def drains(self, function: Function) -> dict[int, Counts]:
         """For `--force-zero`: a wait for everything before each instruction that can have one."""
-        drain = self.decoder.waits.drain()
         code, rewriter = function.code, self.rewriter
         wanted: dict[int, Counts] = {}
         in_sequence = False  # between a getpc and the last of the additions to it
@@ -121,11 +128,7 @@ class Inserter:
             if not (in_sequence or _ends_block_too(function, position) or _opens_shader(function, position)):
                 lifted = rewriter.lift(function, position, False)
                 if not rewriter.is_bound(function, lifted):
-                    missing = dict(drain)
-                    for at in self.waits_ahead(function, position):
-                        for counter, count in (code[at].counts or {}).items():
-                            if count == 0:
-                                missing.pop(counter, None)
+                    missing = self.lacking_from_a_drain(function, position)
                     if missing:
                         wanted[position] = missing
             in_sequence = in_sequence or bool(instruction.traits & op.GET_PC)

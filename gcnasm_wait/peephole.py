@@ -135,9 +135,10 @@ def idle_waits(function: Function, rewriter: Rewriter) -> list[Change]:
             opening = opening and bool(instruction.traits & (op.FILLER | op.PROLOGUE))
             if instruction.traits & op.COUNTER_WAIT:
                 fields = useful.setdefault(position, {})
+                whole = opening or (position > 0 and _needs_a_full_drain(code[position - 1]))
                 for counter, count in (instruction.counts or {}).items():
                     if (
-                        opening
+                        whole
                         or (disputed and counter in _DISPUTED)
                         or brackets.retires_anything(counter, count)
                     ):
@@ -154,6 +155,11 @@ def idle_waits(function: Function, rewriter: Rewriter) -> list[Change]:
         if droppable and rewriter.origins.can_drop(function, position):
             changes.append([Edit(position, AT, function.decoder.make_waits(fields))])
     return changes
+
+
+def _needs_a_full_drain(instruction: Instruction) -> bool:
+    """LLVM writes these and a wait for every counter as one unit, whatever is in flight."""
+    return instruction.event is not None and instruction.event.kind == "ordered gds"
 
 
 def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:

@@ -8,7 +8,7 @@ every path, at least what the input had.
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.brackets import Pending, RemovedWait
+from gcnasm_wait.brackets import Pending, RemovedWait, youngest
 from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
@@ -53,7 +53,7 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
 
 def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
-    staying = beside_doubtful_flat(function) | in_inline_assembly(function)
+    staying = beside_doubtful_flat(function) | in_inline_assembly(function) | _serving_an_exempt(function)
     for block in function.blocks:
         if block.entry:
             staying.update(idle_run(code, block.start, 1))
@@ -84,11 +84,15 @@ def in_inline_assembly(function: Function) -> set[int]:
     statements = function.program.statements
     found: set[int] = set()
     inside = False
+    first = function.index(0)
+    while first and statements[first - 1].kind != lexer.INSTRUCTION:
+        first -= 1
     for position in range(len(function.code)):
         last = function.index(position)
-        for index in range(function.index(position - 1) if position else max(last - 1, 0), last):
+        for index in range(first, last):
             if statements[index].kind == lexer.COMMENT and statements[index].name.startswith("#ASM"):
                 inside = statements[index].name == "#ASMSTART"
+        first = last
         if inside:
             found.add(position)
     return found
@@ -96,17 +100,34 @@ def in_inline_assembly(function: Function) -> set[int]:
 
 def beside_doubtful_flat(function: Function) -> set[int]:
     """Where a flat that is only assumed to be global may be pending, nothing is loosened."""
+    if not function.decoder.assumed.doubtful_flat:
+        return set()
+    return _where_pending(function, [q.PERHAPS_MEMORY, q.PERHAPS_LDS], r.OUTSTANDING)
+
+
+def _serving_an_exempt(function: Function) -> set[int]:
+    """Planning skips an instruction whose findings are ignored, so it could not put these waits back."""
+    registers = 0
+    for instruction in function.code:
+        if instruction.traits & op.EXEMPT:
+            registers |= instruction.touches | instruction.claims | instruction.writes
+    return _where_pending(function, list(range(q.QUEUE_COUNT)), registers) if registers else set()
+
+
+def _where_pending(function: Function, queues: list[int], registers: int) -> set[int]:
+    """The positions of the waits ahead of which one of some queues may hold one of some registers."""
     found: set[int] = set()
-    if function.decoder.assumed.doubtful_flat:
-        pending = Pending(function)
-        brackets = pending.brackets
-        for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
-            if state is not None:
-                brackets.restore(state)
-                for position in range(block.start, block.end):
-                    if brackets.queues[q.PERHAPS_MEMORY] or brackets.queues[q.PERHAPS_LDS]:
+    pending = Pending(function)
+    brackets = pending.brackets
+    for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
+        if state is not None:
+            brackets.restore(state)
+            for position in range(block.start, block.end):
+                instruction = function.code[position]
+                if instruction.counts is not None:
+                    if any(youngest(brackets.queues[queue], registers) >= 0 for queue in queues):
                         found.add(position)
-                    brackets.step(function.code[position])
+                brackets.step(instruction)
     return found
 
 

@@ -30,7 +30,7 @@ class Repair:
         self.origins = rewriter.origins
         self.options = options
         self.inserter = Inserter(rewriter)
-        self.expansions = Expansions(rewriter, options.macros == "strongest")
+        self.expansions = Expansions(rewriter, options.macros == "strongest" or options.force_zero)
         #: By statement: why the fault there was not repaired.
         self.reasons: dict[int, str] = {}
         #: The numbers of the functions in which a repair was not made.
@@ -77,6 +77,9 @@ class Repair:
             if chosen := self.options.drain_before:
                 drains = {at: counts for at, counts in drains.items() if function.index(at) in chosen}
             edits = self.inserter.before(function, drains)
+            for site in self.expansions.calls_into_includes(function, list(drains)):
+                missing = self.inserter.lacking_from_a_drain(function, site.position)
+                edits += self.inserter.at_call(function, site, missing)
             proposals += [Proposal(number, [edit], -1) for edit in edits]
         self._make(proposals, True)
 

@@ -266,7 +266,7 @@ class Simulation:
             state = self.wait(state, {"xcnt": 0})
         for counter in self.pending(state):
             self.outstanding.add((at, state.followed, counter))
-            if (state.due and counter != "xcnt") or self.conflicts(op, self.ops[state.followed], counter):
+            if (state.due and counter != "xcnt") or self.conflicts(op, state, counter):
                 self.faults.add((at, state.followed))
                 if state.followed == CALLER:
                     return []
@@ -309,18 +309,19 @@ class Simulation:
         state = state._replace(queues=tuple((*key, entries) for key, entries in queues.items()))
         return self.wait(state, {}) if full else state
 
-    def conflicts(self, op, producer, counter):
+    def conflicts(self, op, state, counter):
+        producer = self.ops[state.followed]
         if op.kind == "return":
             return counter in self.machine.drained_by_a_call
         if counter in producer.holds:
             return bool((op.writes | op.loads) & producer.holds[counter])
         if (op.reads | op.writes) & producer.loads:
             return True
-        return bool(op.loads & producer.loads) and not self.lands_in_order(op, producer, counter)
+        return bool(op.loads & producer.loads) and not self.lands_in_order(op, producer, state, counter)
 
-    def lands_in_order(self, op, producer, counter):
+    def lands_in_order(self, op, producer, state, counter):
         if op.unit == producer.unit == "ds":
-            return True
+            return counter not in state.flats
         first = "vmem" if producer.unit == "flat" else producer.unit
         return counter == "vmcnt" and op.unit == first and not op.text.startswith("flat_")
 
