@@ -38,7 +38,7 @@ class Candidates:
                     self.drains[origins.copies(index)[0]] = origins.copies(index)
 
     def text(self, drains: frozenset[int]) -> str:
-        if not drains:
+        if not drains and not self._options.expand:
             return self._text
         statements = frozenset(index for drain in drains for index in self.drains[drain])
         result = fix_text(self._text, self._name, replace(self._options, drain_before=statements))

@@ -14,8 +14,9 @@ from gcnasm_wait.commands.console import CommandError, cleaning_up, has_colour, 
 from gcnasm_wait.commands.files import STDIO, is_same_file, read_bytes, write_bytes
 from gcnasm_wait.commands.inputs import check_bytes
 from gcnasm_wait.hazards.wording import counted
+from gcnasm_wait.integrations.code_objects import is_compiled
 from gcnasm_wait.report.explanation import format_flights
-from gcnasm_wait.report.text import PROGRAM, format_findings, format_line, printable
+from gcnasm_wait.report.text import PROGRAM, format_findings, format_line, format_notes, printable
 from gcnasm_wait.results import InputError
 
 
@@ -24,8 +25,8 @@ def run_bisect(path: str, common: Common, test: str, repeat: int, timeout: float
     _check_usage(path, test, timeout, output)
     name, options = common.name(path), common.options(path)
     data = read_bytes(path, name)
-    if data.startswith(b"\x7fELF"):
-        raise InputError("this is an object file, and bisect needs assembly source", name)
+    if is_compiled(data):
+        raise InputError("this is compiled code, and bisect needs assembly source", name)
     checked = check_bytes(data, name, options)
     if not checked.ok:
         write_err(format_findings(checked.findings, has_colour(sys.stderr)))
@@ -48,6 +49,8 @@ def run_bisect(path: str, common: Common, test: str, repeat: int, timeout: float
     for drain in found:
         indices = [index for index in candidates.drains[drain] if index in explanation.spots]
         report = format_line(explanation.place(drain), "help", "a drain is needed before this line", colour)
+        if len(indices) == 1:
+            report += format_notes(explanation.program.statements[drain].call_chain(), colour)
         (write_err if output == STDIO else write_out)(report + format_flights(explanation, indices, colour))
     _say(f"{len(found)} of {counted(len(candidates.drains), 'drain')} needed, found in {tester.runs} runs")
     if output is not None:

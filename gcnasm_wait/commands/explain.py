@@ -3,6 +3,9 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from gcnasm_wait import textio
 from gcnasm_wait.commands.common import Common
@@ -11,25 +14,84 @@ from gcnasm_wait.commands.files import STDIO, is_same_file, read_bytes, write_by
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
+from gcnasm_wait.integrations.code_objects import is_compiled
+from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import analyse
 from gcnasm_wait.report.explanation import format_flights, format_waits
-from gcnasm_wait.report.text import PROGRAM, format_findings
-from gcnasm_wait.results import InputError
+from gcnasm_wait.report.text import PROGRAM, format_findings, format_line
+from gcnasm_wait.results import Finding, InputError
 from gcnasm_wait.source.reader import read
+
+
+class _Subject(NamedTuple):
+    """One program of the input. A file of compiled code may hold several."""
+
+    explanation: Explanation
+    #: The line that was asked about, from 1.
+    line: int | None
+    problems: list[Finding]
+    heading: str = ""
 
 
 def run_explain(target: str, common: Common, html: str | None = None) -> int:
     """Explain a file or one line of it. The status is 1 if a wait that was explained is missing."""
-    path, line = _split(target)
+    path, place = _split(target)
     if html is not None and is_same_file(path, html):
         raise CommandError("--html names the input, which the page would replace")
     name, options = common.name(path), common.options(path)
-    program = read(textio.decode(read_bytes(path, name))[0], name, options)
-    explanation = Explanation(*analyse(program, options), options)
-    problems = format_findings(explanation.problems, has_colour(sys.stderr))
-    write_err(problems)
-    indices = [] if line is None else _instructions(explanation, line)
+    data = read_bytes(path, name)
+    subjects = (_from_code if is_compiled(data) else _from_source)(data, name, place, options)
+    if html is None:
+        return max(_explain(subject, None) for subject in subjects)
+    first, *others = islice(subjects, 2)
+    if others:
+        message = "a page shows one code object: choose it with --mcpu, or as FILE:KERNEL+0"
+        raise InputError(message, name)
+    return _explain(first, html)
 
+
+def _split(target: str) -> tuple[str, str]:
+    """The path, and any line or `kernel+offset`. A file whose own name ends in one is taken as it is."""
+    match = re.fullmatch(
+        r"(.+):([0-9]{1,12}|[^:]+\+(?:0x[0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,11}))", target, re.S
+    )
+    if match is None or os.path.exists(target):
+        return target, ""
+    return match.group(1), match.group(2)
+
+
+def _from_source(data: bytes, name: str, place: str, options: Options) -> Iterator[_Subject]:
+    if "+" in place:
+        raise InputError(f"this is source, so it takes a line and not '{place}'", name)
+    program, graphs = analyse(read(textio.decode(data)[0], name, options), options)
+    explanation = Explanation(program, graphs, options)
+    yield _Subject(explanation, int(place) if place else None, explanation.problems)
+
+
+def _from_code(data: bytes, name: str, place: str, options: Options) -> Iterator[_Subject]:
+    from gcnasm_wait.integrations.code_objects.load import read_code
+
+    function, _, offset = place.rpartition("+")
+    if place and not function:
+        raise InputError(f"this is compiled code, so it takes KERNEL+OFFSET and not '{place}'", name)
+    found = False
+    for code in read_code(data, name, options):
+        line = code.line_of(function, int(offset, 0)) if place else None
+        if line is not None or not place:
+            found = True
+            program, graphs = analyse(code.program, options)
+            explanation = Explanation(program, graphs, options, code.places)
+            yield _Subject(
+                explanation, line, [code.locate(each) for each in explanation.problems], code.member
+            )
+    if not found:
+        raise InputError(f"no instruction begins at {place}", name)
+
+
+def _explain(subject: _Subject, html: str | None) -> int:
+    explanation, line, problems, heading = subject
+    write_err(format_findings(problems, has_colour(sys.stderr)))
+    indices = [] if line is None else _instructions(explanation, line)
     if html is not None:
         from gcnasm_wait.report.html import format_html
 
@@ -38,6 +100,9 @@ def run_explain(target: str, common: Common, html: str | None = None) -> int:
             write_out(page)
         else:
             write_bytes(html, page)
+    elif heading:
+        write_out(format_line(explanation.program.source.name, "note", heading, has_colour(sys.stdout)))
+
     if line is not None and html is None:
         lines = _explain_line(explanation, indices, line)
     else:
@@ -46,14 +111,6 @@ def run_explain(target: str, common: Common, html: str | None = None) -> int:
             write_out(format_waits(explanation, lines, False, has_colour(sys.stdout)))
         write_err(f"{PROGRAM}: {wording.tally(map(wording.line_status, lines)) or 'no waits'}\n")
     return 2 if problems else int(any(wait.status == "missing" for waits in lines for wait in waits))
-
-
-def _split(target: str) -> tuple[str, int | None]:
-    """A file whose own name ends in a colon and digits is taken as it is."""
-    match = re.fullmatch(r"(.+):([0-9]{1,12})", target, re.DOTALL)
-    if match is None or os.path.exists(target):
-        return target, None
-    return match.group(1), int(match.group(2))
 
 
 def _instructions(explanation: Explanation, line: int) -> list[int]:

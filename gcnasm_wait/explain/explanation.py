@@ -1,5 +1,6 @@
 """The explanation of a whole program, from any reader. Each function is worked out when first asked for."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from gcnasm_wait import findings, lexer
@@ -23,12 +24,18 @@ class Spot(NamedTuple):
 
 
 class Explanation:
-    """With `by_offset`, as for a code object, places are bytes into a function and not lines."""
+    """For compiled code, `offsets` gives the function and offset to say in place of each line, from 0."""
 
-    def __init__(self, program: Program, graphs: Graphs, options: Options, by_offset: bool = False) -> None:
+    def __init__(
+        self,
+        program: Program,
+        graphs: Graphs,
+        options: Options,
+        offsets: Mapping[int, tuple[str, int]] | None = None,
+    ) -> None:
         self.program = program
         self.functions = graphs.functions
-        self.by_offset = by_offset
+        self.offsets = offsets or {}
         self.origins = Origins(program)
         self._strict = options.strict
         self._waits: dict[Function, dict[int, Wait]] = {}
@@ -100,16 +107,15 @@ class Explanation:
             )
         return [answers[index] for index in indices]
 
-    def offset(self, index: int) -> int:
-        """Only for a program that has a layout."""
-        addresses = self.program.layout.addresses if self.program.layout else []
-        return addresses[index] - addresses[self.spots[index].function.index(0)]
-
     def place(self, index: int) -> str:
         statement = self.program.statements[index]
-        if self.by_offset:
-            return f"{self.program.source.name}:{self.spots[index].function.name}+{self.offset(index):#x}"
-        return f"{statement.frame.source.name}:{statement.line + 1}"
+        return self.place_of_line(statement.frame.source.name, statement.line)
+
+    def place_of_line(self, file: str, line: int) -> str:
+        if line in self.offsets:
+            function, offset = self.offsets[line]
+            return f"{file}:{function}+{offset:#x}"
+        return f"{file}:{line + 1}"
 
     def text(self, index: int) -> str:
         """An instruction, with any macro arguments filled in."""

@@ -44,6 +44,7 @@ class Field:
     form: str = "{}({})"
     #: Whether it has any effect on any path.
     acts: bool = False
+    #: False for an ALU wait's field and for a nop, which only hazards need.
     is_counter: bool = False
     retires: list[int] = field(default_factory=list)
     #: Words for what it retires beyond those.
@@ -56,8 +57,9 @@ class Field:
 
     @property
     def status(self) -> Status:
-        if self.weakest is not None and (self.written is None or self.weakest < self.written):
-            return "missing"
+        if self.is_counter and self.weakest is not None:
+            if self.written is None or self.weakest < self.written:
+                return "missing"
         if not self.acts:
             return "idle"
         return "exact" if self.advised == self.written else "over-strong"

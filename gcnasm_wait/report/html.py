@@ -20,7 +20,7 @@ from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.flight import Depth, depths
 from gcnasm_wait.explain.loops import Loop, find_loops
 from gcnasm_wait.function import Function
-from gcnasm_wait.report.text import finding_place, printable
+from gcnasm_wait.report.text import printable
 
 _SCRIPTS: Final = ("listing.js", "graph.js", "page.js")
 
@@ -41,7 +41,10 @@ def format_html(explanation: Explanation, selected: int = -1) -> str:
         "waits": _waits(explanation, rows),
         "functions": [each.data for each in functions],
         "loops": [loop for _, loop in loops],
-        "problems": [f"{finding_place(each)}: {each.message}" for each in explanation.problems],
+        "problems": [
+            f"{explanation.place_of_line(each.file, each.line - 1)}: {each.message}"
+            for each in explanation.problems
+        ],
         "selected": rows.of.get(selected, -1),
     }
     script = "\n".join(_asset(name) for name in _SCRIPTS)
@@ -73,18 +76,17 @@ class _Rows:
         #: The row of each statement that has one.
         self.of: dict[int, int] = {}
         self._lines = explanation.program.source.lines
+        self._offsets = explanation.offsets
         self._done = 0
 
         layout = explanation.program.layout
         for index, statement in enumerate(explanation.program.statements):
             is_code = index in explanation.spots
-            encoded = layout is not None and index in layout.encoded and not explanation.by_offset
+            encoded = layout is not None and index in layout.encoded
             if statement.frame.call is None:
-                self._copy_lines(statement.line + 1, not explanation.by_offset)
+                self._copy_lines(statement.line + 1)
             if statement.frame.call is None and not encoded:
                 self.of[index] = len(self.text) - 1
-                if explanation.by_offset and is_code:
-                    self.labels[-1] = f"{explanation.offset(index):#x}"
             elif is_code or statement.kind == lexer.LABEL:
                 self.of[index] = len(self.text)
                 self.expanded.append(len(self.text))
@@ -93,13 +95,14 @@ class _Rows:
                 )
                 is_ours = statement.frame.source is explanation.program.source
                 self.labels.append(str(statement.line + 1) if is_ours else "")
-        self._copy_lines(len(self._lines), not explanation.by_offset)
+        self._copy_lines(len(self._lines))
 
-    def _copy_lines(self, end: int, numbered: bool) -> None:
+    def _copy_lines(self, end: int) -> None:
         while self._done < min(end, len(self._lines)):
             self.text.append(_legible(self._lines[self._done].rstrip().removeprefix("\ufeff")))
+            place = self._offsets.get(self._done)
             self._done += 1
-            self.labels.append(str(self._done) if numbered else "")
+            self.labels.append(f"{place[1]:#x}" if place else "" if self._offsets else str(self._done))
 
 
 def _counters(explanation: Explanation, rows: _Rows) -> list[Json]:

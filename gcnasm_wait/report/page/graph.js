@@ -86,7 +86,7 @@ class Graph {
   node(index) {
     const { BOX, LEFT, WIDTH } = Graph;
     const block = this.blocks[index];
-    const name = placeName(block.name, block.first);
+    const name = placeName(block.name, block.first) || `block ${index}`;
     const node = shape(
       "g",
       {
@@ -130,7 +130,7 @@ function assignLanes(edges) {
 
 function placeName(label, row) {
   const place = data.labels[row];
-  return label || (place.startsWith("0x") ? `+${place}` : place ? `line ${place}` : "included code");
+  return label || (place.startsWith("0x") ? `+${place}` : place ? `line ${place}` : "");
 }
 
 function counted(number, noun) {

@@ -89,6 +89,7 @@ class Listing {
   select(row, roles) {
     this.selected = row;
     this.roles = roles;
+    byId("rows").replaceChildren();
     this.view.setAttribute("aria-activedescendant", `row-${row}`);
     this.reveal(row);
   }
@@ -101,10 +102,15 @@ class Listing {
   draw() {
     const first = Math.max(0, Math.floor(this.view.scrollTop / Listing.ROW) - Listing.MARGIN);
     const end = Math.min(data.text.length, first + this.pageRows + 2 * Listing.MARGIN);
-    const rows = [];
-    for (let row = first; row < end; row++) rows.push(this.row(row));
-    byId("rows").style.top = `${first * Listing.ROW}px`;
-    byId("rows").replaceChildren(...rows);
+    // Rows that stay in view are left alone, so that scrolling keeps a selection of text.
+    const rows = byId("rows");
+    for (const each of [...rows.children]) {
+      if (Number(each.dataset.row) < first || Number(each.dataset.row) >= end) each.remove();
+    }
+    const kept = rows.firstChild ? Number(rows.firstChild.dataset.row) : first;
+    for (let row = kept - 1; row >= first; row--) rows.prepend(this.row(row));
+    for (let row = first + rows.children.length; row < end; row++) rows.append(this.row(row));
+    rows.style.top = `${first * Listing.ROW}px`;
     this.drawLinks(first, end);
   }
 

@@ -1,0 +1,126 @@
+"""The page of `explain --html`, in headless Chromium."""
+
+import pytest
+from explain_browser import prefer, start_browser
+from explain_support import EXAMPLE, explain
+
+from gcnasm_wait.report.html import format_html
+
+ENTER, END, DOWN = "\ue007", "\ue010", "\ue015"
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    browser = start_browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.quit()
+
+
+class Page:
+    def __init__(self, browser, path):
+        self.browser, self.path = browser, path
+
+    def open(self, explanation):
+        self.path.write_text(format_html(explanation), encoding="utf-8")
+        self.browser.get(self.path.as_uri())
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def lines(self, selector):
+        return [int(text) for text in self.texts(f".row{selector} .number")]
+
+    def press(self, keys):
+        """The line that is selected afterwards."""
+        self.browser.switch_to.active_element.send_keys(keys)
+        [line] = self.lines("[aria-selected=true]")
+        return line
+
+
+@pytest.fixture
+def page(chromium, tmp_path):
+    yield Page(chromium, tmp_path / "page.html")
+    assert chromium.get_log("browser") == []
+
+
+def test_waits_are_marked_and_a_selected_one_shows_its_loads_and_consumers(page):
+    page.open(explain(EXAMPLE.read_text()))
+    assert page.texts("#statuses button") == ["1 missing", "2 over-strong", "3 exact", "1 idle"]
+    assert [page.lines(each) for each in (".missing", ".over-strong", ".idle")] == [[35], [18, 32], [20]]
+    page.find("#row-31").click()
+    assert (page.lines(".producer"), page.lines(".consumer")) == ([28, 29, 30], [33])
+    assert page.texts("#detail h3") == ["lgkmcnt(1) is over-strong: lgkmcnt(2) would do"]
+    assert page.texts("#row-30 .depth") == ["2", "4"]
+    page.find("#row-27").click()
+    assert page.lines(".producer") == [32]
+
+
+def test_keys(page):
+    page.open(explain(EXAMPLE.read_text()))
+    keys = ("o", "o", "O", "n", "p", "m", DOWN, "[")
+    assert [page.press(key) for key in keys] == [18, 32, 18, 20, 18, 35, 36, 18]
+    page.press("/")
+    assert page.press("barrier" + ENTER) == 27
+
+
+def test_graph_and_ranking_of_loops(page):
+    slack = "ds_read_b32 v1, v0\nds_read_b32 v2, v0\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v3, v1\n"
+    loops = "".join(f".L{n}:\n{slack * n}s_cbranch_scc1 .L{n}\n" for n in (1, 3, 2))
+    page.open(explain(f"k:\ns_nop 0\n{loops}s_endpgm\n", "gfx942"))
+    assert page.texts("#loops b") == [".L3", ".L2", ".L1"]
+    edges = page.browser.find_elements("css selector", "#blocks path")
+    drawn = {each.get_attribute("data-edge") for each in edges}
+    assert drawn == {"0 1", "1 1", "1 2", "2 2", "2 3", "3 3", "3 4"}
+    page.find("#loops button").click()
+    assert page.texts("#blocks g.current title") == [".L3"]
+    page.find("#blocks .block").click()
+    assert page.lines("[aria-selected=true]") == [2]
+
+
+def test_each_expansion_of_a_macro_has_its_own_rows(page):
+    macro = ".macro use n\ns_waitcnt vmcnt(0)\nv_mov_b32 v9, v\\n\n.endm\n"
+    page.open(explain(f"{macro}k:\nglobal_load_dword v1, v0, s[0:1]\nuse 1\nuse 2\ns_endpgm\n", "gfx942"))
+    assert page.texts(".expanded .pill") == ["exact", "idle"]
+    assert "2 expansions" in page.texts("#detail")[0]
+
+
+def test_text_from_the_input_is_only_ever_text(page):
+    markup = "</script><!--<img src=x onerror=alert(1)> &amp; $data"
+    text = f'"<i>k":\ns_waitcnt vmcnt(0) ; {markup}\ns_endpgm ; \udcff\n'
+    explanation = explain(text, "gfx942")
+    explanation.program.source.name = "<img src=x>.s"
+    page.open(explanation)
+    assert page.texts("#row-1 .text i") == [f"; {markup}"]
+    assert page.texts("h1, option") == ["<img src=x>.s", "<i>k"]
+    assert page.texts("img") == []
+
+
+def test_theme_follows_the_system_until_it_is_switched(page):
+    def is_dark():
+        return int(page.find("body").value_of_css_property("background-color").split(",")[1]) < 128
+
+    page.open(explain(EXAMPLE.read_text()))
+    for theme in "light", "dark":
+        prefer(page.browser, theme)
+        assert is_dark() == (theme == "dark")
+    page.find("#theme").click()
+    assert not is_dark()
+
+
+def test_code_that_was_not_analysed_is_said_to_be(page):
+    page.open(explain("k:\nv_what v0\ns_endpgm\n", "gfx942"))
+    assert page.find("#problems").text.startswith("Not analysed: k.s:2:")
+
+
+def test_document_stays_small_at_40000_instructions(page):
+    body = "global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\n" + "v_mov_b32 v2, v1\n" * 17
+    loops = "".join(f".L{n}:\n{body}s_cbranch_scc1 .L{n}\n" for n in range(2000))
+    page.open(explain(f"k:\n{loops}s_endpgm\n", "gfx942"))
+    assert page.press(END) == 42002
+    assert page.press("p") == 41983
+    assert page.texts("#blocks g.current title") == [".L1999"]
+    assert len(page.texts("*")) < 2500
