@@ -1,0 +1,163 @@
+"""Time the whole `gcnasm-wait fix` process beside `llvm-mc -filetype=obj`, on the same file.
+
+    speed.py OUT_DIR [--runs 5] [--only REGEX]
+
+Measures the installed command, which should be a compiled build (`pip install .`). The two programs
+take turns, and each figure is the best of its runs. Prints a table, and exits 1 if a goal is missed.
+Inputs are made once and kept in OUT_DIR. Needs clang-22 and llvm-22.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from make_corpus import jobs
+from stress import SHAPES, generate
+
+LINES = 100_000
+FAST_SHAPES = ("straight", "gemm", "kernels")
+COMPILER_TARGETS = ("gfx942", "gfx1100", "gfx1201")
+MOST_MEGABYTES = 700
+MOST_GROWTH = 12
+LEAST_PARALLEL_GAIN = 1.7
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+class Row(NamedTuple):
+    name: str
+    figures: str
+    goal: str
+    holds: bool
+
+
+def cost(command: list[str]) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{shlex.join(command)} exited {process.returncode}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def best(commands: list[list[str]], runs: int) -> list[Cost]:
+    rounds = [[cost(command) for command in commands] for _ in range(runs)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
+
+
+def product(*words: str) -> list[str]:
+    return [*shlex.split(os.environ.get("GCNASM_WAIT", "gcnasm-wait")), *words]
+
+
+def fix(path: Path) -> list[str]:
+    return product("fix", str(path), *(["--expand"] if path.name.startswith("macros") else []))
+
+
+def assemble(path: Path, mcpu: str) -> list[str]:
+    return [
+        "llvm-mc-22",
+        "-triple=amdgcn-amd-amdhsa",
+        f"-mcpu={mcpu}",
+        "-filetype=obj",
+        "-o",
+        os.devnull,
+        str(path),
+    ]
+
+
+def shape_file(out: Path, shape: str, size: int) -> Path:
+    path = out / f"{shape}-{size}.s"
+    if not path.exists():
+        with path.open("w") as file:
+            generate(shape, size, file)
+    return path
+
+
+def compiler_file(out: Path, mcpu: str, lines: int) -> Path:
+    """Optimised output of about that many lines."""
+    path = out / f"compiler-{mcpu}-{lines}.s"
+    functions, text = max(1, lines // 700), ""
+    while not path.exists():
+        command, source = jobs(1, functions, mcpu, "default")["plain"]
+        text = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
+        if text.count("\n") >= lines:
+            path.write_text(text)
+        functions = max(functions + 1, int(functions * 1.02 * lines / text.count("\n")))
+    return path
+
+
+def against_assembler(path: Path, mcpu: str, goal: float, runs: int) -> tuple[Row, Cost]:
+    ours, theirs = best([fix(path), assemble(path, mcpu)], runs)
+    ratio = ours.seconds / theirs.seconds
+    figures = f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s: {ratio:.2f}x"
+    return Row(path.stem, figures, f"{goal:g}x", ratio <= goal), ours
+
+
+def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
+    for mcpu in COMPILER_TARGETS:
+        if re.search(only, f"compiler-{mcpu}-{LINES}"):
+            yield against_assembler(compiler_file(out, mcpu, LINES), mcpu, 1, runs)[0]
+    if re.search(only, "compiler-gfx942-1000"):
+        yield against_assembler(compiler_file(out, "gfx942", 1000), "gfx942", 4, 4 * runs)[0]
+    if re.search(only, "gemm-1000"):
+        yield against_assembler(shape_file(out, "gemm", 1000), "gfx942", 4, 4 * runs)[0]
+    for shape in SHAPES:
+        if re.search(only, f"{shape}-{LINES}") or re.search(only, f"{shape}-{10 * LINES}"):
+            goal = 1 if shape in FAST_SHAPES else 3
+            row, small = against_assembler(shape_file(out, shape, LINES), "gfx942", goal, runs)
+            yield row
+        if re.search(only, f"{shape}-{10 * LINES}"):
+            (large,) = best([fix(shape_file(out, shape, 10 * LINES))], 1 + runs // 3)
+            growth = large.seconds / small.seconds
+            figures = f"{large.seconds:.1f} s: {growth:.1f}x its own; {large.megabytes:.0f} MB"
+            holds = growth <= MOST_GROWTH and large.megabytes < MOST_MEGABYTES
+            yield Row(f"{shape}-{10 * LINES}", figures, f"{MOST_GROWTH}x; {MOST_MEGABYTES} MB", holds)
+    if re.search(only, "folder"):
+        yield parallel(out, runs)
+
+
+def parallel(out: Path, runs: int) -> Row:
+    folder = out / "folder"
+    folder.mkdir(exist_ok=True)
+    for seed in range(16):
+        with (folder / f"{seed}.s").open("w") as file:
+            generate("kernels", LINES // 4, file, seed)
+    one, two = best([product("fix", "--diff", "-j", jobs, str(folder)) for jobs in "12"], runs)
+    gain = one.seconds / two.seconds
+    figures = f"{two.seconds:.2f} s against {one.seconds:.2f} s with -j 1: {gain:.2f}x as fast"
+    return Row("folder with -j 2", figures, f"{LEAST_PARALLEL_GAIN}x", gain >= LEAST_PARALLEL_GAIN)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", default="", help="time only the inputs whose names match")
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    print("| Input | Measured | Goal | |\n|---|---|---|---|")
+    missed = False
+    for row in rows(args.out, args.runs, args.only):
+        print(
+            f"| {row.name} | {row.figures} | {row.goal} | {'holds' if row.holds else 'missed'} |", flush=True
+        )
+        missed = missed or not row.holds
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
