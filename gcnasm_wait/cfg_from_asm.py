@@ -125,7 +125,7 @@ def _is_wave64(program: Program, declared: Declarations, options: Options) -> bo
             if name.startswith(("v_cmp_", "v_cndmask_")) and operands.count(",") == (
                 2 if "cmp" in name else 3
             ):
-                mask = operands.split(",")[0 if "cmp" in name else 3].split()[0]
+                mask = operands.split(",")[0 if "cmp" in name else 3].strip().partition(" ")[0]
                 return mask in ("vcc", "exec") or ":" in mask
     return True  # whose rules cover those of wave32
 

@@ -127,7 +127,7 @@ class Inserter:
             in_sequence = in_sequence and instruction.opcode.unit == op.SALU and _adds(instruction)
             if not (in_sequence or _ends_block_too(function, position) or _opens_shader(function, position)):
                 lifted = rewriter.lift(function, position, False)
-                if not rewriter.is_bound(function, lifted):
+                if not rewriter.is_closed(function, lifted):
                     missing = self.lacking_from_a_drain(function, position)
                     if missing:
                         wanted[position] = missing
@@ -152,9 +152,9 @@ def _ends_block_too(function: Function, position: int) -> bool:
 def _opens_shader(function: Function, position: int) -> bool:
     """Whether it sets the priority or mode with which the hardware requires some entries to begin."""
     return (
-        position == 0
-        and bool(function.code[0].traits & op.PROLOGUE)
+        bool(function.code[position].traits & op.PROLOGUE)
         and function.decoder.target.among("gfx11.5-")
+        and any(block.entry and block.start == position for block in function.blocks)
     )
 
 

@@ -47,13 +47,19 @@ class Rewriter:
             return False
         return self.sequences.binds(code[position - 1].text, code[position].text)
 
+    def is_closed(self, function: Function, position: int) -> bool:
+        """Whether a pair or a count of bytes forbids an insertion before an instruction."""
+        if self.is_bound(function, position):
+            return True
+        return bool(function.rigid and _rigid(function, function.places[position] - 1))
+
     def lift(self, function: Function, position: int, is_counter_wait: bool) -> int:
         """The nearest position, at or above this one, before which an insertion does the same and is legal.
 
         A counter wait does the same anywhere above, up to the previous memory operation.
         """
         at = position
-        while self.is_bound(function, at) or (function.rigid and _rigid(function, function.places[at] - 1)):
+        while self.is_closed(function, at):
             if self.starts_block(function, at):
                 return position
             above = function.code[at - 1]

@@ -1,6 +1,7 @@
 """Edits stay legal: whatever counts instructions or bytes is mended, and pairs stay together."""
 
 import pytest
+import support
 from core_support import repairs
 
 
@@ -348,9 +349,9 @@ def test_preload_header_loses_no_wait(mode):
     repairs("gfx942", PRELOAD.format(header=header, body="  v_mov_b32 v0, s2\n"), **{mode: True})
 
 
-def test_force_zero_keeps_the_size_of_the_preload_header():
+def test_force_zero_leaves_the_preload_header_alone():
     body = "+ s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)\n"
-    repairs("gfx942", PRELOAD.format(header="- s_waitcnt lgkmcnt(0)\n" + body, body=body), force_zero=True)
+    repairs("gfx942", PRELOAD.format(header="  s_waitcnt lgkmcnt(0)\n", body=body), force_zero=True)
 
 
 def test_function_that_cannot_be_analysed_is_left_while_the_others_are_done():
@@ -369,3 +370,18 @@ sound:
   s_endpgm
 """
     repairs("gfx900", text, exit_code=2)
+
+
+@support.needs("llvm-mc")
+def test_force_zero_adds_nothing_where_bytes_are_counted():
+    text = """
+k:
++ s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+  s_getpc_b64 s[4:5]
+  s_add_u32 s4, s4, 16
+  s_addc_u32 s5, s5, 0
+  s_setpc_b64 s[4:5]
+  s_mov_b32 s6, 0
+  s_endpgm
+"""
+    repairs("gfx900", text, force_zero=True)
