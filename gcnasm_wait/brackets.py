@@ -68,7 +68,7 @@ class RemovedWait(Instruction):
 class Brackets:
     """A working state, stepped over one instruction at a time."""
 
-    __slots__ = ("counters", "held", "largest_mark", "late", "queues", "steps", "unions")
+    __slots__ = ("code", "counters", "held", "largest_mark", "late", "queues", "rivals", "steps", "unions")
 
     def __init__(self, function: Function) -> None:
         self.counters: Counters = function.decoder.counters
@@ -80,6 +80,8 @@ class Brackets:
         self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
         if self.counters.largest[q.X]:
             self.steps |= op.ENDS_REPLAY
+        self.code = function.code
+        self.rivals: dict[int, int] = {}
         self.largest_mark = 0
         if function.traits & op.ASYNC_WAIT:
             self.largest_mark = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
@@ -150,7 +152,7 @@ class Brackets:
             if event is None or queue == event.follows:
                 return instruction.touches
             if queue == q.FLAT_MEMORY and 0 <= event.follows < queue:  # a flat disorders counts, not results
-                return instruction.touches
+                return instruction.touches | instruction.claims & self._rivals(event.follows)
             return instruction.touches | instruction.claims
         if queue >= q.SCALAR_REPLAY:
             # Hardware drains one group of accesses as the other begins, and translates vector ones in order.
@@ -158,6 +160,19 @@ class Brackets:
             if instruction.traits & op.ENDS_REPLAY or own == q.VECTOR_REPLAY or 0 <= own != queue:
                 return 0
         return instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS
+
+    def _rivals(self, queue: int) -> int:
+        """What vector loads of other kinds write anywhere, since a flat hides which kind is pending."""
+        registers = self.rivals.get(queue, -1)
+        if registers < 0:
+            registers = 0
+            for each in self.code:
+                if each.loads and each.event is not None and each.event.queues:
+                    own = q.PLAIN if each.event.queues[0] == q.FLAT_MEMORY else each.event.queues[0]
+                    if own < q.FLAT_MEMORY and own != queue:
+                        registers |= each.loads
+            self.rivals[queue] = registers
+        return registers
 
     def satisfy(self, instruction: Instruction) -> Counts | None:
         """Take the weakest wait that lets the instruction run, and return it. The result may be shared."""

@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gcnasm_wait.encodings.targets import Target
@@ -105,7 +106,10 @@ def assemble(program: Program, options: Options, folder: Path) -> Assembled:
         if not 0 <= index < len(codes):
             raise ToolError(f"llvm-mc refuses {program.source.name}: {message}")
         raise ToolError(f"llvm-mc refuses {statements[index].error(message)}")
-    return _read_marks(output, len(statements))
+    try:
+        return _read_marks(output, len(statements))
+    except (OSError, ELFError) as error:  # as after an alignment that overflows
+        raise ToolError(f"llvm-mc wrote an object that cannot be read: {error}") from None
 
 
 def _read_marks(path: Path, count: int) -> Assembled:

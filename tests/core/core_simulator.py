@@ -322,8 +322,14 @@ class Simulation:
     def lands_in_order(self, op, producer, state, counter):
         if op.unit == producer.unit == "ds":
             return counter not in state.flats
-        first = "vmem" if producer.unit == "flat" else producer.unit
-        return counter == "vmcnt" and op.unit == first and not op.text.startswith("flat_")
+        if counter != "vmcnt" or op.text.startswith("flat_"):
+            return False
+        # While a flat is pending, the product takes any load of the register to be the one in flight.
+        firsts = (
+            [each for each in self.ops if each.loads & op.loads] if counter in state.flats else [producer]
+        )
+        kinds = {"vmem" if each.unit == "flat" else each.unit for each in firsts if "vmcnt" in each.raises}
+        return kinds == {op.unit}
 
 
 def faults(text, machine):

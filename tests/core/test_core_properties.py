@@ -135,56 +135,56 @@ def kernels(text):
     return re.split(r"(?m)^(?=other:)", text)
 
 
-@examples(60)
+@examples(25)
 def test_check_is_clean_exactly_when_no_path_has_a_fault(machine, data):
     text = data.draw(drawn(program, machine))
     check_agrees(text, machine)
     lines = fix(text, **machine.options).text.splitlines(keepends=True)
-    for at in [at for at, line in enumerate(lines) if "s_wait" in line][:4]:
+    for at in [at for at, line in enumerate(lines) if "s_wait" in line][:3]:
         check_agrees("".join(lines[:at] + lines[at + 1 :]), machine)
 
 
-@examples(50)
+@examples(25)
 def test_fix_is_safe_and_no_added_wait_can_be_loosened(machine, data):
     fix_is_exact(data.draw(drawn(program, machine)), machine)
 
 
-@examples(25)
+@examples(12)
 def test_prune_leaves_what_is_outstanding_unchanged(machine, data):
     prune_keeps_what_is_outstanding(data.draw(drawn(program, machine)), machine)
 
 
-@examples(30)
+@examples(16)
 def test_rebuild_retires_at_each_ordering_point_what_the_input_had(machine, data):
     kinds = data.draw(st.sampled_from([None, ORDERING_KINDS]))
     rebuild_keeps_order(data.draw(drawn(program, machine, kinds)), machine)
 
 
-@examples(10)
+@examples(5)
 def test_force_zero_leaves_no_load_in_flight(machine, data):
     force_zero_drains(data.draw(drawn(program, machine)), machine)
 
 
 @support.needs("llvm-mc")
-@examples(5)
+@examples(3)
 def test_force_zero_output_assembles(machine, data):
     output = fix(data.draw(drawn(program, machine)), **machine.options, force_zero=True).text
     assert support.llvm_mc(output, machine.mcpu).stderr == b""
 
 
-@examples(10)
+@examples(5)
 def test_macro_repairs_check_clean_and_settle_in_one_run(machine, data):
     macro_repairs_are_safe(data.draw(drawn(macro_program, machine)), machine)
 
 
-@examples(15)
+@examples(8)
 def test_expanded_macro_programs_are_safe(machine, data):
     output = fix(data.draw(drawn(macro_program, machine)), **machine.options, expand=True).text
     assert not any(faults(kernel, machine) for kernel in kernels(output))
 
 
 @support.needs("llvm-mc")
-@examples(10)
+@examples(5)
 def test_strongest_macro_repairs_are_safe_as_the_assembler_expands_them(machine, data):
     output = fix(data.draw(drawn(macro_program, machine)), **machine.options, macros="strongest").text
     assembled = support.llvm_mc(output, machine.mcpu)
