@@ -12,6 +12,7 @@ from gcnasm_wait import lexer
 from gcnasm_wait.control import Control, Refusal, Walk
 from gcnasm_wait.dataflow import order_blocks
 from gcnasm_wait.decode import Decoder
+from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
@@ -106,16 +107,20 @@ def _decoder(program: Program, declared: Declarations, options: Options) -> Deco
     target = program.target
     # Before gfx9, flat is how global memory is reached. A split work-group has no LDS.
     no_lds = declared.descriptors > 0 and sum(declared.split_groups) == declared.descriptors
-    generic_flat = options.flat == "generic" if options.flat else target.among("gfx9-") and not no_lds
-    doubtful_flat = options.flat is None and not target.among("gfx9-")
+    generic_flat = (
+        options.flat == "generic"
+        if options.flat
+        else target.among(features.GLOBAL_INSTRUCTIONS) and not no_lds
+    )
+    doubtful_flat = options.flat is None and not target.among(features.GLOBAL_INSTRUCTIONS)
     assumed = Assumptions(generic_flat, doubtful_flat, options.lds_dma == "wait", options.strict)
     return Decoder(target, _is_wave64(program, declared, options), assumed, program.symbols)
 
 
 def _is_wave64(program: Program, declared: Declarations, options: Options) -> bool:
-    if options.wave64 or not program.target.among("gfx10.1-"):
+    if options.wave64 or not program.target.among(features.WAVE32):
         return True
-    if program.target.among("gfx12.5") or declared.wave32:
+    if program.target.among(features.WAVE32_ONLY) or declared.wave32:
         return False in declared.wave32
     for statement in program.statements:  # the first lane mask shows it
         if statement.kind == lexer.INSTRUCTION:

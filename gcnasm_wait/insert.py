@@ -6,6 +6,7 @@ A wait that already stands just before the consumer is tightened. Otherwise a ne
 from typing import NamedTuple
 
 from gcnasm_wait.brackets import RemovedWait
+from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import EXP, Counts, covers, strongest
@@ -153,7 +154,7 @@ def _opens_shader(function: Function, position: int) -> bool:
     """Whether it sets the priority or mode with which the hardware requires some entries to begin."""
     return (
         bool(function.code[position].traits & op.PROLOGUE)
-        and function.decoder.target.among("gfx11.5-")
+        and function.decoder.target.among(features.OPENING_SETTINGS)
         and any(block.entry and block.start == position for block in function.blocks)
     )
 

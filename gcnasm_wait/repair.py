@@ -101,6 +101,7 @@ class Repair:
 
     def _counter_waits(self) -> None:
         if not self.origins.is_flat:
+            self._waits_on_edges()
             self._waits_at_calls()
             self._waits_on_shared_lines()
         for number, function in enumerate(self.functions):
@@ -112,6 +113,16 @@ class Repair:
                 )
             elif edits:
                 self._make([Proposal(number, [edit], function.index(edit.position)) for edit in edits], False)
+
+    def _waits_on_edges(self) -> None:
+        """A wait that belongs before a loop goes there, and not at a call inside it."""
+        proposals: list[Proposal] = []
+        for number, function in enumerate(self.functions):
+            if len(function.blocks) > 1:
+                plan = PlacedPlan(function, self.rewriter).run()
+                plan.sites = []
+                proposals += [Proposal(number, [edit], -1) for edit in self.inserter.edits(plan)]
+        self._make(proposals, False)
 
     def _waits_at_calls(self) -> None:
         plans = [Plan(function).run() for function in self.functions]

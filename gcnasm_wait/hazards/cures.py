@@ -1,5 +1,6 @@
 """Collects the cures that are not counted, so that all that one consumer needs becomes one edit."""
 
+from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import AT, BEFORE, Block, Edit
@@ -93,7 +94,7 @@ class Cures:
                 self._held |= instruction.held
         source = sum(function.code[position].fields[1:2]) & r.VECTORS
         modal = function.traits & (op.SET_BANKS | op.SET_HWREG)
-        forwards = self.decoder.wave64 and self.decoder.target.among("gfx11 gfx11.5")
+        forwards = self.decoder.wave64 and self.decoder.target.among(features.PARTIAL_FORWARDING)
         if source.bit_count() != 1 or source & self._held or modal or forwards:
             return self.decoder.make("v_cmp_eq_u32", "null, 0, 0")
         name = r.name_of(source)

@@ -6,6 +6,7 @@ Instructions that do no work may lie between. Sources are functions of LLVM's GC
 from typing import Final
 
 from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import HWREG_MODE, MESSAGE_DEALLOC_VGPRS
 from gcnasm_wait.function import AFTER, BEFORE, LAUNCHED, Block, Edit, Function
@@ -51,7 +52,7 @@ def _directly_before(function: Function, block: Block, position: int, name: str,
 def missing_escort_nops(scan: Scan) -> list[Hazard]:
     function = scan.function
     hazards: list[Hazard] = []
-    if scan.book.has("gfx11-gfx12"):  # SIInsertWaitcnts
+    if scan.book.has(features.NOP_BEFORE_DEALLOCATION):  # SIInsertWaitcnts
         for position, block in _sites(function, op.MESSAGE).items():
             releases = function.code[position].value == MESSAGE_DEALLOC_VGPRS
             if releases and not _directly_before(function, block, position, "s_nop", 1):
@@ -59,7 +60,7 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                 hazards.append(
                     with_s_nop(scan, block, position, 1, Reason("nop-before-dealloc", -1, message))
                 )
-    if scan.book.has("gfx12.5"):  # fixSetRegMode, which matches only hwreg(MODE, 0, 1)
+    if scan.book.has(features.ESCORTED_INSTRUCTIONS):  # fixSetRegMode, which matches only hwreg(MODE, 0, 1)
         for position, block in _sites(function, op.SET_HWREG).items():
             there = _directly_before(function, block, position, "v_nop", _V_NOPS_BEFORE_MODE)
             if function.code[position].value & 0xFFFF == HWREG_MODE and there < _V_NOPS_BEFORE_MODE:

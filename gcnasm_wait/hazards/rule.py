@@ -45,7 +45,7 @@ class Rule:
     One that matches `ended_by` removes the hazard, and so does the second that matches `ended_by_two`.
     With `ended_by_rewrite`, so does a SALU write of all the registers, except under `--strict`.
     With `via`, there is no hazard unless such an instruction lies between. `only_if` judges the pair.
-    `needs` names a feature: `wave64`, or `xnack` (known to be on; under `--strict`, not known to be off).
+    `needs` names a feature: `wave64`, or `xnack` (not known to be off).
     """
 
     def __init__(

@@ -5,6 +5,7 @@ All pattern matching happens here, once for each distinct set of tags. Searches 
 
 from typing import Final
 
+from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.targets import Target
@@ -111,12 +112,11 @@ class Rulebook:
         self.longest_nop = next(n for families, n in _LONGEST_NOP if target.among(families))
         self._depctr = Depctr(target)
         self._among: dict[str, bool] = {}
-        # Code that leaves xnack open mostly runs with it off, and is written for that.
-        features = {"": True, "wave64": wave64, "xnack": target.replays and (strict or bool(target.xnack))}
+        present = {"": True, "wave64": wave64, "xnack": target.replays}
         rules = [
             rule
             for rule in _tables(target)
-            if (strict or not rule.strict) and features[rule.needs] and self.has(rule.families)
+            if (strict or not rule.strict) and present[rule.needs] and self.has(rule.families)
         ]
         self.entries = [Entry(rule, number) for number, rule in enumerate(rules)]
         self.lasting = [entry for entry in self.entries if entry.rule.reach == FOREVER]
@@ -185,13 +185,13 @@ def _tables(target: Target) -> list[Rule]:
     """Only the tables that the target needs are imported."""
     from gcnasm_wait.hazards import memory_rules
 
-    if target.among("gfx10.1-"):
+    if target.among(features.WAVE32):
         from gcnasm_wait.hazards import rdna_rules
 
         return [*rdna_rules.RULES, *memory_rules.RULES]
     from gcnasm_wait.hazards import gcn_rules
 
-    if target.among("gfx908-"):
+    if target.among(features.MATRIX_INSTRUCTIONS):
         from gcnasm_wait.hazards import mfma_rules
 
         return [*mfma_rules.RULES, *gcn_rules.RULES, *memory_rules.RULES]

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.cures import Cures
@@ -34,15 +35,15 @@ def missing_padding(function: Function, strict: bool) -> list[Hazard]:
 
 def _uncounted(function: Function, strict: bool) -> list[Hazard]:
     book = _book(function, strict)
-    if book.has("gfx6-gfx950"):
-        return stale_vccz(function) if function.traits & op.READS_VCCZ else []
-    if book.has("gfx10.3"):
-        return []
+    if not book.has(features.LASTING_HAZARDS):
+        return (
+            stale_vccz(function) if function.traits & op.READS_VCCZ and book.has(features.STALE_VCCZ) else []
+        )
     scan = Scan(function, book)
     cures = Cures(scan)
-    if book.has("gfx12.5"):
+    if book.has(features.ESCORTED_INSTRUCTIONS):
         cure_escort_waits(scan, cures)
-    if book.has("gfx11.5") and not function.is_kernel:
+    if book.has(features.EXPORT_PRIORITY) and not function.is_kernel:
         cure_export_priority(scan, cures)
     made = Made({}, cures.ends)
     for suspect in suspects(scan, book.unpadded):
@@ -51,11 +52,11 @@ def _uncounted(function: Function, strict: bool) -> list[Hazard]:
             if found is not None:
                 cures.apply(suspect.block, suspect.position, found)
     cure_lasting(scan, cures)
-    if book.has("gfx12"):
+    if book.has(features.SGPR_READ_HAZARD):
         cure_sgpr_reads(scan, cures, masks_only=False)
-    elif book.has("gfx11 gfx11.5") and function.decoder.wave64:
+    elif book.has(features.LANE_MASK_HAZARD) and function.decoder.wave64:
         cure_sgpr_reads(scan, cures, masks_only=True)
-    if book.has("gfx12-") and function.traits & op.SET_HWREG:
+    if book.has(features.EXPERT_SCHEDULING) and function.traits & op.SET_HWREG:
         cure_expert_mode(scan, cures)
     return cures.hazards()
 

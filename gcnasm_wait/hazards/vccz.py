@@ -14,6 +14,7 @@ from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.events import LOADS_CORRUPT_VCCZ
 from gcnasm_wait.function import BEFORE, Block, Edit, Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.scan import idle_before, last_before
@@ -26,7 +27,7 @@ _LOADING: Final = 2
 class _Vccz(Analysis[int]):
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.loads_corrupt = function.decoder.target.among("gfx6 gfx7")
+        self.loads_corrupt = function.decoder.target.among(LOADS_CORRUPT_VCCZ)
         self.found: dict[int, Block] = {}
 
     def initial(self, block: Block) -> int:
