@@ -38,6 +38,7 @@ _FLAT: Final = Reason("flat", "a pending flat operation may reach LDS; --flat gl
 _IDLE: Final = Reason("idle wait", "s_wait_idle waits for more than the counters")
 _RUN_TIME: Final = Reason("run-time count", "its count depends on a register, so it is not relied on")
 _NO_REGISTER: Final = Reason("fence", "no register ever needs this counter, so it may be a fence")
+_FAR_ORDER: Final = Reason("order", "what it retires may be in flight at an ordering point far from here")
 _STORE: Final = "it may be a fence, which the text cannot show, since it retires"
 
 
@@ -95,15 +96,26 @@ class CounterWaits:
         conflicts, cover = trials.survey(position, counter)
         if deciding is not None:
             consumers: dict[int, Conflict] = {}
-            for conflict in deciding, *conflicts:
+            for conflict in deciding, *[each for each in conflicts if r.whole(each.registers)]:
                 consumers.setdefault(conflict.position, conflict)
             field.needs = [self._need(conflict) for conflict in consumers.values()]
+            field.split = self._split(position, count, deciding, conflicts)
         elif cover >= 0 and any(function.code[at].loads | function.code[at].held for at in producers):
             field.cover = function.index(cover)
         field.advised = field.weakest
         if field.weakest != count:
             self._keep(field, position, counter, count, producers)
         return field
+
+    def _split(
+        self, position: int, count: int, deciding: Conflict, conflicts: list[Conflict]
+    ) -> tuple[int, int] | None:
+        """A count that only a later consumer needs cannot be loosened, yet it stalls sooner than it must."""
+        first = conflicts[0].position if conflicts else deciding.position
+        if first == deciding.position or self._standing(position) or self._neighbours(position):
+            return None
+        needed = min(conflict.age for conflict in conflicts if conflict.position == first)
+        return (self.function.index(first), needed) if needed > max(count, deciding.age) else None
 
     def _keep(self, field: Field, position: int, counter: int, count: int, producers: dict[int, int]) -> None:
         """Say why a count that `check` would let go should stay. These are the rules of `--rebuild`."""
@@ -119,7 +131,9 @@ class CounterWaits:
         if self.guards:
             loosest = self.counters.largest[counter] if field.weakest is None else field.weakest
             field.advised, conflict = self.trials.limit(position, counter, loosest, True)
-            if conflict is not None:
+            if conflict is not None and conflict.position < 0:
+                field.kept.append(_FAR_ORDER)
+            elif conflict is not None:
                 field.kept.append(self._ordering(conflict.position, "what it retires must finish before"))
         for at, age in producers.items():
             event = function.code[at].event

@@ -87,6 +87,8 @@ class _Depths(Analysis[Depth]):
             depth[counter] = 0
         if instruction.traits & op.ENDS_REPLAY:
             depth[q.X] = 0
+        # What has finished cannot be replayed.
+        depth[q.X] = min(depth[q.X], depth[q.LOAD] + depth[q.STORE] + depth[q.KM])
         for queue in (*event.queues, event.hold_queue) if event is not None else ():
             if queue >= 0:
                 counter = self.counters.counter_of[queue]

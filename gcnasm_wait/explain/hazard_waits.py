@@ -41,7 +41,7 @@ def add_hazard_waits(function: Function, waits: dict[int, Wait], strict: bool) -
 
     _keep_spare(prober, waits, "it is a wait state that a hazard needs before")
     if not strict and any(_is_spare(function, position, wait) for position, wait in waits.items()):
-        _keep_spare(Prober(function, True), waits, "--strict asks for it before")
+        _keep_spare(Prober(function, True), waits, "--strict asks for it before", "strict")
     for hazard in prober.hazards:
         edit = hazard.edits[0] if hazard.edits else None
         position = edit.position if edit is not None and edit.where == AT else hazard.consumer
@@ -119,12 +119,12 @@ def _is_spare(function: Function, position: int, wait: Wait) -> bool:
     return all(field.advised is None for field in wait.fields)
 
 
-def _keep_spare(prober: Prober, waits: dict[int, Wait], text: str) -> None:
+def _keep_spare(prober: Prober, waits: dict[int, Wait], text: str, subject: str = "") -> None:
     """Try deleting the instructions of which no count is needed."""
     function = prober.function
     spare = {position: NOTHING for position, wait in waits.items() if _is_spare(function, position, wait)}
     for position, hazard in prober.uncovered(spare).items():
-        waits[position].kept.append(Reason(hazard.rule, text, function.index(hazard.consumer)))
+        waits[position].kept.append(Reason(subject or hazard.rule, text, function.index(hazard.consumer)))
 
 
 def _need(function: Function, hazard: Hazard) -> Need:

@@ -54,6 +54,8 @@ class Field:
     kept: list[Reason] = field(default_factory=list)
     #: A later wait that would retire the same operations.
     cover: int = -1
+    #: If the first consumer needs less than a later one: its statement, and the count that it needs.
+    split: tuple[int, int] | None = None
 
     @property
     def status(self) -> Status:

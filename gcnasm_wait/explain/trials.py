@@ -3,7 +3,7 @@
 The function is safe as it stands, and is solved once. A weaker count only adds to the state, so a
 trial starts at the wait and carries the difference forward with the very steps that `check` takes. A
 path is dropped once its state is covered by the solved one, which is usually at the next wait, or
-once nothing that it adds is live. States only grow, so a trial ends, and its verdict is exact.
+once nothing that it adds is live. States only grow, so a trial ends, and its verdict on safety is exact.
 """
 
 from heapq import heappop, heappush
@@ -23,6 +23,8 @@ _SHORT_TRIAL: Final = 4
 #: How many consumers a survey lists, and through how many blocks it looks for them.
 _MOST_CONSUMERS: Final = 16
 _SURVEY_BLOCKS: Final = 32
+#: What is still live this many blocks on is taken to reach an ordering point, which errs towards keeping.
+_ORDERING_BLOCKS: Final = 64
 
 
 class Conflict(NamedTuple):
@@ -79,6 +81,7 @@ class Trials:
         """How far a count can be raised, up to `loosest`.
 
         With `tagged`, what the present count retires gets the tags that `--rebuild` would leave on it.
+        The conflict's position is then -1 if it is too far away to be sure of.
         """
         safe, unsafe = (self.function.code[position].counts or {})[counter], loosest + 1
         count, conflict = safe + 1, None
@@ -134,6 +137,8 @@ class _Trial:
             self.visits += 1
             if self.wanted > 1 and self.visits > _SURVEY_BLOCKS:
                 break
+            if self.tagger is not None and self.visits > _ORDERING_BLOCKS:
+                return [Conflict(-1, self.queues[0], 0, 0)]
             block = self.trials.function.blocks[heappop(self.work)]
             self.due.remove(block.index)
             self._walk(block, block.start, self.states[block.index])

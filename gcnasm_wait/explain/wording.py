@@ -103,13 +103,18 @@ def _remarks(explanation: Explanation, field: Field) -> list[Remark]:
     remarks = [Remark("producer", at, f"{verb} {explanation.text(at)}") for at in field.retires]
     if field.unlisted:
         remarks.append(Remark("note", -1, f"{verb} {field.unlisted}"))
-    remarks += _consumers(explanation, field.needs)
+    remarks += _consumers(explanation, field.needs, f"if weaker than {field.spell(field.weakest or 0)}, ")
+    if field.split is not None:
+        at, count = field.split
+        remarks.append(
+            Remark("note", at, f"could be split: this first consumer needs only {field.spell(count)}")
+        )
     if field.cover >= 0:
         remarks.append(Remark("note", field.cover, f"without it, {explanation.text(field.cover)} takes over"))
     return remarks + [_kept(explanation, each.text, each.at) for each in field.kept]
 
 
-def _consumers(explanation: Explanation, needs: list[Need], lead: str = "if it is weaker, ") -> list[Remark]:
+def _consumers(explanation: Explanation, needs: list[Need], lead: str) -> list[Remark]:
     remarks = []
     for need in needs:
         if need.producer >= 0:
@@ -160,6 +165,8 @@ def _field_note(fields: list[Field]) -> str:
     elif status == "over-strong":
         advised = count_range(first, [field.advised for field in fields])
         words = [*words, f"{advised} would do"] if advised else [f"{first.name} not needed"]
+    elif any(field.split for field in fields):
+        words.append("could be split")
     if kept:
         words = [*words, f"kept: {kept}"] if needs or status != "exact" else [f"{first.name} kept: {kept}"]
     return ", ".join(words)

@@ -83,8 +83,10 @@ class _Rows:
         for index, statement in enumerate(explanation.program.statements):
             is_code = index in explanation.spots
             encoded = layout is not None and index in layout.encoded
-            if statement.frame.call is None:
-                self._copy_lines(statement.line + 1)
+            outermost = statement
+            while outermost.frame.call is not None:
+                outermost = outermost.frame.call
+            self._copy_lines(outermost.line + 1)
             if statement.frame.call is None and not encoded:
                 self.of[index] = len(self.text) - 1
             elif is_code or statement.kind == lexer.LABEL:

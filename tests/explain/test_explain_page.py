@@ -88,6 +88,11 @@ def test_each_expansion_of_a_macro_has_its_own_rows(page):
     assert "2 expansions" in page.texts("#detail")[0]
 
 
+def test_repetition_is_followed_by_its_expansion(page):
+    page.open(explain("k:\n.rept 2\ns_nop 0\n.endr\ns_endpgm\n", "gfx942"))
+    assert page.lines("") == [1, 2, 3, 3, 3, 4, 5]
+
+
 def test_text_from_the_input_is_only_ever_text(page):
     markup = "</script><!--<img src=x onerror=alert(1)> &amp; $data"
     text = f'"<i>k":\ns_waitcnt vmcnt(0) ; {markup}\ns_endpgm ; \udcff\n'
@@ -123,4 +128,8 @@ def test_document_stays_small_at_40000_instructions(page):
     assert page.press(END) == 42002
     assert page.press("p") == 41983
     assert page.texts("#blocks g.current title") == [".L1999"]
+    for distance in -90, 250, -5000:
+        page.browser.execute_script(f"listing.view.scrollTop += {distance}; listing.draw()")
+        lines = page.lines("")
+        assert lines == list(range(lines[0], lines[-1] + 1))
     assert len(page.texts("*")) < 2500

@@ -18,6 +18,13 @@ SCALAR = "s_load_dword s4, s[2:3], 0x0"
 DIRECT = "v_mov_b32 v1, 0 | v_mov_b32 v2, 0 | v_mov_b32 v3, 0 | lds_param_load v1, attr0.x"
 
 CASES = [
+    (
+        "gfx942",
+        f"{LOAD} | {OTHER} | s_waitcnt vmcnt(0) ; < | {USE} | {STORE}",
+        "exact",
+        "vmcnt for v2 v1, could be split",
+    ),
+    ("gfx942", f"{OTHER} | {LOAD} | s_waitcnt vmcnt(0) ; < | {USE} | {STORE}", "exact", "vmcnt for v1 v2"),
     ("gfx942", f"{LOAD} | {OTHER} | s_waitcnt vmcnt(1) ; < | {USE}", "exact", "vmcnt for v1"),
     (
         "gfx942",
@@ -159,6 +166,13 @@ def test_nops_of_a_large_function_are_told_apart():
     weakest = [wait.fields[0].weakest for wait in waits_by_line(explanation).values()]
     assert weakest == weakest[:5] * 299 + weakest[-5:]
     assert weakest[:4] == [3, None, 0, 1]
+
+
+@pytest.mark.parametrize(("blocks", "reason"), [(5, "s_barrier"), (100, "order")])
+def test_wait_is_kept_for_a_barrier_near_or_far(blocks, reason):
+    between = "".join(f"s_cbranch_scc1 .L{n}\n{USE}\n.L{n}:\n" for n in range(blocks))
+    explanation = explain(f"k:\n{STORE}\ns_waitcnt vmcnt(0)\n{between}s_barrier\ns_endpgm\n", "gfx942")
+    assert wording.summary([waits_by_line(explanation)[3]]) == f"vmcnt kept: {reason}"
 
 
 def test_depth_is_the_most_on_any_path():
