@@ -43,7 +43,12 @@ def explain(function: Function, position: int, found: Found) -> Reason:
             f"{consumer} joins a group of memory instructions that xnack may replay, and that {fault}: "
             "0 wait states before it, 1 needed"
         )
-        return Reason(rule.name, found.producer, message, "the group has this load")
+        return Reason(
+            rule.name,
+            found.producer,
+            message,
+            "the group has this load; a target with :xnack- has no such groups",
+        )
     if rule.search == PARTIAL_FORWARDING:
         message = (
             f"{consumer} reads {register} and another VGPR just written on either side of a write of exec"
