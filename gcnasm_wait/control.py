@@ -4,6 +4,11 @@ A *context* is the chain of subroutine calls that is open. A block exists once f
 reaches it. The addresses in registers flow along the edges as they are found, since they decide
 where indirect jumps lead. A newly found destination inside a block splits it, and the walk starts
 over; there are finitely many positions, so that ends.
+
+Some kernels make their own calls: a getpc, a branch, and later a jump back through that register. Merged
+at the joins, such addresses would send each caller's loads to every other caller. So if a jump has
+several destinations or none, the walk is repeated *apart*: a block then also exists once for each set of
+values in the registers that decide later jumps, up to a limit past which the merged walk stands.
 """
 
 from bisect import bisect_left, bisect_right
@@ -11,16 +16,31 @@ from typing import Final
 
 from gcnasm_wait import addresses
 from gcnasm_wait import operands as syntax
-from gcnasm_wait.addresses import ELSEWHERE, NOWHERE, UNKNOWN, Addresses, Registers, Value
+from gcnasm_wait.addresses import (
+    ELSEWHERE,
+    NOWHERE,
+    UNKNOWN,
+    Addresses,
+    Registers,
+    Value,
+    is_position,
+    is_stray,
+)
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
 from gcnasm_wait.function import LAUNCHED, Block
+from gcnasm_wait.jump_inputs import JumpInputs
 from gcnasm_wait.listing import DATA, Listing, NeedsLayout, Piece
 
 #: Instructions, counting a subroutine once for each context.
 MOST_INSTRUCTIONS: Final = 20_000_000
 MOST_CALL_DEPTH: Final = 32
+#: Copies of one block, and instructions over all the walks that keep a function's addresses apart.
+MOST_VARIANTS: Final = 256
+MOST_INSTRUCTIONS_APART: Final = 1_000_000
+
+_UNSEEN: Final = "the text does not show where this {} leads"
 
 _Context = tuple[int, ...]  # the positions of the calls, outermost first
 
@@ -32,6 +52,10 @@ class Refusal(Exception):
         super().__init__(message)
         self.position = position
         self.code = code
+
+
+class _TooManyVariants(Exception):
+    pass
 
 
 class _Node:
@@ -136,10 +160,13 @@ class Walk:
         self.control = control
         self.listing = control.listing
         self.entries = entries
+        #: While addresses are kept apart: the registers that decide later jumps.
+        self._deciding: JumpInputs | None = None
+        self._spent = 0
         self._reset()
 
     def _reset(self) -> None:
-        self.addresses = Addresses(self.listing)
+        self.addresses = Addresses(self.listing, 0 if self._deciding is None else self._deciding.registers)
         self.pieces = {piece.start: piece for piece in self.entries}
         self.blocks: list[Block] = []
         #: The positions that are called as subroutines.
@@ -153,12 +180,36 @@ class Walk:
         self._size = 0
         self._live = True
         self._guessed_tail_call = -1
+        self._guessed_call = -1
+        #: Whether keeping addresses apart may settle a jump or call, or tell its destinations apart.
+        self._vague = False
+        self._variants: dict[tuple[_Context, int], dict[frozenset[tuple[int, addresses.Values]], _Node]] = {}
 
     def run(self) -> None:
         """Afterwards `refusal` says what, if anything, could not be followed."""
+        self._follow(False)
+        if not self._vague or isinstance(self.refusal, NeedsLayout):
+            return
+        if not any(piece.traits & op.GET_PC for piece in self.pieces.values()) and not self.subroutines:
+            return
+        # Arithmetic that decides no jump, as for the address of a table, is seen only by the merged walk.
+        rigid, understood = self.addresses.rigid, self.refusal is None
+        self._deciding = deciding = JumpInputs(self.listing.code)
+        try:
+            while deciding.widen(self.blocks):
+                self._follow(True)
+            failed = understood and isinstance(self.refusal, Refusal)
+        except _TooManyVariants:
+            failed = True
+        if failed:
+            self._deciding = None
+            self._follow(True)
+        self.addresses.rigid |= rigid
+
+    def _follow(self, again: bool) -> None:
         leaders = -1
         while leaders != len(self.control.leaders):
-            if leaders >= 0:
+            if again or leaders >= 0:
                 self._reset()
             leaders = len(self.control.leaders)
             for piece in self.entries:
@@ -195,6 +246,10 @@ class Walk:
                 if guess >= 0 and self.refusal is None and self.listing.has_label(start, stop):
                     message = "this jump may be a tail call, or may lead to code that nothing else reaches"
                     self.refusal = Refusal(guess, "unresolved-jump", message)
+                if self._guessed_call >= 0 and self.refusal is None:
+                    if any(not code[at].traits & op.FILLER for at in range(start, stop)):
+                        message = _UNSEEN.format("call") + ", and there is code that nothing else reaches"
+                        self.refusal = Refusal(self._guessed_call, "unresolved-jump", message)
                 self._enter(start)
                 self._drain()
 
@@ -203,17 +258,10 @@ class Walk:
         if nodes is None:
             nodes = self._nodes[context] = {}
         node = nodes.get(position)
+        if self._deciding is not None and self._live:
+            return self._variant(position, context, known, self._deciding.masks.get(position, 0))
         if node is None:
-            leaders = self.control.leaders
-            after = bisect_right(leaders, position)
-            if leaders[after - 1] != position:
-                leaders.insert(after, position)
-                after += 1
-            node = nodes[position] = _Node(Block(position, leaders[after]), context, known, self._live)
-            self.blocks.append(node.block)
-            self._queue.append(node)
-            self._reached.add(position)
-            self._size += leaders[after] - position
+            node = nodes[position] = self._open(position, context, known)
         elif (known or node.known) and node.live == self._live:
             joined = addresses.join(node.known, known)
             if joined is not node.known:
@@ -221,6 +269,31 @@ class Walk:
                 if not node.queued:
                     node.queued = True
                     self._queue.append(node)
+        return node
+
+    def _open(self, position: int, context: _Context, known: Registers) -> _Node:
+        leaders = self.control.leaders
+        after = bisect_right(leaders, position)
+        if leaders[after - 1] != position:
+            leaders.insert(after, position)
+            after += 1
+        node = _Node(Block(position, leaders[after]), context, known, self._live)
+        self.blocks.append(node.block)
+        self._queue.append(node)
+        self._reached.add(position)
+        self._size += leaders[after] - position
+        return node
+
+    def _variant(self, position: int, context: _Context, known: Registers, deciding: int) -> _Node:
+        known = {register: values for register, values in known.items() if deciding >> register & 1}
+        variants = self._variants.setdefault((context, position), {})
+        key = frozenset(known.items())
+        node = variants.get(key)
+        if node is None:
+            if len(variants) == MOST_VARIANTS or self._spent > MOST_INSTRUCTIONS_APART:
+                raise _TooManyVariants
+            node = variants[key] = self._nodes[context][position] = self._open(position, context, known)
+            self._spent += node.block.end - position
         return node
 
     def _link(self, node: _Node, position: int, context: _Context, known: Registers, piece: Piece) -> None:
@@ -241,7 +314,7 @@ class Walk:
         instruction = self.listing.code[last]
         flow = instruction.opcode.flow
         before = known
-        if known or piece.traits & op.GET_PC:
+        if known or piece.traits & op.GET_PC or self._deciding is not None:
             before = self.addresses.run(block.start, last, known) if flow != op.NEXT else known
             known = self.addresses.run(last if flow != op.NEXT else block.start, block.end, before)
         if flow in (op.NEXT, op.CONDITIONAL):
@@ -286,15 +359,19 @@ class Walk:
         local = [
             callee.plus
             for callee in callees
-            if callee is not None and callee.plus >= 0 and callee.minus < 0
+            if callee is not None and is_position(callee)
             if not (link == r.RETURN_ADDRESS and self.control.is_callable(callee.plus))
         ]
+        # Compilers call through s[30:31]. Any other link is a sign of a routine in this very code.
+        doubtful = None in callees and link != r.RETURN_ADDRESS
+        stray = any(is_stray(callee) for callee in callees)
+        if node.live and (doubtful or stray):
+            self._vague = True
+            self._guessed_call = position
         # If only some callees drain, the call as a whole is not relied on to.
         self.crossings[position] = 0 if local else op.CALLS
         if len(local) < len(callees):
             self._link(node, position + 1, node.context, known, piece)
-        if local and (position in node.context or len(node.context) == MOST_CALL_DEPTH):
-            raise Refusal(position, "limit", f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep")
         if local and self._size > MOST_INSTRUCTIONS:
             message = (
                 f"with each call of a subroutine counted, the code passes {MOST_INSTRUCTIONS:,} instructions"
@@ -302,25 +379,40 @@ class Walk:
             raise Refusal(position, "limit", message)
         inside = {**known, r.lowest(link): frozenset([Value(position + 1, NOWHERE, 0)])}
         for callee in sorted(local):
-            self.subroutines.add(callee)
-            self._link(node, callee, (*node.context, position), inside, piece)
+            context = node.context
+            if callee - 1 in context and not self.control.targets.get(position):  # a coroutine yields
+                self._vague = True
+                self._link(node, callee, context[: context.index(callee - 1)], inside, piece)
+            elif position in context or len(context) == MOST_CALL_DEPTH:
+                message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
+                raise Refusal(position, "limit", message)
+            else:
+                self.subroutines.add(callee)
+                self._link(node, callee, (*context, position), inside, piece)
+        if stray:
+            raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
 
     def _jump(self, node: _Node, targets: addresses.Values, known: Registers, piece: Piece) -> None:
         position, context, code = node.block.end - 1, node.context, self.listing.code
         through = code[position].reads
+        if node.live and len(targets) > 1:
+            self._vague = True
         for target in sorted(targets, key=lambda value: value or Value(NOWHERE, NOWHERE, 0), reverse=True):
-            if target is not None and target.plus >= 0 and target.minus < 0:
+            if target is not None and is_position(target):
                 if target.plus - 1 in context:
                     self._link(node, target.plus, context[: context.index(target.plus - 1)], known, piece)
                 elif self.control.is_callable(target.plus):
                     self.crossings[position] = op.CALLS
                 else:
                     self._link(node, target.plus, context, known, piece)
+            elif is_stray(target):
+                continue
             elif context and through == code[context[-1]].writes:  # saved and restored out of sight
                 self._link(node, context[-1] + 1, context[:-1], known, piece)
             elif context or not any(self.control.may_be_callable(entry) for entry in self.entries):
                 hint = f"; if this returns, declare '.type {piece.name or 'NAME'},@function'"
-                message = "the text does not show where this jump leads"
+                message = _UNSEEN.format("jump")
+                self._vague = self._vague or node.live
                 returns = through == r.RETURN_ADDRESS and piece.name not in self.listing.declared.kernels
                 raise Refusal(position, "unresolved-jump", message + hint if returns else message)
             elif through == r.RETURN_ADDRESS and target is None:
@@ -329,3 +421,6 @@ class Walk:
                 self.crossings[position] = op.CALLS
                 if target is None:
                     self._guessed_tail_call = position
+        if any(is_stray(target) for target in targets):
+            self._vague = self._vague or node.live
+            raise Refusal(position, "unresolved-jump", _UNSEEN.format("jump"))
