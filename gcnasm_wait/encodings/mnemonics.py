@@ -12,7 +12,6 @@ ENCODING_SUFFIX: Final = re.compile(r"(?:_e32|_e64|_dpp|_sdwa)+$")
 _ADDED: Final = {
     "gfx8": r"v_(add|sub|subrev)_i32",
     "gfx9-gfx950": r"v_(addc|subb|subbrev)_u32|v_subrev_i32",
-    "gfx908-gfx950": r"v_accvgpr_read",
 }
 # The assembler takes this on gfx12.0, but its operand means nothing there and LLVM gives it no credit.
 _REFUSED: Final = {"gfx12-": "s_waitcnt"}
