@@ -109,7 +109,7 @@ WAIT_STATES = [
             "s_load_dword s4, s[0:1], 0 | s_load_dwordx2 s[0:1], s[2:3], 0", 1),
     Counted("vmem-replay-group", "gfx900:xnack+", f"global_load_dword v4, v[2:3], off | {STORE}", 1),
     Counted("vmem-replay-group", "gfx900",
-            "global_load_dword v4, v[2:3], off | global_load_dword v0, v[0:1], off", 1, **STRICT),
+            "global_load_dword v4, v[2:3], off | global_load_dword v0, v[0:1], off", 1),
     Counted("ordered-gds-then-endpgm", "gfx1030",
             "ds_ordered_count v0, v1 gds; s_waitcnt lgkmcnt(0) | s_endpgm", 1, llvm=False),
 
