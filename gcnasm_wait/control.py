@@ -39,6 +39,8 @@ MOST_CALL_DEPTH: Final = 32
 #: Copies of one block, and instructions over all the walks that keep a function's addresses apart.
 MOST_VARIANTS: Final = 256
 MOST_INSTRUCTIONS_APART: Final = 1_000_000
+# A walk goes on after a refusal only to learn what code it spans, for which more contexts are no help.
+_ENOUGH_WHEN_REFUSED: Final = 50_000
 
 _UNSEEN: Final = "the text does not show where this {} leads"
 
@@ -386,6 +388,8 @@ class Walk:
             elif position in context or len(context) == MOST_CALL_DEPTH:
                 message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
                 raise Refusal(position, "limit", message)
+            elif self.refusal is not None and self._size > _ENOUGH_WHEN_REFUSED and callee in self._reached:
+                self._link(node, position + 1, context, known, piece)
             else:
                 self.subroutines.add(callee)
                 self._link(node, callee, (*context, position), inside, piece)

@@ -18,7 +18,7 @@ def lines(*parts):
 
 
 def expect(text, mcpu="gfx900", **options):
-    """The findings other than hazards are just those that `; !code` comments announce, `; !` a missing wait."""
+    """Hazards aside, the findings are those that `; !code` comments announce. `; !` is a missing wait."""
     result = gcnasm_wait.check(text, mcpu=mcpu, **options)
     marks = [(n, re.search(r"; !([\w-]*)", line)) for n, line in enumerate(text.splitlines(), 1)]
     wanted = [(n, mark.group(1) or "missing-wait") for n, mark in marks if mark]

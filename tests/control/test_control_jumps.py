@@ -10,7 +10,8 @@ GET, SET, CARRY = "s_getpc_b64 s[4:5]", "s_setpc_b64 s[4:5]", "s_addc_u32 s5, s5
 
 LONG_BRANCHES = {
     "llvm": ("gfx900", lines(
-        GET, ".Lpost:", "s_add_u32 s4, s4, (far-.Lpost)&4294967295", "s_addc_u32 s5, s5, (far-.Lpost)>>32", SET)),
+        GET, ".Lpost:", "s_add_u32 s4, s4, (far-.Lpost)&4294967295",
+        "s_addc_u32 s5, s5, (far-.Lpost)>>32", SET)),
     "relocated": ("gfx900", lines(
         GET, "s_add_u32 s4, s4, far@rel32@lo+4", "s_addc_u32 s5, s5, far@rel32@hi+12", SET)),
     "lone label": ("gfx900", lines(GET, "s_add_i32 s6, far, 4", "s_add_u32 s4, s4, s6", CARRY, SET)),

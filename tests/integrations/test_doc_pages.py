@@ -24,6 +24,7 @@ LLVM = ("clang", "llvm-mc", "llvm-objdump", "ld.lld")
 PAGES = [
     "cli",
     "ci",
+    pytest.param("code-objects", marks=needs(*LLVM)),
     pytest.param("pytest", marks=needs("clang")),
     pytest.param(
         "clang", marks=[needs(*LLVM), pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")]
