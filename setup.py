@@ -6,22 +6,24 @@ An editable install is never compiled, since stale extensions would hide edits.
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError
 
 # What runs once or more for each line. Code that is not compiled cannot subclass these classes.
 HOT = """
-    lexer instruction operands decode function listing control cfg_from_asm register_modes dataflow
-    brackets planner placement provenance origins insert peephole rewrite render editor
-    cautions repair
+    lexer instruction operands decode function listing addresses control cfg_from_asm register_modes
+    dataflow brackets planner placement provenance origins insert peephole rewrite render editor
+    cautions repair rebuild explain/flight
     encodings/counters encodings/events encodings/modes encodings/opcodes encodings/registers
-    encodings/sequences
-    source/arguments source/blocks source/conditions source/expressions source/flatten source/macros
-    source/names source/program source/reader source/sections source/symbols
+    source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
+    source/macros source/names source/program source/reader source/sections source/symbols
     hazards/*
 """
+COLD = ("__init__.py", "_rules.py", "shapes.py", "wording.py")
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 
 
@@ -40,6 +42,18 @@ class BuildIfPossible(build_ext):
                 Path(output).unlink(missing_ok=True)
             self.extensions = []
 
+    def build_extension(self, extension: Extension) -> None:
+        usual = [flag for flag in extension.extra_compile_args if flag != "-Werror"]
+        if extension.name.endswith("__mypyc") and "gcc" in getattr(self.compiler, "compiler_so", [""])[0]:
+            # All the code is in this one file, and link-time optimisation spreads it over the cores.
+            extension.extra_compile_args = [*usual, "-flto"]
+            extension.extra_link_args = [f"-flto={os.cpu_count() or 1}", "-O2"]
+            with suppress(CCompilerError):
+                super().build_extension(extension)
+                return
+        extension.extra_compile_args, extension.extra_link_args = usual, []
+        super().build_extension(extension)
+
 
 def extensions() -> list[Extension]:
     building = any(command in sys.argv for command in ("bdist_wheel", "build", "build_ext"))
@@ -51,12 +65,12 @@ def extensions() -> list[Extension]:
         str(path)
         for pattern in HOT.split()
         for path in Path("gcnasm_wait").glob(f"{pattern}.py")
-        if path.name != "__init__.py"
+        if not path.name.endswith(COLD)
     )
     # The run-time dependencies are absent while building, and no hot module imports them.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     compiled: list[Extension] = mypycify(
-        [*flags, *paths], opt_level="1", debug_level="0", group_name="gcnasm_wait._hot"
+        [*flags, *paths], opt_level="2", debug_level="0", group_name="gcnasm_wait._hot"
     )
     return compiled
 

@@ -30,6 +30,9 @@ _MOST_CACHED: Final = 512
 _A16: Final = re.compile(r"(?<=[\s,])a16\b")
 _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
 
+#: By processor and wave size, for a process that reads many files.
+_OPCODES: Final[dict[tuple[str, bool], dict[str, Opcode]]] = {}
+
 _ASYNC_MARK: Final = Opcode("asyncmark", op.PSEUDO, traits=op.ASYNC_MARK)
 _ASYNC_WAIT: Final = Opcode("wait_asyncmark", op.PSEUDO, traits=op.ASYNC_WAIT)
 _EPILOGUE: Final = Opcode("return to shader part epilog", op.PSEUDO, traits=op.RETURNS)
@@ -70,6 +73,7 @@ class Decoder:
         self.operands = syntax.Operands(symbols, self.banked)
         self._mnemonics = Mnemonics(target)
         self._events = Events(target, self.counters, assumed)
+        self._opcodes = _OPCODES.setdefault((target.processor, wave64), {})
         self._forms: dict[str, _Form] = {}
         self._made: dict[int, tuple[Instruction, ...]] = {}
         self._used_symbol = False
@@ -130,9 +134,12 @@ class Decoder:
         name = ENCODING_SUFFIX.sub("", written.lower())
         form = self._forms.get(name)
         if form is None:
-            if not self._mnemonics.has(name):
-                raise UnknownMnemonic(self._mnemonics.complaint(name))
-            form = _Form(op.classify(name, self.target, self.wave64), self._events.awaited_by(name, -1))
+            opcode = self._opcodes.get(name)
+            if opcode is None:
+                if not self._mnemonics.has(name):
+                    raise UnknownMnemonic(self._mnemonics.complaint(name))
+                opcode = self._opcodes[name] = op.classify(name, self.target, self.wave64)
+            form = _Form(opcode, self._events.awaited_by(name, -1))
         self._forms[name] = self._forms[written] = form
         return form
 
@@ -254,7 +261,7 @@ class Decoder:
         touches = form.touches | event.touches if event.touches else form.touches
         if instruction.hidden_reads != opcode.hidden_reads:
             touches |= instruction.hidden_reads
-        for index in range(instruction.first_source, len(fields)):
+        for index in range(int(instruction.first_source), len(fields)):
             if fields[index]:
                 touches |= fields[index]
         instruction.touches = touches

@@ -1,6 +1,6 @@
 """A function as the analyses see it: instructions in a list, and blocks that are ranges of it."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.instruction import Instruction
@@ -69,6 +69,13 @@ class Function:
         #: Pairs of statement indices between which the size of the code must not change, and why.
         self.rigid: list[tuple[int, int, str]] = []
 
+    def release_blocks(self) -> None:
+        """Free the graph now. Its edges are cycles, and the command runs without the cycle collector."""
+        for block in self.blocks:
+            block.successors.clear()
+            block.predecessors.clear()
+        self.blocks, self.regions = [], []
+
     def index(self, position: int) -> int:
         """The index of the instruction's statement or, if it was inserted, of the one beside it."""
         return self.places[position] >> 2
@@ -90,14 +97,17 @@ class Function:
         return self.program.symbols.evaluate(text, self.index(position))
 
 
-class Edit(NamedTuple):
+class Edit:
     """Put `code` `BEFORE` or `AFTER` a position, in its block; or `AT` it, in place of what is there.
 
     After a conditional branch means on the edge that falls through.
     """
 
-    position: int
-    where: int
-    code: tuple[Instruction, ...]
-    #: The macro call ahead of whose line the code is written, if not beside the position's own line.
-    call: int = -1
+    __slots__ = ("call", "code", "position", "where")
+
+    def __init__(self, position: int, where: int, code: tuple[Instruction, ...], call: int = -1) -> None:
+        self.position = position
+        self.where = where
+        self.code = code
+        #: The macro call ahead of whose line the code is written, if not beside the position's own line.
+        self.call = call

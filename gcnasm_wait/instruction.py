@@ -2,11 +2,14 @@
 
 import re
 
+from mypy_extensions import mypyc_attr, u8
+
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.opcodes import Opcode
 
 
+@mypyc_attr(acyclic=True)
 class Instruction:
     """Register sets are integers over the number line of `encodings.registers`."""
 
@@ -23,8 +26,6 @@ class Instruction:
         self.fields = fields
         #: The opcode's traits, and those that the operands or the control flow add.
         self.traits = opcode.traits
-        #: The operands from this one on are read.
-        self.first_source = 0
         self.hidden_reads = 0
         #: What an ALU writes as the instruction runs.
         self.writes = 0
@@ -44,6 +45,8 @@ class Instruction:
         self.value = 0
         #: Whether its meaning depends on a symbol's value.
         self.symbolic = False
+        #: The operands from this one on are read.
+        self.first_source: u8 = 0
 
     def __repr__(self) -> str:
         return f"<{self.text}>"
@@ -57,7 +60,7 @@ class Instruction:
         """The real registers that it reads, hidden ones included. `touches` is a cheaper first test."""
         registers = self.hidden_reads
         fields = self.fields
-        for index in range(self.first_source, len(fields)):
+        for index in range(int(self.first_source), len(fields)):
             registers |= fields[index]
         return registers
 

@@ -8,6 +8,8 @@ operands or directives.
 import re
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.results import InputError, Note
 
 # Kinds of statement.
@@ -28,6 +30,9 @@ _BLOCK_ENDS: Final = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
 }
 
+#: In characters. Below this, splitting a text again costs more than keeping its lines.
+_LARGE: Final = 10_000_000
+
 _QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
 _LINE: Final = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BLOCK_COMMENT: Final = re.compile(
@@ -46,24 +51,43 @@ _MEANINGFUL: Final = re.compile(
 class Source:
     """One file. `lines` keep their ends, so joining them gives the text back."""
 
-    __slots__ = ("continued", "has_pragmas", "lines", "masked", "name")
+    __slots__ = ("_lines", "_masked", "_masked_text", "_text", "continued", "has_pragmas", "name")
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
-        self.lines = split_lines(text)
         self.has_pragmas = "gcnasm-wait:" in text
-        #: The lines with blanks for block comments and a byte-order mark, so columns are unchanged.
-        self.masked = self.lines
         #: The lines that end inside a block comment, where a statement goes on with the next.
         self.continued: set[int] = set()
+        self._text = text
+        self._masked_text = " " + text[1:] if text.startswith("\ufeff") else text
+        self._lines: list[str] | None = None
+        self._masked: list[str] | None = None
         if "\0" in text:
             line = len(split_lines(text[: text.index("\0") + 1]))
             raise InputError("this is not assembly text: it holds a NUL byte", name, line)
-        if text.startswith("\ufeff"):
-            text = " " + text[1:]
-            self.masked = [" " + self.lines[0][1:], *self.lines[1:]]
         if "/*" in text:
-            self._mask_block_comments(text)
+            self._mask_block_comments(self._masked_text)
+
+    @property
+    def lines(self) -> list[str]:
+        lines = self._lines
+        if lines is None:
+            lines = self._lines = split_lines(self._text)
+        return lines
+
+    @property
+    def masked(self) -> list[str]:
+        """The lines with blanks for block comments and a byte-order mark, so columns are unchanged."""
+        masked = self._masked
+        if masked is None:
+            plain = self._masked_text is self._text
+            masked = self._masked = self.lines if plain else split_lines(self._masked_text)
+        return masked
+
+    def release_lines(self) -> None:
+        """Free the memory of a large file's lines until they are next asked for."""
+        if len(self._text) > _LARGE:
+            self._lines = self._masked = None
 
     def _mask_block_comments(self, text: str) -> None:
         pieces: list[str] = []
@@ -81,7 +105,8 @@ class Source:
             line += spanned
             pieces += (before, _VISIBLE.sub(" ", comment) if spanned else " " * len(comment))
             done = match.end()
-        self.masked = split_lines("".join(pieces) + text[done:])
+        if pieces:
+            self._masked_text = "".join(pieces) + text[done:]
 
     def code_span(self, line: int) -> tuple[int, int]:
         """The columns of a line's code, without its labels, comments and blanks."""
@@ -114,6 +139,7 @@ class Frame:
         self.optional = optional
 
 
+@mypyc_attr(acyclic=True)
 class Statement:
     """A label, instruction or directive without its comments. `line` counts from 0."""
 

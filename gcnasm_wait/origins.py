@@ -30,6 +30,8 @@ class Origins:
                     self._copies.setdefault((statement.frame.source, statement.line), []).append(index)
         #: Whether every instruction has a line to itself, in the main file.
         self.is_flat = not self._copies and (program.layout is None or not program.layout.encoded)
+        #: Whether any edit can be written as it is, since no line counts bytes either.
+        self.is_literal = self.is_flat and program.layout is None
 
     def copies(self, index: int) -> list[int]:
         """All the statements that one line gives, this one included."""
@@ -104,7 +106,7 @@ def _pragmas(statement: Statement) -> str:
     link: Statement | None = statement
     while link is not None:
         source = link.frame.source
-        if link.line < len(source.lines) and "gcnasm-wait" in source.lines[link.line]:
+        if source.has_pragmas and link.line < len(source.lines) and "gcnasm-wait" in source.lines[link.line]:
             found += " ".join(_PRAGMA.findall(source.comment(link.line))) + " "
         link = link.frame.call
     return found

@@ -171,6 +171,8 @@ def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> l
     while changes:
         trial = rewriter.apply(function, [edit for change in changes for edit in change])
         found = _hazards(trial)
+        if trial is not function:
+            trial.release_blocks()
         if found and known is None:
             known = _hazards(function)
         uncovered = [

@@ -21,7 +21,7 @@ from gcnasm_wait.source.reader import read
 class _Expectation(NamedTuple):
     """What a repaired function must look like when the output is read again."""
 
-    shape: int
+    shape: int | None
     faults: int
 
 
@@ -139,7 +139,9 @@ def _general_faults(
 
 
 def _draft(text: str, name: str, options: Options) -> _Draft:
-    program, graphs = analyse(read(text, name, options), options)
+    program = read(text, name, options)
+    program.source.release_lines()
+    program, graphs = analyse(program, options)
     if options.expand:
         from gcnasm_wait.source.flatten import flatten
 
@@ -148,7 +150,7 @@ def _draft(text: str, name: str, options: Options) -> _Draft:
         origins = Origins(program)
     repair = Repair(graphs.functions, Rewriter(graphs.decoder, origins), options)
     repair.run()
-    output, is_literal = _write(repair, graphs)
+    output = None if origins.is_literal else _write(repair, graphs)
 
     faults = _general_faults(program, graphs, repair.functions, options)
     expected: dict[int, _Expectation] = {}
@@ -156,17 +158,43 @@ def _draft(text: str, name: str, options: Options) -> _Draft:
     for number, function in enumerate(repair.functions):
         remaining = faults_of(function, options) if number in repair.unfinished else []
         faults += remaining
-        if function is graphs.functions[number]:
-            continue
-        if not is_literal:
-            expected[number] = _Expectation(_shape(function, bool(graphs.numbered)), len(remaining))
-        elif number not in repair.unfinished:
-            failure = failure or _first_fault(function, faults_of(function, options), "input")
-    if faults and options.expand:
-        origins = Origins(program)
-    reported = findings.by_line(origins, faults, repair.reasons) if faults else []
-    result = FixResult(reported, *_names(graphs), output, output != text)
+        if function is not graphs.functions[number]:
+            shape = None if output is None else _shape(function, bool(graphs.numbered))
+            expected[number] = _Expectation(shape, len(remaining))
+            if output is None and number not in repair.unfinished:
+                failure = failure or _first_fault(function, faults_of(function, options), "input")
+    reported = (
+        findings.by_line(Origins(program) if options.expand else origins, faults, repair.reasons)
+        if faults
+        else []
+    )
+    names = _names(graphs)
+
+    if output is None:
+        changes = _changes(repair, graphs)
+        _release(repair.functions, graphs.functions)  # the lines are about to need the memory
+        output, is_literal = (
+            render.render(origins, changes, {}) if changes or options.expand else (text, True)
+        )
+        if is_literal:
+            expected = {}
+    result = FixResult(reported, *names, output, output != text)
     return _Draft(result, failure, expected, graphs.decoder, bool(graphs.numbered))
+
+
+def _release(*lists: list[Function]) -> None:
+    for functions in lists:
+        for function in functions:
+            function.release_blocks()
+            function.code, function.places = [], []
+
+
+def _changes(repair: Repair, graphs: Graphs) -> render.Changes:
+    changes: render.Changes = {}
+    for original, function in zip(graphs.functions, repair.functions, strict=True):
+        if function is not original:
+            render.collect(original, function, changes)
+    return changes
 
 
 def _first_fault(function: Function, faults: list[Fault], text: str) -> str:
@@ -175,15 +203,12 @@ def _first_fault(function: Function, faults: list[Fault], text: str) -> str:
     return f"{faults[0].message}, at line {function.program.statements[faults[0].at].line + 1} of the {text}"
 
 
-def _write(repair: Repair, graphs: Graphs) -> tuple[str, bool]:
-    """As `render.render`. Functions whose edits the source cannot hold go back to what they were."""
+def _write(repair: Repair, graphs: Graphs) -> str:
+    """The output. Functions whose edits the source cannot hold go back to what they were."""
     while True:
         edited = [n for n, function in enumerate(repair.functions) if function is not graphs.functions[n]]
-        changes: render.Changes = {}
-        for number in edited:
-            render.collect(graphs.functions[number], repair.functions[number], changes)
         try:
-            return render.render(repair.origins, changes, graphs.numbered)
+            return render.render(repair.origins, _changes(repair, graphs), graphs.numbered)[0]
         except render.Unwritable as error:
             spans = {
                 n: (min(repair.functions[n].places) >> 2, max(repair.functions[n].places) >> 2)
@@ -214,7 +239,7 @@ def _reread(draft: _Draft, name: str, options: Options) -> str:
         return "the functions are not the same"
     for number, expected in draft.expected.items():
         function = graphs.functions[number]
-        if _shape(function, draft.numbered) != expected.shape:
+        if expected.shape is not None and _shape(function, draft.numbered) != expected.shape:
             return f"{function.name or 'the code'} is not as planned"
         faults = faults_of(function, options)
         if len(faults) > expected.faults:

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from gcnasm_wait.brackets import Pending, State
-from gcnasm_wait.dataflow import Solver
+from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, covers, strongest
 from gcnasm_wait.function import Block, Function
@@ -56,14 +56,17 @@ class Plan(Pending):
         function = self.function
         for region in [function.blocks] if function.shares_code else function.regions:
             self._settle(region)
+            self._release(region)
+        self.solver.analysis = Analysis()  # else the two would keep each other, and all states, alive
         self.sites = sorted([position for position in self.sites if self.added[position]])
         return self
 
     def replay(self, positions: set[int]) -> Iterator[tuple[Block, int]]:
         """Stop at each of some positions, with `brackets` as they are ahead of its planned wait."""
         brackets = self.brackets
+        states = Solver(self.function, self).solve()
         for block in self.function.blocks:
-            state = self.solver.before[block.index]
+            state = states[block.index]
             if state is None:
                 continue
             brackets.restore(state)
@@ -147,6 +150,18 @@ class Plan(Pending):
         self.added[position] = need if planned is None or covers(need, planned) else strongest(planned, need)
         if self._visited[block.index] or self.function.shares_code:
             self._tightened_again = True
+
+    def _release(self, region: list[Block]) -> None:
+        """Drop the states that no later region starts from."""
+        before, after, last = self.solver.before, self.solver.after, region[-1].index
+        for block in region:
+            before[block.index] = None
+            for predecessor in block.predecessors:
+                for successor in predecessor.successors:
+                    if successor.index > last:
+                        break
+                else:
+                    after[predecessor.index] = None
 
     def _forget(self, region: list[Block], changed: list[int]) -> None:
         """A checkpoint above a wait that is about to change no longer tells how its block ends."""

@@ -146,16 +146,16 @@ def _separate_halves(function: Function) -> None:
     instruction always does, since the load disturbs the whole register as it lands.
     """
     replays = bool(function.decoder.counters.largest[counters.X])
-    if not replays and not any(each.loads and _half_shift(each) for each in function.code):
-        return
-    separated: dict[int, Instruction] = {}
-    originals = function.code  # keeps the keys alive
-    function.code = []
-    for instruction in originals:
-        if id(instruction) not in separated:
-            plain = not (instruction.touches | instruction.loads) & r.VECTORS
-            separated[id(instruction)] = instruction if plain else _with_halves(instruction, replays)
-        function.code.append(separated[id(instruction)])
+    code = function.code
+    halved = 0
+    for instruction in code:
+        if _half_shift(instruction):
+            halved |= instruction.held if replays else instruction.loads
+    halved &= r.VECTORS
+    for position in range(len(code) if halved else 0):
+        instruction = code[position]
+        if instruction.touches & halved or instruction.loads & halved:
+            code[position] = _with_halves(instruction, replays)
 
 
 def _half_shift(instruction: Instruction) -> int:

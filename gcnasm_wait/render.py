@@ -69,7 +69,7 @@ def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tupl
     if numbered and program.layout is not None:
         _renumber(origins, program.layout, editor, changes, numbered)
     text = editor.text()
-    return text, origins.is_flat and program.layout is None and editor.is_literal
+    return text, origins.is_literal and editor.is_literal
 
 
 def _once_a_line(origins: Origins, changes: Changes) -> Changes:

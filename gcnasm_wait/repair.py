@@ -105,12 +105,9 @@ class Repair:
             self._waits_at_calls()
             self._waits_on_shared_lines()
         for number, function in enumerate(self.functions):
-            plan = PlacedPlan(function, self.rewriter).run()
-            edits = self.inserter.edits(plan) if plan.sites or plan.leaving else []
+            edits = self.inserter.edits(PlacedPlan(function, self.rewriter).run())
             if self.origins.is_flat and not function.rigid and not function.traits & op.CLAUSE:
-                self.functions[number] = self.rewriter.apply(
-                    function, self.rewriter.place_all(function, edits)
-                )
+                self._apply(number, self.rewriter.place_all(function, edits))
             elif edits:
                 self._make([Proposal(number, [edit], function.index(edit.position)) for edit in edits], False)
 
@@ -214,7 +211,13 @@ class Repair:
         for proposal in legal:
             by_function.setdefault(proposal.number, []).extend(proposal.edits)
         for number, edits in by_function.items():
-            self.functions[number] = rewriter.apply(self.functions[number], edits)
+            self._apply(number, edits)
+
+    def _apply(self, number: int, edits: list[Edit]) -> None:
+        old = self.functions[number]
+        self.functions[number] = self.rewriter.apply(old, edits)
+        if edits and self.origins.is_literal and not self.options.rebuild:  # nothing goes back to the old one
+            old.release_blocks()
 
     def _give_up(self, proposal: Proposal, reason: str) -> None:
         if proposal.fault >= 0:

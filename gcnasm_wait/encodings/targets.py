@@ -71,13 +71,14 @@ _FEATURE: Final = re.compile(r":(xnack|sramecc)([+-])|\+(xnack|sram-?ecc)")
 class Target:
     """A processor with the features that change a rule. Tables ask it `among(...)`."""
 
-    __slots__ = ("processor", "tags", "xnack")
+    __slots__ = ("_among", "processor", "tags", "xnack")
 
     def __init__(self, processor: str, xnack: bool | None = None) -> None:
         self.processor = processor
         self.tags = PROCESSORS[processor]
         #: None if unspecified, which means that the code must work with it on.
         self.xnack = xnack
+        self._among: dict[str, bool] = {}
 
     def __repr__(self) -> str:
         return f"Target({self.processor!r}, {self.xnack})"
@@ -101,7 +102,11 @@ class Target:
 
     def among(self, families: str) -> bool:
         """Whether it is in a list such as `gfx6-gfx8 gfx10.1 gfx12-`, where a range may be open."""
-        return any(tag in self.tags for item in families.split() for tag in _span(item))
+        known = self._among.get(families)
+        if known is None:
+            known = any(tag in self.tags for item in families.split() for tag in _span(item))
+            self._among[families] = known
+        return known
 
 
 def _span(item: str) -> tuple[str, ...]:
