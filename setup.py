@@ -16,6 +16,7 @@ from setuptools.errors import CCompilerError
 # What runs once or more for each line. Code that is not compiled cannot subclass these classes.
 HOT = """
     lexer instruction operands decode function listing addresses control cfg_from_asm register_modes
+    branches jump_inputs
     dataflow brackets planner placement provenance origins insert peephole rewrite render editor
     cautions repair rebuild explain/flight
     encodings/counters encodings/events encodings/modes encodings/opcodes encodings/registers

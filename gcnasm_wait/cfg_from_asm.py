@@ -9,7 +9,8 @@ from bisect import bisect_left
 from typing import Final, NamedTuple
 
 from gcnasm_wait import lexer
-from gcnasm_wait.control import Control, Refusal, Walk
+from gcnasm_wait.branches import Control, Refusal
+from gcnasm_wait.control import Walk
 from gcnasm_wait.dataflow import order_blocks
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.encodings import features

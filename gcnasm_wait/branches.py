@@ -1,0 +1,100 @@
+"""What can be read off a listing without following control: direct branches, leaders and callables."""
+
+from bisect import bisect_left
+
+from gcnasm_wait import operands as syntax
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
+from gcnasm_wait.listing import DATA, Listing, NeedsLayout, Piece
+
+
+class Refusal(Exception):
+    """The function cannot be analysed, because of the code at `position`."""
+
+    def __init__(self, position: int, code: str, message: str) -> None:
+        super().__init__(message)
+        self.position = position
+        self.code = code
+
+
+class Control:
+    """What holds for the whole listing: where blocks begin, and where direct branches lead."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.targets: dict[int, int] = {}
+        self.numbered: set[int] = set()
+        #: The pieces that some call relies on to drain.
+        self.called: set[int] = set()
+        leaders = {len(listing.code)}
+        for piece in listing.pieces:
+            leaders.update((piece.start, piece.closed) if piece.closed >= 0 else (piece.start,))
+        for position in listing.transfers:
+            leaders.add(position + 1)
+            instruction = listing.code[position]
+            if instruction.opcode is DATA:
+                leaders.add(position)
+            elif op.BRANCH <= instruction.opcode.flow <= op.CALL:
+                target = listing.labels.get(instruction.operands)
+                if target is None:
+                    try:
+                        target = self.direct_target(position)
+                    except (NeedsLayout, Refusal):
+                        continue  # raised again if control gets there
+                self.targets[position] = target
+                leaders.add(target)
+        self.leaders = sorted(leaders)
+
+    def direct_target(self, position: int) -> int:
+        listing = self.listing
+        instruction = listing.code[position]
+        try:
+            text = ["", *syntax.split(instruction.operands)][-1]
+            found = listing.label(text, position)
+            if found is not None:
+                return found
+            label, minus, words = listing.program.symbols.relative(text, listing.index(position))
+        except ValueError as error:
+            raise Refusal(position, "bad-operand", str(error)) from None
+        if label or minus:
+            found = None if minus or words else listing.label(label, position)
+            if found is None:
+                raise Refusal(position, "unresolved-jump", f"'{text}' is not a label in this file's code")
+            return found
+        if listing.program.layout is None:
+            raise NeedsLayout(position, "this branch gives its target as a number")
+        self.numbered.add(position)
+        offset = 4 + 4 * ((words + 0x8000 & 0xFFFF) - 0x8000)
+        found = listing.position_at(position, listing.address(position) + offset)
+        if found is None:
+            raise Refusal(position, "unresolved-jump", "this branch does not land on an instruction")
+        return found
+
+    def may_be_callable(self, piece: Piece) -> bool:
+        declared = self.listing.declared
+        return piece.name in declared.functions and piece.name not in declared.kernels
+
+    def opens_with_drain(self, piece: Piece) -> bool:
+        counts: Counts = {}
+        for position in range(piece.start, piece.end):
+            instruction = self.listing.code[position]
+            if not instruction.traits & (op.FILLER | op.PROLOGUE):
+                break
+            counts = strongest(counts, instruction.counts or {})
+        largest = self.listing.decoder.counters.largest
+        return all(counts.get(counter) == 0 for counter in CALL_COUNTERS if largest[counter])
+
+    def is_callable(self, position: int) -> bool:
+        """Whether a function that keeps the calling convention begins there."""
+        listing = self.listing
+        piece = listing.piece_at(position)
+        if position != piece.start or not self.may_be_callable(piece):
+            return False
+        if piece.start not in self.called:
+            transfers = listing.transfers
+            inside = transfers[bisect_left(transfers, piece.start) : bisect_left(transfers, piece.end)]
+            leaves = any(listing.code[at].opcode.flow == op.JUMP_REGISTER for at in inside)
+            if not leaves and not self.opens_with_drain(piece):
+                return False
+            self.called.add(piece.start)
+        return True
