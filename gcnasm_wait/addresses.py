@@ -212,7 +212,7 @@ class Addresses:
         found = listing.position_at(anchor, address)
         piece = listing.piece_at(anchor)
         reach = found if found is not None else piece.start if offset < 0 else piece.end - 1
-        self.rigid.add((min(anchor - 1, reach), max(anchor, reach)))
+        self.rigid.add((min(anchor, reach) - 1, max(anchor, reach)))  # a jump passes no line above it
         if found is not None:
             return Value(found, NOWHERE, 0)
         # Further arithmetic may yet bring it onto an instruction.

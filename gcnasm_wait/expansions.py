@@ -5,6 +5,7 @@ every expansion needs the same; else nowhere, unless the strongest of them is wa
 macro may serve several functions, edits are agreed for the whole program before any is applied.
 """
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 from gcnasm_wait import lexer
@@ -38,6 +39,7 @@ class Expansions:
         self.decoder = rewriter.decoder
         self.strongest_of_all = strongest_of_all
         self._statement_indices: dict[lexer.Statement, int] = {}
+        self._span_starts = [span.start for span in self.origins.program.spans]
 
     def call_sites(self, function: Function, position: int) -> list[Site]:
         """The calls around an instruction before which a line can be put, innermost first."""
@@ -51,6 +53,10 @@ class Expansions:
             call = call.frame.call
             if index < 0 or self.origins.obstacle(index):
                 continue
+            if bisect_right(self._span_starts, index) != bisect_right(
+                self._span_starts, function.index(position)
+            ):
+                break  # the expansion switches sections, so a line ahead of the call is in other code
             while position and index < function.index(position - 1) <= function.index(position):
                 position -= 1
             if not _has_label(statements, index, function.index(position)):

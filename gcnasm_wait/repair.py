@@ -58,6 +58,8 @@ class Repair:
             self._rebuild()
         else:
             self._counter_waits()
+        if self.options.force_zero and not self.origins.is_flat:  # a new wait at a call can take a drain
+            self._force_zero()
         self._cure(stages.missing_waits)
         if self.options.prune and not self.options.force_zero:
             self._tidy(peephole.idle_waits)

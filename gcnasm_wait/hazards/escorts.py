@@ -172,13 +172,14 @@ def _lower_priority(scan: Scan, cures: Cures, block: Block, export: int) -> None
     if lowered:
         start, following = following + 1, next_work(function, block, following + 1)
         last = following - 1
+    ends = following < len(code) and code[following].opcode.flow == op.END
+    if lowered:
         for at in range(start, following):
             counts = code[at].counts
-            if not waited and counts is not None and counts.get(q.EXP) == 0:
+            if not (waited or ends) and counts is not None and counts.get(q.EXP) == 0:
                 waited, nops = True, 0
             elif code[at].traits & op.NOP:
                 nops += scan.wait_states(at)
-    ends = following < len(code) and code[following].opcode.flow == op.END
 
     make = function.decoder.make
     lacking = [] if lowered else [make("s_setprio", "0")]

@@ -385,3 +385,36 @@ k:
   s_endpgm
 """
     repairs("gfx900", text, force_zero=True)
+
+
+@support.needs("llvm-mc")
+def test_wait_that_a_jump_by_bytes_would_pass_over_is_reported():
+    text = """
+k:
+  ds_read_b32 v2, v0
+  s_getpc_b64 s[12:13]
+1: s_add_u32 s12, s12, .Lend - 1b - 4
+  s_addc_u32 s13, s13, 0
+  s_setpc_b64 s[12:13]
+  s_nop 0
+  v_mul_f32 v2, v2, v2
+.Lend:
+  s_endpgm
+"""
+    assert repairs("gfx900", text, exit_code=1)[-1].startswith(
+        "k.s:8: note: not repaired: no instruction can"
+    )
+
+
+def test_pause_after_the_last_export_may_be_followed_by_a_wait():
+    text = """
+k:
+  s_setprio 2
+  exp mrt0 v0, v1, v2, v3 done
++ s_setprio 0
++ s_nop 0
++ s_nop 0
+  s_waitcnt expcnt(0)
+  s_endpgm
+"""
+    repairs("gfx1151", text)

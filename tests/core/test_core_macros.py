@@ -317,3 +317,39 @@ k:
   s_endpgm
 """
     repairs("gfx803", text, exit_code=1)
+
+
+def test_wait_does_not_go_at_a_call_that_is_in_another_section():
+    text = """
+.macro cold
+.pushsection .text.cold, "ax"
++ s_waitcnt lgkmcnt(0)
+  v_mov_b32 v2, v1
+  s_endpgm
+.popsection
+.endm
+.section .text.cold, "ax"
+k:
+  ds_read_b32 v1, v0
+.text
+  cold
+"""
+    repairs("gfx900", text)
+
+
+def test_force_zero_settles_where_a_body_cannot_be_drained():
+    text = """
+.macro get
+  global_load_b32 v7, v7, s[0:1]
+.endm
+k:
+  exp mrt0 v5, v8, v6, v7 done
+  get
+  s_clause 0x1
+  get
+  get
+  s_endpgm
+"""
+    once = fix(text, mcpu="gfx1100", force_zero=True)
+    assert once.ok
+    assert fix(once.text, mcpu="gfx1100", force_zero=True).text == once.text

@@ -120,7 +120,14 @@ def force_zero_drains(text, machine):
 
 
 def macro_repairs_are_safe(text, machine):
-    for flags in ({"macros": "strongest"}, {"expand": True}, {}, {"prune": True}, {"rebuild": True}):
+    for flags in (
+        {"macros": "strongest"},
+        {"expand": True},
+        {},
+        {"prune": True},
+        {"rebuild": True},
+        {"force_zero": True},
+    ):
         result = fix(text, **machine.options, **flags)
         assert result.exit_code < 2, (flags, result.findings)
         assert result.ok or not ("macros" in flags or "expand" in flags), (flags, result.findings)
