@@ -247,13 +247,12 @@ class Plan(Pending):
         while done < len(work) and not self._tightened:
             block = work[done]
             done += 1
-            state = before[block.index]
-            if state is None:
-                continue
-            saved.setdefault(block.index, (state, after[block.index]))
-            left = after[block.index]
-            if block.index >= first or left is None:
+            state, left = before[block.index], after[block.index]
+            if block.index >= first and state is not None:
+                saved.setdefault(block.index, (state, left))
                 left = after[block.index] = self.transfer(block, state)
+            if left is None:
+                continue
             for successor in block.successors:
                 old = before[successor.index]
                 if first <= successor.index <= last and old is not None:

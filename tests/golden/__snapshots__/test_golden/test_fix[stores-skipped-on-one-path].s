@@ -3,6 +3,7 @@
 .text
 k:
   global_load_dword v4, v0, s[0:1]
+  s_nop 0
   global_store_dword v0, v1, s[2:3]
   s_cmp_eq_u32 s8, 0
   s_cbranch_scc1 .Lfirst_tile
