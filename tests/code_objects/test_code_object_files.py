@@ -80,6 +80,19 @@ def test_line_missing_from_a_listing_is_not_passed_over():
     assert places(check(kept, "gfx900")) == [("machine-code", "k", 0)]
 
 
+def test_listing_with_register_banks_and_unused_fields_is_read():
+    tensor = ".long 0xd0310000, 0, 0x7c7c0400"
+    body = f"{tensor}\ns_set_vgpr_msb 0x41\nds_load_b32 v1, v0\nv_mov_b32 v2, v1\ns_endpgm"
+    data = assemble(kernel(body), "gfx1250")
+    assert ("missing-wait", "k", 24) in places(check(data))
+    assert places(check(run("llvm-objdump", "-dz", "-", input=data), "gfx1250")) == places(check(data))
+
+
+def test_call_into_the_middle_of_an_instruction_is_refused():
+    data = assemble(kernel("s_call_b64 s[30:31], 1\n" + RACE), "gfx900")
+    assert places(check(data)) == [("unresolved-jump", "k", 0)]
+
+
 def test_source_with_a_listings_comments_is_still_source():
     text = b"; a.o:\tfile format elf64-amdgpu\nk: // <k>:\n\ts_endpgm // 000000000000: BF810000\n"
     assert not is_compiled(text)

@@ -17,7 +17,7 @@ from gcnasm_wait.source import limits
 _FILE: Final = re.compile(r".*:\s+file format (\S+)")
 _SECTION: Final = re.compile(r"Disassembly of section (\S+):")
 _SYMBOL: Final = re.compile(r"(?:[0-9a-f]{16} )?<(.+)>:|(?:[0-9a-f]{16} )?([\w.$]+):")
-_ENCODING: Final = re.compile(r" ([0-9A-F]{12}):((?: [0-9A-F]{8})+)")
+_ENCODING: Final = re.compile(r"// ([0-9A-F]{12}):((?: [0-9A-F]{8})+)")
 _RELOCATION: Final = re.compile(r"([0-9a-f]{16}):\s+R_AMDGPU_(\w+)\s+(.*?)(?:([-+]0x[0-9a-f]+))?")
 _CODE_SECTION: Final = re.compile(r"\.(?:hsa)?text(?:\..*)?")
 _SETTING: Final = re.compile(
@@ -73,28 +73,29 @@ class _SectionReader:
         self.section = Section(name, b"")
         self.data = bytearray()
         self.base = -1
+        self.skipped = 0
         #: The symbols that wait for an instruction, to take its address.
         self.names: list[str] = []
         self.relocations: list[tuple[int, str, str, int]] = []
 
     def read(self, line: str, number: int) -> None:
-        printed, comment, rest = line.partition("//")
-        if comment and (encoding := _ENCODING.match(rest)):
+        if encoding := _ENCODING.search(line):
             words = [int(word, 16) for word in encoding.group(2).split()]
-            self._add(instruction_text(printed), int(encoding.group(1), 16), words, number)
+            self._add(instruction_text(line[: encoding.start()]), int(encoding.group(1), 16), words, number)
         elif symbol := _SYMBOL.fullmatch(line):
             self.names.append(symbol.group(1) or symbol.group(2))
         elif relocation := _RELOCATION.fullmatch(line):
             address, kind, name, addend = relocation.groups()
             self.relocations.append((int(address, 16), kind, name, int(addend or "0", 16)))
-        elif line == "..." and self.data:  # zeros that were skipped
+        elif line == "...":  # skipped zeros, which the waiting symbols stood for
             self.names.clear()
 
     def _add(self, code: str, address: int, words: list[int], number: int) -> None:
         if self.base < 0:
             self.base = address
         offset, section = address - self.base, self.section
-        if offset % 4 or not 0 <= offset - len(self.data) <= limits.MACHINE_BYTES - len(self.data) // 16:
+        self.skipped += offset - len(self.data)
+        if offset % 4 or offset < len(self.data) or self.skipped > limits.MACHINE_BYTES:
             raise Unreadable(f"the address on line {number + 1} does not follow from the one before it")
         self.data += _HOLE * (offset - len(self.data)) + struct.pack(f"<{len(words)}I", *words)
         section.symbols += [Symbol(offset, image.UNTYPED, name) for name in self.names]

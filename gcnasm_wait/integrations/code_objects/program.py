@@ -148,8 +148,10 @@ class _Builder:
             if code and offset + size <= end:
                 if offset in outline.branches:
                     target = outline.branches[offset]
-                    kept = code[: code.rfind(" ") + 1]
-                    code = kept + (_OUTSIDE if target is None else labels[target])
+                    # A call to a label that is never defined would pass for one out of the file.
+                    if target is None or target in section.instructions or not code.startswith("s_call"):
+                        kept = code[: code.rfind(" ") + 1]
+                        code = kept + (_OUTSIDE if target is None else labels[target])
                 elif size > 4 and code.startswith("s_"):
                     code = _relocated(section, offset, code, size)
                 mnemonic, _, operands = code.partition(" ")
