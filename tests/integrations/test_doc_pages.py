@@ -24,6 +24,7 @@ LLVM = ("clang", "llvm-mc", "llvm-objdump", "ld.lld")
 PAGES = [
     "cli",
     "ci",
+    "kernels",
     pytest.param("code-objects", marks=needs(*LLVM)),
     pytest.param("pytest", marks=needs("clang")),
     pytest.param(
@@ -37,7 +38,7 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_do_what_the_page_shows(page, monkeypatch):
-    shutil.copytree(ROOT / "examples/cmake", "examples/cmake", ignore=shutil.ignore_patterns("build"))
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("build"))
     os.mkdir("bin")
     for name in filter(tool, LLVM):
         os.symlink(tool(name), f"bin/{name}")

@@ -1,0 +1,29 @@
+"""The public names, and the page that documents them."""
+
+import re
+
+import pytest
+from support import ROOT
+
+import gcnasm_wait
+
+
+def test_the_page_runs_as_written():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)
+    assert "assert" in example
+    exec(example, {})
+
+
+def test_every_public_name_is_documented():
+    page = (ROOT / "docs/library.md").read_text()
+    assert [name for name in gcnasm_wait.__all__ if name != "__version__" and name not in page] == []
+
+
+def test_a_text_with_no_target_says_what_to_pass():
+    with pytest.raises(gcnasm_wait.InputError, match=r"k\.s.*--mcpu"):
+        gcnasm_wait.check("s_endpgm\n", filename="k.s")
+
+
+def test_a_wrong_choice_is_refused():
+    with pytest.raises(ValueError, match="flat must be one of"):
+        gcnasm_wait.fix("s_endpgm\n", mcpu="gfx900", flat="local")
