@@ -11,6 +11,7 @@ from gcnasm_wait.lexer import (
     ASSIGNMENT,
     CALL,
     COMMENT,
+    INSTRUCTION,
     LABEL,
     RAW,
     Frame,
@@ -150,6 +151,8 @@ class _Writer:
                 code = indent + code
             else:
                 code = indent + code + (comment if ends_its_line else "")
+                if self._source.has_pragmas and statement.kind == INSTRUCTION:
+                    code += _inherited_pragmas(statement)
         self._characters += len(code)
         if self._characters > limits.EXPANDED_CHARACTERS:
             raise statement.error(limits.exceeded("expanded characters", limits.EXPANDED_CHARACTERS))
@@ -187,6 +190,17 @@ class _Writer:
 
 def _share_a_line(first: Statement, second: Statement) -> bool:
     return first.line == second.line and first.frame is second.frame
+
+
+def _inherited_pragmas(statement: Statement) -> str:
+    """A `keep` or `ignore` comment on a call holds for all that the call expands to."""
+    comments = ""
+    while statement.frame.call is not None:
+        statement = statement.frame.call
+        _, mark, pragma = statement.frame.source.comment(statement.line).partition("gcnasm-wait:")
+        if mark:
+            comments += f" ; {mark}{pragma.rstrip()}"
+    return comments
 
 
 def _outermost(statement: Statement) -> Statement:

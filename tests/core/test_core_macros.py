@@ -353,3 +353,11 @@ k:
     once = fix(text, mcpu="gfx1100", force_zero=True)
     assert once.ok
     assert fix(once.text, mcpu="gfx1100", force_zero=True).text == once.text
+
+
+@pytest.mark.parametrize(("line", "pragma"), [("s_waitcnt vmcnt(0)", "keep"), ("v_mov_b32 v2, v1", "ignore")])
+def test_comment_on_a_call_outlives_its_expansion(line, pragma):
+    head, comment = "k:\n  ds_read_b32 v1, v0\n", f" ; gcnasm-wait: {pragma}\n"
+    result = fix(f".macro m\n  {line}\n.endm\n{head}  m{comment}", mcpu="gfx900", expand=True, prune=True)
+    assert result.ok
+    assert result.text == f"{head}  ; > m{comment}  {line}{comment}"
