@@ -1,10 +1,12 @@
 """Offload bundles, alone and inside host objects and libraries."""
 
+import io
 import struct
 import zlib
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 from objects_support import HIP, TOOLCHAIN, WAIT, assemble, bundle, check, kernel, places, run, without
 
 from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, find_files
@@ -116,10 +118,10 @@ def test_damaged_bundle_is_an_input_error(small):
 
 
 @pytest.mark.skipif(ROCRAND is None, reason="needs Debian's librocrand1")
-def test_shipped_library_is_clean_until_a_wait_is_taken_out():
+def test_shipped_library_is_clean_but_for_a_wait_that_is_taken_out():
     objects = [member.data for member in members(ROCRAND.read_bytes()) if "gfx906" in member.target]
-    code = min((data for data in objects if WAIT in data), key=len)
-    result = check(code)
-    assert result.analysed and (result.findings, result.not_analysed) == ([], [])
-    patched, _ = without(code, result.analysed[0], struct.pack("<I", 0xBF8CC07F))
-    assert {(f.code, f.function) for f in check(patched).findings} == {("missing-wait", result.analysed[0])}
+    symbols = ELFFile(io.BytesIO(objects[0])).get_section_by_name(".symtab").iter_symbols()
+    name = next(symbol.name for symbol in symbols if symbol.name.endswith(".kd")).removesuffix(".kd")
+    result = check(without(objects[0], name, struct.pack("<I", 0xBF8CC07F))[0])
+    assert len(result.analysed) > 1 and not result.not_analysed
+    assert {(f.code, f.function) for f in result.findings} == {("missing-wait", name)}

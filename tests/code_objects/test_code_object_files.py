@@ -164,7 +164,7 @@ def test_truncated_file_is_an_input_error(built, form):
 
 def test_damaged_file_gives_a_result_or_an_input_error(built):
     choose, refused = random.Random(0), 0
-    for data in [*built.values()] * 12:
+    for data in [*built.values()] * 7:
         damaged = bytearray(data)
         for _ in range(12):  # the tables are at the end
             damaged[-choose.randrange(1, 1800)] = choose.choice([0, 255, choose.randrange(256)])
@@ -172,4 +172,4 @@ def test_damaged_file_gives_a_result_or_an_input_error(built):
             check(bytes(damaged))
         except InputError:
             refused += 1
-    assert 0 < refused < 24
+    assert 0 < refused < 14

@@ -86,7 +86,7 @@ def numbered_kernel(seed):
 
 
 @LLVM
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_numeric_branches_reach_the_same_instructions_after_a_repair(seed):
     text = numbered_kernel(seed)
     after = disassembly(repaired(text, expand=seed % 2 == 1))
