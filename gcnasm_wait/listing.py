@@ -117,6 +117,8 @@ class Listing:
         #: For each `BROKEN` position, a finding's code and message.
         self.problems: dict[int, tuple[str, str]] = {}
         self._numbered: dict[str, list[tuple[int, int]]] = {}
+        #: The directives that have turned out to emit nothing.
+        self._silent: set[str] = set()
         self._positions: dict[tuple[int, int], int] = {}
 
         sections: dict[str, list[tuple[int, int]]] = {}
@@ -187,7 +189,7 @@ class Listing:
 
     def _directive(self, statement: lexer.Statement, index: int, piece: Piece) -> Instruction | None:
         name = statement.name
-        if name == ".loc":
+        if name in self._silent:
             return None
         if name == ".size":
             if piece.closed < 0 and statement.operands.split(",")[0].strip(' \t"') == piece.name:
@@ -199,6 +201,8 @@ class Listing:
                 if size == 4 and word & 0xFFFFFFFF in _PADDING_WORDS:
                     return Instruction(PADDING, "")
             return Instruction(DATA, "")
+        else:
+            self._silent.add(name)
         return None
 
     def piece_at(self, position: int) -> Piece:
