@@ -15,14 +15,13 @@ from setuptools.errors import CCompilerError
 
 # What runs once or more for each line. Code that is not compiled cannot subclass these classes.
 HOT = """
-    lexer instruction operands decode function listing addresses control cfg_from_asm register_modes
-    branches jump_inputs
-    dataflow brackets planner placement provenance origins insert peephole rewrite render editor
-    cautions repair rebuild explain/flight
-    encodings/counters encodings/events encodings/modes encodings/opcodes encodings/registers
+    encodings/counters encodings/events encodings/immediates encodings/modes encodings/opcodes
+    encodings/registers lexer
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
-    hazards/*
+    operands instruction decode function origins cfg/* cfg_from_asm dataflow register_modes brackets
+    legality planning/* hazards/* cautions insert peephole rewrite
+    repair/editor repair/rebuild repair/render repair/stages pipeline explain/flight
 """
 COLD = ("__init__.py", "_rules.py", "shapes.py", "wording.py")
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")

@@ -9,21 +9,21 @@ from bisect import bisect_left
 from typing import Final, NamedTuple
 
 from gcnasm_wait import lexer
-from gcnasm_wait.branches import Control, Refusal
-from gcnasm_wait.control import Walk
-from gcnasm_wait.dataflow import order_blocks
+from gcnasm_wait.cfg.branches import Control, Refusal
+from gcnasm_wait.cfg.control import Walk
+from gcnasm_wait.cfg.listing import DATA, PADDING, Declarations, Listing, NeedsLayout, Piece
+from gcnasm_wait.cfg.order import order_blocks
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.function import CALLED, Function
-from gcnasm_wait.listing import DATA, PADDING, Declarations, Listing, NeedsLayout, Piece
 from gcnasm_wait.options import Options
-from gcnasm_wait.origins import has_pragmas, ignores
-from gcnasm_wait.register_modes import resolve_registers
 from gcnasm_wait.source.program import Program
 
+#: From here on, memory matters more than a little time.
+_MANY_STATEMENTS: Final = 400_000
 _PRELOAD_HEADER: Final = "the kernel's preload header, which must stay within its 256 bytes"
 _COUNTED_BYTES: Final = "code whose size in bytes is built into an address"
 
@@ -51,6 +51,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     if decoder is None:
         decoder = _decoder(program, declared, options)
     decoder.operands.symbols = program.symbols
+    decoder.lean = len(program.statements) > _MANY_STATEMENTS
     listing = Listing(program, declared, decoder)
     control = Control(listing)
     numbered = {
@@ -77,27 +78,11 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
             problem = (listing.index(refusal.position), code, str(refusal))
             graphs.unanalysed.append(Unanalysed(name, [problem], isinstance(refusal, NeedsLayout)))
         elif walk.blocks:
-            graphs.functions.append(resolve_registers(_function(name, walk, pieces, options)))
-    commented = has_pragmas(program)
-    for function in graphs.functions:
-        if rigid:  # one function's arithmetic may span another
-            first, last = min(function.places) >> 2, max(function.places) >> 2
-            function.rigid += [span for span in rigid if span[0] <= last and first <= span[1]]
-        if commented:
-            _exempt(function)
+            graphs.functions.append(_function(name, walk, pieces, options))
+    for function in graphs.functions if rigid else []:  # one function's arithmetic may span another
+        first, last = min(function.places) >> 2, max(function.places) >> 2
+        function.rigid += [span for span in rigid if span[0] <= last and first <= span[1]]
     return graphs
-
-
-def _exempt(function: Function) -> None:
-    """An instruction whose finding is silenced is not repaired either, so nothing after it relies on that."""
-    for position in range(len(function.code)):
-        statement = function.statement(position)
-        traits = op.EXEMPT if ignores(statement, "missing-wait") else 0
-        traits |= op.EXEMPT_FROM_HAZARDS if ignores(statement, "hazard") else 0
-        traits |= op.EXEMPT_FROM_ALU_WAITS if ignores(statement, "missing-alu-wait") else 0
-        if traits:
-            function.code[position] = function.code[position].copy()
-            function.code[position].traits |= traits
 
 
 def _start(piece: Piece) -> int:
@@ -222,7 +207,7 @@ def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> F
 
 
 def _protect_header(function: Function, listing: Listing, piece: Piece) -> None:
-    """Firmware that preloads arguments enters 256 bytes in, past a header that ends in a branch or padding."""
+    """Firmware that preloads arguments enters 256 bytes in, past a header ending in a branch or padding."""
     transfers = listing.transfers
     following = transfers[bisect_left(transfers, piece.start) :][:1]
     for position in range(piece.start, min(piece.end, piece.start + 64, *[at + 1 for at in following])):

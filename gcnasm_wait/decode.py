@@ -27,6 +27,7 @@ _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 _UNUSUAL: Final = _HAS_VALUE | _INDEXED | op.COUNTER_WAIT | op.DUAL | op.WAITS_FOR_EXPORTS | op.READS_VCCZ
 #: For each mnemonic. Lines that repeat do so soon, and a small cache stays in the processor's.
 _MOST_CACHED: Final = 512
+_PLAIN_MEMORY: Final = ("global_", "buffer_")
 _A16: Final = re.compile(r"(?<=[\s,])a16\b")
 _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
 
@@ -77,6 +78,8 @@ class Decoder:
         self._forms: dict[str, _Form] = {}
         self._made: dict[int, tuple[Instruction, ...]] = {}
         self._used_symbol = False
+        #: Whether instructions should keep as little as they can.
+        self.lean = False
 
     def decode(self, name: str, operands: str, at: int) -> Instruction:
         """Raises UnknownMnemonic, or ValueError for a bad operand."""
@@ -90,6 +93,10 @@ class Decoder:
             else:
                 instruction = self._any(form, operands, at, modes.PLAIN)
             if not instruction.symbolic:
+                if self.lean and (
+                    form.usual or form.opcode.unit == op.DS or form.opcode.name.startswith(_PLAIN_MEMORY)
+                ):
+                    instruction.forget_fields()
                 if len(form.seen) == _MOST_CACHED:
                     form.seen.clear()
                 form.seen[operands] = instruction

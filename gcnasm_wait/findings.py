@@ -16,8 +16,8 @@ from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.lexer import Source, Statement
 from gcnasm_wait.origins import Origins, ignores
-from gcnasm_wait.planner import Plan
-from gcnasm_wait.provenance import Cause, causes
+from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.planning.provenance import Cause, causes
 from gcnasm_wait.results import NOT_ANALYSED, Finding, Note, Severity
 
 _MOST_PATH_NOTES: Final = 4

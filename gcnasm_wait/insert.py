@@ -12,8 +12,8 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import EXP, Counts, covers, strongest
 from gcnasm_wait.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.planner import Plan
-from gcnasm_wait.rewrite import Rewriter
+from gcnasm_wait.legality import Legality
+from gcnasm_wait.planning.planner import Plan
 
 
 class Site(NamedTuple):
@@ -29,10 +29,10 @@ class Site(NamedTuple):
 
 
 class Inserter:
-    def __init__(self, rewriter: Rewriter) -> None:
-        self.rewriter = rewriter
-        self.decoder = rewriter.decoder
-        self.origins = rewriter.origins
+    def __init__(self, legality: Legality) -> None:
+        self.legality = legality
+        self.decoder = legality.decoder
+        self.origins = legality.origins
 
     def edits(self, plan: Plan) -> list[Edit]:
         function = plan.function
@@ -80,7 +80,7 @@ class Inserter:
         """The counter waits with no work between them and a position, nearest first."""
         found: list[int] = []
         while (
-            not self.rewriter.starts_block(function, position)
+            not self.legality.starts_block(function, position)
             and function.code[position - 1].traits & op.FILLER
         ):
             position -= 1
@@ -119,7 +119,7 @@ class Inserter:
 
     def drains(self, function: Function) -> dict[int, Counts]:
         """For `--force-zero`: a wait for everything before each instruction that can have one."""
-        code, rewriter = function.code, self.rewriter
+        code, legality = function.code, self.legality
         wanted: dict[int, Counts] = {}
         in_sequence = False  # between a getpc and the last of the additions to it
         for position, instruction in enumerate(code):
@@ -127,8 +127,8 @@ class Inserter:
                 continue
             in_sequence = in_sequence and instruction.opcode.unit == op.SALU and _adds(instruction)
             if not (in_sequence or _ends_block_too(function, position) or _opens_shader(function, position)):
-                lifted = rewriter.lift(function, position, False)
-                if not rewriter.is_closed(function, lifted):
+                lifted = legality.lift(function, position, False)
+                if not legality.is_closed(function, lifted):
                     missing = self.lacking_from_a_drain(function, position)
                     if missing:
                         wanted[position] = missing

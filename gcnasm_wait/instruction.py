@@ -1,12 +1,17 @@
 """A decoded instruction. It has no position, so equal lines share one, and it is never changed."""
 
 import re
+from typing import Final
 
 from mypy_extensions import mypyc_attr, u8
 
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.operands import Operands
+from gcnasm_wait.source.symbols import Symbols
+
+_PLAIN_OPERANDS: Final = Operands(Symbols([]), True)
 
 
 @mypyc_attr(acyclic=True)
@@ -14,16 +19,14 @@ class Instruction:
     """Register sets are integers over the number line of `encodings.registers`."""
 
     __slots__ = (
-        *("claims", "counts", "event", "fields", "first_source", "held", "hidden_reads", "loads"),
+        *("claims", "counts", "event", "_fields", "first_source", "held", "hidden_reads", "loads"),
         *("opcode", "operands", "symbolic", "touches", "traits", "value", "writes"),
     )
 
     def __init__(self, opcode: Opcode, operands: str, fields: tuple[int, ...] = ()) -> None:
         self.opcode = opcode
         self.operands = operands
-        #: The registers of each operand but the modifiers, in order; 0 for a constant or `off`.
-        #: A dual-issue pair has both results first, then the sources of each half.
-        self.fields = fields
+        self._fields: tuple[int, ...] | None = fields
         #: The opcode's traits, and those that the operands or the control flow add.
         self.traits = opcode.traits
         self.hidden_reads = 0
@@ -54,6 +57,25 @@ class Instruction:
     @property
     def text(self) -> str:
         return f"{self.opcode.name} {self.operands}".rstrip()
+
+    @property
+    def fields(self) -> tuple[int, ...]:
+        """The registers of each operand but the modifiers, in order; 0 for a constant or `off`.
+
+        A dual-issue pair has both results first, then the sources of each half.
+        """
+        fields = self._fields
+        if fields is None:
+            fields = self._fields = tuple(_PLAIN_OPERANDS.read(self.operands, 0))
+        return fields
+
+    @fields.setter
+    def fields(self, fields: tuple[int, ...]) -> None:
+        self._fields = fields
+
+    def forget_fields(self) -> None:
+        """To save memory, if the text alone gives them again."""
+        self._fields = None
 
     @property
     def reads(self) -> int:

@@ -78,16 +78,21 @@ class Operands:
         fields: list[int] = []
         modifiers = 0
         words = self.words
-        for piece in text.replace(",", " ").split():
+        for piece in text.split(", "):
             word = words.get(piece)
-            if word is None:
-                if not _WHOLE.fullmatch(piece) or piece in registers.FILES:
-                    return self._read_any(text, at)
-                word = words[piece] = self._word(piece, at)
-            if word.flags:
-                modifiers |= word.flags
-            else:
+            if word is not None and not word.flags:
                 fields.append(word.registers)
+                continue
+            for part in piece.replace(",", " ").split():
+                word = words.get(part)
+                if word is None:
+                    if not _WHOLE.fullmatch(part) or part in registers.FILES:
+                        return self._read_any(text, at)
+                    word = words[part] = self._word(part, at)
+                if word.flags:
+                    modifiers |= word.flags
+                else:
+                    fields.append(word.registers)
         self.modifiers = modifiers
         self.symbolic = False
         return fields

@@ -8,6 +8,7 @@ import re
 from typing import Final
 
 from gcnasm_wait import lexer
+from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Function
 from gcnasm_wait.lexer import Source, Statement
 from gcnasm_wait.source.program import Program
@@ -91,6 +92,18 @@ class Origins:
 def has_pragmas(program: Program) -> bool:
     """A quick test: if false, no comment silences anything."""
     return any(statement.frame.source.has_pragmas for statement in program.statements)
+
+
+def exempt(function: Function) -> None:
+    """An instruction whose finding is silenced is not repaired either, so nothing after it relies on that."""
+    for position in range(len(function.code)):
+        statement = function.statement(position)
+        traits = op.EXEMPT if ignores(statement, "missing-wait") else 0
+        traits |= op.EXEMPT_FROM_HAZARDS if ignores(statement, "hazard") else 0
+        traits |= op.EXEMPT_FROM_ALU_WAITS if ignores(statement, "missing-alu-wait") else 0
+        if traits:
+            function.code[position] = function.code[position].copy()
+            function.code[position].traits |= traits
 
 
 def ignores(statement: Statement, code: str) -> bool:

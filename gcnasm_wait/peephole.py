@@ -1,7 +1,6 @@
 """Merging adjacent waits, and pruning idle ones.
 
-Deleting a wait also deletes a wait state, and may delete what ends a hazard. So each change is a
-group of edits that is tried against the hazard rules, and withheld if it uncovers anything.
+These only propose changes. `repair.harmless` withholds those that would uncover a hazard.
 """
 
 from typing import Final
@@ -14,9 +13,8 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.function import AT, Edit, Function
-from gcnasm_wait.hazards import stages
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.rewrite import Rewriter
+from gcnasm_wait.legality import Legality
 
 #: Edits that are made together or not at all.
 Change = list[Edit]
@@ -27,7 +25,7 @@ _DEBUG_DIRECTIVES: Final = (".loc", ".file", ".cfi_", ".cv_")
 _DISPUTED: Final = (q.STORE, q.ASYNC, q.TENSOR, q.X)
 
 
-def merges(function: Function, rewriter: Rewriter) -> list[Change]:
+def merges(function: Function, legality: Legality) -> list[Change]:
     changes: list[Change] = []
     code = function.code
     run: list[int] = []
@@ -35,21 +33,21 @@ def merges(function: Function, rewriter: Rewriter) -> list[Change]:
         traits = code[position].traits
         if run and not traits & (op.ASYNC_MARK | op.ASYNC_WAIT):
             if not (
-                traits & code[run[0]].traits & _WAIT and _adjacent(function, rewriter, run[-1], position)
+                traits & code[run[0]].traits & _WAIT and _adjacent(function, legality, run[-1], position)
             ):
                 if len(run) > 1:
-                    changes += _merge(function, rewriter, run)
+                    changes += _merge(function, legality, run)
                 run.clear()
         if traits & _WAIT:
             run.append(position)
-    return changes + _merge(function, rewriter, run)
+    return changes + _merge(function, legality, run)
 
 
-def _adjacent(function: Function, rewriter: Rewriter, first: int, second: int) -> bool:
+def _adjacent(function: Function, legality: Legality, first: int, second: int) -> bool:
     """Whether only comments, debug lines and unused labels lie between two positions."""
-    if any(rewriter.starts_block(function, position) for position in range(first + 1, second + 1)):
+    if any(legality.starts_block(function, position) for position in range(first + 1, second + 1)):
         return False
-    program = rewriter.origins.program
+    program = legality.origins.program
     above, below = program.statements[function.index(first)], program.statements[function.index(second)]
     if above.frame is not below.frame:
         return False
@@ -72,9 +70,9 @@ def _adjacent(function: Function, rewriter: Rewriter, first: int, second: int) -
     return True
 
 
-def _merge(function: Function, rewriter: Rewriter, run: list[int]) -> list[Change]:
+def _merge(function: Function, legality: Legality, run: list[int]) -> list[Change]:
     decoder, code = function.decoder, function.code
-    run = [at for at in run if rewriter.origins.can_drop(function, at) and _is_mergeable(decoder, code[at])]
+    run = [at for at in run if legality.origins.can_drop(function, at) and _is_mergeable(decoder, code[at])]
     if len(run) < 2:
         return []
     merged = as_one(decoder, [code[at] for at in run])
@@ -119,7 +117,7 @@ def as_one(decoder: Decoder, waits: list[Instruction]) -> tuple[Instruction, ...
     )
 
 
-def idle_waits(function: Function, rewriter: Rewriter) -> list[Change]:
+def idle_waits(function: Function, legality: Legality) -> list[Change]:
     """Drop each wait or field that retires nothing on any path. Dropping them all leaves the state alike."""
     pending = Pending(function)
     brackets, code = pending.brackets, function.code
@@ -152,7 +150,7 @@ def idle_waits(function: Function, rewriter: Rewriter) -> list[Change]:
             continue
         # The forms that take a register are dropped whole; `s_wait_idle` waits for more than counters.
         droppable = function.decoder.waits.fields(wait.opcode.name) and not wait.reads
-        if droppable and rewriter.origins.can_drop(function, position):
+        if droppable and legality.origins.can_drop(function, position):
             changes.append([Edit(position, AT, function.decoder.make_waits(fields))])
     return changes
 
@@ -160,48 +158,3 @@ def idle_waits(function: Function, rewriter: Rewriter) -> list[Change]:
 def _needs_a_full_drain(instruction: Instruction) -> bool:
     """LLVM writes these and a wait for every counter as one unit, whatever is in flight."""
     return instruction.event is not None and instruction.event.kind == "ordered gds"
-
-
-def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:
-    """The changes that together uncover no hazard, not even one that only `--strict` reports.
-
-    Each round withholds at least one change, the nearest above each new hazard, so the rounds end.
-    """
-    known: dict[tuple[int, str], int] | None = None
-    while changes:
-        trial = rewriter.apply(function, [edit for change in changes for edit in change])
-        found = _hazards(trial)
-        if trial is not function:
-            trial.release_blocks()
-        if found and known is None:
-            known = _hazards(function)
-        uncovered = [
-            place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)
-        ]
-        if not uncovered:
-            break
-        positions = {place: position for position, place in enumerate(function.places)}
-        owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
-        withheld = {_nearest_above(function, positions.get(place, -1), owners) for place in uncovered}
-        changes = [] if -1 in withheld else [c for number, c in enumerate(changes) if number not in withheld]
-    return changes
-
-
-def _hazards(function: Function) -> dict[tuple[int, str], int]:
-    found = stages.missing_waits(function, True) + stages.missing_padding(function, True)
-    return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}
-
-
-def _nearest_above(function: Function, position: int, owners: dict[int, int]) -> int:
-    """The change that control passes last on its way to a position, or the nearest by line; else -1."""
-    work = [(block, position) for block in function.blocks if block.start <= position < block.end]
-    seen: set[int] = set()
-    for block, end in work:
-        for at in range(min(end + 1, block.end) - 1, block.start - 1, -1):
-            if at in owners:
-                return owners[at]
-        for predecessor in block.predecessors:
-            if predecessor.index not in seen:
-                seen.add(predecessor.index)
-                work.append((predecessor, predecessor.end))
-    return owners[min(owners, key=lambda at: abs(at - position))] if position >= 0 else -1

@@ -2,16 +2,18 @@
 
 from typing import NamedTuple
 
-from gcnasm_wait import cautions, findings, render
+from gcnasm_wait import cautions, findings
 from gcnasm_wait.cfg_from_asm import Graphs, build
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.function import Function
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.options import Options
-from gcnasm_wait.origins import Origins
-from gcnasm_wait.planner import Plan
-from gcnasm_wait.repair import Repair
+from gcnasm_wait.origins import Origins, exempt, has_pragmas
+from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.register_modes import resolve_registers
+from gcnasm_wait.repair import render
+from gcnasm_wait.repair.stages import Repair
 from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError
 from gcnasm_wait.rewrite import Rewriter
 from gcnasm_wait.source.program import Program
@@ -40,9 +42,28 @@ class _Draft(NamedTuple):
     numbered: bool
 
 
+_unfreed: list[object] | None = None
+
+
+def leave_last_run_unfreed() -> None:
+    """For a process that exits without teardown: freeing a run's objects takes a tenth of its time."""
+    global _unfreed
+    _unfreed = []
+
+
+def functions_of(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
+    graphs = build(program, options, decoder)
+    commented = has_pragmas(program)
+    for function in graphs.functions:
+        resolve_registers(function)
+        if commented:
+            exempt(function)
+    return graphs
+
+
 def analyse(program: Program, options: Options, decoder: Decoder | None = None) -> tuple[Program, Graphs]:
     """The program's functions. LLVM's assembler is brought in only if the text alone is not enough."""
-    graphs = build(program, options, decoder)
+    graphs = functions_of(program, options, decoder)
     if program.layout is not None or not any(each.needs_layout for each in graphs.unanalysed):
         return program, graphs
     from gcnasm_wait.machine.tools import ToolError
@@ -57,7 +78,7 @@ def analyse(program: Program, options: Options, decoder: Decoder | None = None) 
                     (index, code, f"{why}, and {error}") for index, code, why in each.problems
                 ]
         return program, graphs
-    return program, build(program, options, graphs.decoder)
+    return program, functions_of(program, options, graphs.decoder)
 
 
 def faults_of(function: Function, options: Options) -> list[Fault]:
@@ -139,6 +160,8 @@ def _general_faults(
 
 
 def _draft(text: str, name: str, options: Options) -> _Draft:
+    if _unfreed is not None:
+        _unfreed.clear()
     program = read(text, name, options)
     program.source.release_lines()
     program, graphs = analyse(program, options)
@@ -149,6 +172,8 @@ def _draft(text: str, name: str, options: Options) -> _Draft:
     else:
         origins = Origins(program)
     repair = Repair(graphs.functions, Rewriter(graphs.decoder, origins), options)
+    if _unfreed is not None:
+        _unfreed[:] = [repair, graphs]
     repair.run()
     output = None if origins.is_literal else _write(repair, graphs)
 
@@ -172,7 +197,8 @@ def _draft(text: str, name: str, options: Options) -> _Draft:
 
     if output is None:
         changes = _changes(repair, graphs)
-        _release(repair.functions, graphs.functions)  # the lines are about to need the memory
+        if graphs.decoder.lean:  # the lines are about to need the memory
+            _release(repair.functions, graphs.functions)
         output, is_literal = (
             render.render(origins, changes, {}) if changes or options.expand else (text, True)
         )

@@ -23,7 +23,7 @@ _INDEX_DISTANCE: Final = 200
 _INDEX_STEPS: Final = 5
 
 
-def resolve_registers(function: Function) -> Function:
+def resolve_registers(function: Function) -> None:
     decoder = function.decoder
     if function.traits & (op.INDEX_ON | _INDEXED | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
         analysis = _Modes(function)
@@ -43,7 +43,6 @@ def resolve_registers(function: Function) -> Function:
         _separate_halves(function)
     if function.traits & op.READS_VCCZ and decoder.target.among(events.LOADS_CORRUPT_VCCZ):
         _wait_ahead_of_vccz_moves(function)
-    return function
 
 
 def _largest_value(

@@ -11,6 +11,7 @@ from gcnasm_wait.commands.console import CommandError, has_colour, write_err, wr
 from gcnasm_wait.commands.files import STDIO, write_bytes
 from gcnasm_wait.commands.inputs import SOURCE_SUFFIXES, find_files, fix_bytes
 from gcnasm_wait.options import Options
+from gcnasm_wait.pipeline import leave_last_run_unfreed
 from gcnasm_wait.report.text import format_findings, format_line
 from gcnasm_wait.results import CheckResult, InputError
 
@@ -28,6 +29,7 @@ def run_fix(
 ) -> int:
     """Repair each file, write what was asked for, and return the worst exit status of any file."""
     _check_usage(paths, output, in_place, diff, check)
+    leave_last_run_unfreed()
     colour = has_colour(sys.stderr)
     status = 0
 

@@ -97,7 +97,7 @@ def split_fields(text: str) -> list[tuple[str, str]]:
 class Depctr:
     """The operand of `s_wait_alu` and `s_waitcnt_depctr`, as the fields that wait: `{"sa_sdst": 0}`."""
 
-    __slots__ = ("fields", "idle", "mnemonic")
+    __slots__ = ("_decoded", "fields", "idle", "mnemonic")
 
     def __init__(self, target: Target) -> None:
         self.mnemonic = "s_wait_alu" if target.among("gfx12-") else "s_waitcnt_depctr"
@@ -106,6 +106,7 @@ class Depctr:
             for name, (first, largest, families) in _DEPCTR_FIELDS.items()
             if target.among(families)
         }
+        self._decoded: dict[int, dict[str, int]] = {}
         #: The value that waits for nothing, with the undefined bits clear.
         self.idle = sum(largest << first for first, largest in self.fields.values())
 
@@ -124,11 +125,13 @@ class Depctr:
         return self.encode(waits)
 
     def decode(self, value: int) -> dict[str, int]:
-        return {
-            name: value >> first & largest
-            for name, (first, largest) in self.fields.items()
-            if value >> first & largest != largest
-        }
+        if value not in self._decoded:
+            self._decoded[value] = {
+                name: value >> first & largest
+                for name, (first, largest) in self.fields.items()
+                if value >> first & largest != largest
+            }
+        return self._decoded[value].copy()
 
     def encode(self, waits: dict[str, int]) -> int:
         value = self.idle

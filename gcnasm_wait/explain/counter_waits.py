@@ -5,7 +5,6 @@ Missing waits are taken as made where `fix` would make them, so one fault does n
 
 from typing import Final
 
-from gcnasm_wait import rebuild
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
@@ -17,7 +16,8 @@ from gcnasm_wait.explain.variants import variant, with_counts
 from gcnasm_wait.findings import register_name
 from gcnasm_wait.function import Function
 from gcnasm_wait.origins import Origins
-from gcnasm_wait.planner import Plan
+from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.repair import rebuild
 
 _PATIENCE: Final = 48
 

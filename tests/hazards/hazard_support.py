@@ -3,9 +3,9 @@
 import difflib
 
 import gcnasm_wait
-from gcnasm_wait.cfg_from_asm import build
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.options import Options
+from gcnasm_wait.pipeline import functions_of
 from gcnasm_wait.source.reader import read
 
 
@@ -34,7 +34,7 @@ def findings(code, target, strict=False):
 def rules_broken(code, target, strict=False):
     """Findings do not carry the names of their rules, so this looks one layer down."""
     settings = Options(**options(target, strict))
-    (function,) = build(read(program(code), "k.s", settings), settings).functions
+    (function,) = functions_of(read(program(code), "k.s", settings), settings).functions
     found = stages.missing_waits(function, strict) + stages.missing_padding(function, strict)
     return {hazard.rule for hazard in found}
 

@@ -4,7 +4,7 @@ This is liveness, restricted to the arithmetic that `addresses` follows. Masks o
 ends. A mask that is too small cannot mislead: what it leaves out becomes unknown, and is refused.
 """
 
-from gcnasm_wait.addresses import inputs_of
+from gcnasm_wait.cfg.addresses import inputs_of
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import Block

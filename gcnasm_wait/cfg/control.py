@@ -14,8 +14,8 @@ values in the registers that decide later jumps, up to a limit past which the me
 from bisect import bisect_left, bisect_right
 from typing import Final
 
-from gcnasm_wait import addresses
-from gcnasm_wait.addresses import (
+from gcnasm_wait.cfg import addresses
+from gcnasm_wait.cfg.addresses import (
     ELSEWHERE,
     NOWHERE,
     UNKNOWN,
@@ -25,12 +25,12 @@ from gcnasm_wait.addresses import (
     is_position,
     is_stray,
 )
-from gcnasm_wait.branches import Control, Refusal
+from gcnasm_wait.cfg.branches import Control, Refusal
+from gcnasm_wait.cfg.jump_inputs import JumpInputs
+from gcnasm_wait.cfg.listing import DATA, NeedsLayout, Piece
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import LAUNCHED, Block
-from gcnasm_wait.jump_inputs import JumpInputs
-from gcnasm_wait.listing import DATA, NeedsLayout, Piece
 
 #: Instructions, counting a subroutine once for each context.
 MOST_INSTRUCTIONS: Final = 20_000_000
@@ -96,6 +96,10 @@ class Walk:
 
     def run(self) -> None:
         """Afterwards `refusal` says what, if anything, could not be followed."""
+        self._run()
+        self._nodes, self._variants, self._reached = {}, {}, set()
+
+    def _run(self) -> None:
         self._follow(False)
         if not self._vague or isinstance(self.refusal, NeedsLayout):
             return

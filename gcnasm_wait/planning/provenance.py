@@ -15,7 +15,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import Block
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.planner import Plan
+from gcnasm_wait.planning.planner import Plan
 
 
 class Cause(NamedTuple):

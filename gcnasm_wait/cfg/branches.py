@@ -3,9 +3,9 @@
 from bisect import bisect_left
 
 from gcnasm_wait import operands as syntax
+from gcnasm_wait.cfg.listing import DATA, Listing, NeedsLayout, Piece
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
-from gcnasm_wait.listing import DATA, Listing, NeedsLayout, Piece
 
 
 class Refusal(Exception):

@@ -25,6 +25,8 @@ from gcnasm_wait.function import Block, Function
 
 #: The distance between checkpoints.
 _STRETCH: Final = 48
+#: In blocks. Solving a larger region twice more costs much, and gains little over step 3 alone.
+_LARGE_REGION: Final = 1000
 
 
 class Plan(Pending):
@@ -181,7 +183,7 @@ class Plan(Pending):
         if not moved and not self._tightened_again:
             return
         slack = self._slack(region, first)
-        if slack:
+        if slack and len(region) <= _LARGE_REGION:
             self._forget(region, slack)
             for position in slack:
                 self.added[position] = self._needed[position] or {}

@@ -6,16 +6,18 @@ ones left: a new wait is a wait state, and a merge takes one away.
 
 from collections.abc import Callable
 
-from gcnasm_wait import peephole, rebuild
+from gcnasm_wait import peephole
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.expansions import Expansions, Proposal, beside
 from gcnasm_wait.function import AT, BEFORE, Edit, Function
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.insert import Inserter
 from gcnasm_wait.options import Options
-from gcnasm_wait.placement import PlacedPlan
-from gcnasm_wait.planner import Plan
+from gcnasm_wait.planning.placement import PlacedPlan
+from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.repair import rebuild
+from gcnasm_wait.repair.expansions import Expansions, Proposal, beside
+from gcnasm_wait.repair.harmless import harmless
 from gcnasm_wait.rewrite import Rewriter
 
 _EXPANSIONS_DIFFER = "the expansions of this line need different repairs; use --macros strongest or --expand"
@@ -182,7 +184,7 @@ class Repair:
             changes = [c for c in changes if not any(self.rewriter.obstacle(function, edit) for edit in c)]
             wanted += len(changes)
             proposals += [
-                Proposal(number, change, -1) for change in peephole.harmless(function, self.rewriter, changes)
+                Proposal(number, change, -1) for change in harmless(function, self.rewriter, changes)
             ]
         self._make(proposals, False)
         return len(proposals) < wanted

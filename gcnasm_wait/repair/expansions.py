@@ -17,8 +17,8 @@ from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.insert import Site
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.peephole import as_one
-from gcnasm_wait.planner import Plan
-from gcnasm_wait.provenance import conflicts
+from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.planning.provenance import conflicts
 from gcnasm_wait.rewrite import Rewriter
 
 Code = tuple[Instruction, ...]

@@ -14,12 +14,12 @@ from gcnasm_wait.brackets import State
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.encodings.counters import Counts, strongest
+from gcnasm_wait.encodings.counters import strongest
 from gcnasm_wait.function import AFTER, BEFORE, Block, Edit, Function
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.planner import Plan
-from gcnasm_wait.provenance import conflicts
-from gcnasm_wait.rewrite import Rewriter, clause_end
+from gcnasm_wait.legality import Legality, clause_end
+from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.planning.provenance import conflicts
 
 # The estimate's model, in cycles.
 _ISSUE: Final = 4
@@ -54,9 +54,9 @@ class _Loop:
 
 
 class PlacedPlan(Plan):
-    def __init__(self, function: Function, rewriter: Rewriter) -> None:
+    def __init__(self, function: Function, legality: Legality) -> None:
         super().__init__(function)
-        self.rewriter = rewriter
+        self.legality = legality
         if function.traits & op.CLAUSE:
             self.code = _with_clauses_as_consumers(function.code)
 
@@ -142,7 +142,7 @@ class PlacedPlan(Plan):
         return chosen
 
     def _pays_to_hoist(self, loop: _Loop, block: Block, position: int, counter: int) -> bool:
-        """Not if it would hold up the first trip's loads, to spare later trips a wait that costs them nothing."""
+        """Not if it would hold up the first trip's loads, and the wait costs later trips nothing."""
         if not 0 <= loop.first_load < block.index * len(self.code) + position:
             return True
         count = (self.added[position] or {})[counter]
@@ -191,9 +191,9 @@ class PlacedPlan(Plan):
             return False
         if flow == op.CONDITIONAL and len(block.successors) == 1:  # taken, it would jump over the line
             return False
-        if not self.rewriter.origins.is_plain(function.index(last)) or function.is_inserted(last):
+        if not self.legality.origins.is_plain(function.index(last)) or function.is_inserted(last):
             return False
-        return not self.rewriter.obstacle(function, Edit(last, BEFORE if flow == op.BRANCH else AFTER, ()))
+        return not self.legality.obstacle(function, Edit(last, BEFORE if flow == op.BRANCH else AFTER, ()))
 
     def _state_on(self, block: Block, successor: Block) -> State:
         state = self.solver.after[block.index]

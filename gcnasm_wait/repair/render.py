@@ -4,11 +4,11 @@ import re
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.editor import Editor
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
 from gcnasm_wait.function import AFTER, AT, BEFORE, Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.origins import Origins
+from gcnasm_wait.repair.editor import Editor
 from gcnasm_wait.rewrite import EDIT_BYTES
 from gcnasm_wait.source.program import Layout, Program
 
@@ -148,7 +148,7 @@ def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[in
 
 
 def _with_offset(origins: Origins, layout: Layout, editor: Editor, index: int, words: int) -> str | None:
-    """The code of a branch's line with a new offset, in the old one's style. None if it is not written out."""
+    """A branch's line with a new offset, in the old one's style. None if that is not written out."""
     statement = origins.program.statements[index]
     if statement.frame.source is not origins.program.source:
         return None

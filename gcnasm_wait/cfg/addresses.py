@@ -9,10 +9,10 @@ import re
 from typing import Final, NamedTuple
 
 from gcnasm_wait import operands as syntax
+from gcnasm_wait.cfg.listing import Listing
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.listing import Listing
 
 NOWHERE: Final = -1
 #: As `plus`: a symbol that is not in this file's code.

@@ -15,7 +15,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import AT, Block, Edit, Function
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.peephole import harmless
+from gcnasm_wait.repair.harmless import harmless
 from gcnasm_wait.rewrite import Rewriter
 
 #: No register needs a wait on these.

@@ -1,0 +1,1 @@
+"""`fix` from functions to text: its stages, and what the source lets them write."""

@@ -1,0 +1,55 @@
+"""Which deletions of waits the hazard rules allow.
+
+Deleting a wait also deletes a wait state, and may delete what ends a hazard. So each change is tried
+against the rules, and withheld if it uncovers anything.
+"""
+
+from gcnasm_wait.function import Function
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.peephole import Change
+from gcnasm_wait.rewrite import Rewriter
+
+
+def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:
+    """The changes that together uncover no hazard, not even one that only `--strict` reports.
+
+    Each round withholds at least one change, the nearest above each new hazard, so the rounds end.
+    """
+    known: dict[tuple[int, str], int] | None = None
+    while changes:
+        trial = rewriter.apply(function, [edit for change in changes for edit in change])
+        found = _hazards(trial)
+        if trial is not function:
+            trial.release_blocks()
+        if found and known is None:
+            known = _hazards(function)
+        uncovered = [
+            place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)
+        ]
+        if not uncovered:
+            break
+        positions = {place: position for position, place in enumerate(function.places)}
+        owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
+        withheld = {_nearest_above(function, positions.get(place, -1), owners) for place in uncovered}
+        changes = [] if -1 in withheld else [c for number, c in enumerate(changes) if number not in withheld]
+    return changes
+
+
+def _hazards(function: Function) -> dict[tuple[int, str], int]:
+    found = stages.missing_waits(function, True) + stages.missing_padding(function, True)
+    return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}
+
+
+def _nearest_above(function: Function, position: int, owners: dict[int, int]) -> int:
+    """The change that control passes last on its way to a position, or the nearest by line; else -1."""
+    work = [(block, position) for block in function.blocks if block.start <= position < block.end]
+    seen: set[int] = set()
+    for block, end in work:
+        for at in range(min(end + 1, block.end) - 1, block.start - 1, -1):
+            if at in owners:
+                return owners[at]
+        for predecessor in block.predecessors:
+            if predecessor.index not in seen:
+                seen.add(predecessor.index)
+                work.append((predecessor, predecessor.end))
+    return owners[min(owners, key=lambda at: abs(at - position))] if position >= 0 else -1
