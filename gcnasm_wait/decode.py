@@ -46,18 +46,28 @@ class UnknownMnemonic(ValueError):
 class _Form:
     """What all instructions with one mnemonic share, and those of them that were seen."""
 
-    __slots__ = ("events", "memory", "opcode", "seen", "touches", "usual")
+    __slots__ = ("events", "hits", "memory", "opcode", "repeats", "seen", "touches", "usual")
 
     def __init__(self, opcode: Opcode, awaited: int) -> None:
         self.opcode = opcode
         self.memory = bool(events.kind_of(opcode.name))
         self.usual = not self.memory and not opcode.traits & _UNUSUAL
         self.seen: dict[str, Instruction] = {}
+        self.hits = 0
+        #: False once its lines have proved to differ too often for a cache to pay.
+        self.repeats = True
         self.events: dict[int, Event] = {}
         hidden = opcode.hidden_reads | opcode.hidden_writes
         self.touches = hidden | awaited | (r.LATE_SCC if hidden & r.SCC else 0)
         if not opcode.traits & op.FILLER:
             self.touches |= r.DUE if opcode.traits & op.PROLOGUE else r.DUE | r.ENTRY
+
+    def remember(self, operands: str, instruction: Instruction) -> None:
+        if len(self.seen) == _MOST_CACHED:
+            self.repeats = self.hits > _MOST_CACHED // 8 or bool(self.opcode.traits & op.FILLER)
+            self.hits = 0
+            self.seen.clear()
+        self.seen[operands] = instruction
 
 
 class Decoder:
@@ -86,8 +96,10 @@ class Decoder:
         form = self._forms.get(name)
         if form is None:
             form = self._form(name)
-        instruction = form.seen.get(operands)
-        if instruction is None:
+        instruction = form.seen.get(operands) if form.repeats else None
+        if instruction is not None:
+            form.hits += 1
+        else:
             if form.usual:
                 instruction = self._alu(form, operands, self.operands.read(operands, at))
             else:
@@ -97,9 +109,8 @@ class Decoder:
                     form.usual or form.opcode.unit == op.DS or form.opcode.name.startswith(_PLAIN_MEMORY)
                 ):
                     instruction.forget_fields()
-                if len(form.seen) == _MOST_CACHED:
-                    form.seen.clear()
-                form.seen[operands] = instruction
+                if form.repeats:
+                    form.remember(operands, instruction)
         return instruction
 
     def make(self, name: str, operands: str = "") -> Instruction:

@@ -56,6 +56,10 @@ class _Word:
         self.flags = flags
 
 
+#: The commonest word that seldom repeats.
+_OFFSET: Final = _Word(0, _MODIFIER)
+
+
 class Operands:
     """After `read`, `modifiers` and `symbolic` describe the text that was read."""
 
@@ -85,7 +89,9 @@ class Operands:
                 continue
             for part in piece.replace(",", " ").split():
                 word = words.get(part)
-                if word is None:
+                if word is None and part.startswith("offset:") and part[7:].isdigit():
+                    word = words[part] = _OFFSET
+                elif word is None:
                     if not _WHOLE.fullmatch(part) or part in registers.FILES:
                         return self._read_any(text, at)
                     word = words[part] = self._word(part, at)

@@ -200,7 +200,9 @@ def _draft(text: str, name: str, options: Options) -> _Draft:
         if graphs.decoder.lean:  # the lines are about to need the memory
             _release(repair.functions, graphs.functions)
         output, is_literal = (
-            render.render(origins, changes, {}) if changes or options.expand else (text, True)
+            render.render(origins, changes, {}, graphs.decoder.lean)
+            if changes or options.expand
+            else (text, True)
         )
         if is_literal:
             expected = {}

@@ -21,17 +21,20 @@ EDIT_BYTES: Final = 4
 
 
 class Rewriter(Legality):
-    def apply(self, function: Function, edits: list[Edit]) -> Function:
-        """A new function. Its edits must have been placed, and have no obstacle."""
+    def apply(self, function: Function, edits: list[Edit], reuse: bool = False) -> Function:
+        """A new function. Its edits must have been placed, and have no obstacle.
+
+        With `reuse` it takes over the blocks of the old one, which can then no longer be analysed.
+        """
         if not edits:
             return function
-        edited, moves = _splice(function, edits)
+        edited, moves = _splice(function, edits, reuse)
         moved = moves.all(len(function.code)) if function.traits & (op.CLAUSE | op.GET_PC | op.DELAY) else []
         if function.traits & (op.CLAUSE | op.GET_PC):
             mends = self._clauses(function, edited, moved) + self._addends(function, edited, moved)
             if mends:
                 count = len(edited.code)
-                edited, moves = _splice(edited, mends)
+                edited, moves = _splice(edited, mends, True)
                 moved_again = moves.all(count)
                 moved = [-1 if position < 0 else moved_again[position] for position in moved]
         if function.traits & op.DELAY:
@@ -155,7 +158,7 @@ class _Moves:
         return moved
 
 
-def _splice(function: Function, edits: list[Edit]) -> tuple[Function, _Moves]:
+def _splice(function: Function, edits: list[Edit], reuse: bool) -> tuple[Function, _Moves]:
     old_code, old_places = function.code, function.places
     edited = Function(function.name, function.program, function.decoder, [], [])
     edited.shares_code, edited.is_kernel = function.shares_code, function.is_kernel
@@ -191,33 +194,36 @@ def _splice(function: Function, edits: list[Edit]) -> tuple[Function, _Moves]:
         moves.growth.append(len(code) - done)
     code += old_code[done:]
     places += old_places[done:]
-    _copy_blocks(function, edited, moves, on_edges)
+    _take_blocks(function, edited, reuse)
+    _move_blocks(edited, moves, on_edges)
     return edited, moves
 
 
-def _copy_blocks(old: Function, new: Function, moves: _Moves, on_edges: dict[int, int]) -> None:
-    blocks: list[Block] = []
+def _take_blocks(old: Function, new: Function, reuse: bool) -> None:
+    if reuse:
+        new.blocks, new.regions = old.blocks, old.regions
+        old.blocks, old.regions = [], []
+        return
+    blocks = new.blocks = [Block(block.start, block.end) for block in old.blocks]
     for block in old.blocks:
-        copy = Block(moves.gap(block.start), moves.gap(block.end))
+        copy = blocks[block.index]
         copy.index, copy.entry = block.index, block.entry
-        blocks.append(copy)
-    for block in old.blocks:
-        source = blocks[block.index]
+        copy.successors = [blocks[each.index] for each in block.successors]
+        copy.predecessors = [blocks[each.index] for each in block.predecessors]
+    new.regions = [blocks[region[0].index : region[-1].index + 1] for region in old.regions]
+
+
+def _move_blocks(function: Function, moves: _Moves, on_edges: dict[int, int]) -> None:
+    """`on_edges` gives, by the end of a block, how many instructions go on its edge that falls through."""
+    added: list[Block] = []
+    for block in function.blocks:
         length = on_edges.get(block.end, 0) if on_edges and block.end > block.start else 0
-        source.end -= length
-        for successor in block.successors:
-            target = blocks[successor.index]
-            if length and successor is block.successors[0]:
-                between = Block(source.end, source.end + length)
-                blocks.append(between)
-                between.successors.append(target)
-                target.predecessors.append(between)
-                target = between
-            source.successors.append(target)
-            target.predecessors.append(source)
-    if len(blocks) > len(old.blocks):
-        new.regions = order_blocks(blocks)
-        new.blocks = [block for region in new.regions for block in region]
-    else:
-        new.regions = [blocks[region[0].index : region[-1].index + 1] for region in old.regions]
-        new.blocks = blocks
+        block.start, block.end = moves.gap(block.start), moves.gap(block.end) - length
+        if length and block.successors:
+            between, target = Block(block.end, block.end + length), block.successors[0]
+            between.predecessors, between.successors = [block], [target]
+            block.successors[0] = target.predecessors[target.predecessors.index(block)] = between
+            added.append(between)
+    if added:
+        function.regions = order_blocks(function.blocks + added)
+        function.blocks = [block for region in function.regions for block in region]

@@ -49,10 +49,13 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
         changes[place] = []
 
 
-def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tuple[str, bool]:
+def render(
+    origins: Origins, changes: Changes, numbered: dict[int, int], lean: bool = False
+) -> tuple[str, bool]:
     """The output, and whether every edit in it is literally one instruction on a line of its own.
 
-    `numbered` gives, for each branch by number, the statement of its target.
+    `numbered` gives, for each branch by number, the statement of its target. With `lean`, the
+    program's statements are given up to make room for the output.
     """
     program = origins.program
     editor = Editor(program.source)
@@ -68,6 +71,8 @@ def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tupl
             editor.delete(line)
     if numbered and program.layout is not None:
         _renumber(origins, program.layout, editor, changes, numbered)
+    if lean:
+        program.statements.clear()
     text = editor.text()
     return text, origins.is_literal and editor.is_literal
 

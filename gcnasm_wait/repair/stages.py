@@ -218,10 +218,8 @@ class Repair:
             self._apply(number, edits)
 
     def _apply(self, number: int, edits: list[Edit]) -> None:
-        old = self.functions[number]
-        self.functions[number] = self.rewriter.apply(old, edits)
-        if edits and self.origins.is_literal and not self.options.rebuild:  # nothing goes back to the old one
-            old.release_blocks()
+        final = self.origins.is_literal and not self.options.rebuild  # nothing goes back to the old version
+        self.functions[number] = self.rewriter.apply(self.functions[number], edits, final)
 
     def _give_up(self, proposal: Proposal, reason: str) -> None:
         if proposal.fault >= 0:
