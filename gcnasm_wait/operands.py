@@ -43,7 +43,7 @@ _REGISTER: Final = re.compile(
 _WHOLE: Final = re.compile(r"(?:\w+:)?-?(\|?)[\w.$@]+(?:\[\d+(?::\d+)?\])?\1|[\w.$@]+(?:[-+*][\w.$@]+)+")
 _PIECE: Final = re.compile(r"[\[(]|[\])]|,|\s+|[^\[\](),\s]+")
 _GOES_ON: Final = re.compile(r"[-+*/%&^<>=!~:]$|(?<![\w.$])(?:v|s|a|acc|ttmp)$|^[^|]+\|$|^-?\|$")
-_CONTINUES: Final = re.compile(r"[+*/%&^<>=:]|!=|-$|\|+$")
+_CONTINUES: Final = re.compile(r"[+*/%&^<>=:]|!=|-(?![vsa]\d|[vsa]$|\|)|\|+$")
 # A register takes no part in an expression, so a sign or a bar after it opens the next operand.
 _ENDED: Final = r"-?(\|?)(?:(?:[vsa]|acc|ttmp)\d+|(?:vcc|exec)(?:_lo|_hi)?|m0|null|\w*\[.*\])(?:\.[lh])?\1"
 
@@ -87,6 +87,8 @@ class Operands:
             if word is not None and not word.flags:
                 fields.append(word.registers)
                 continue
+            if " -" in piece:  # a difference, or an operand whose comma was left out
+                return self._read_any(text, at)
             for part in piece.replace(",", " ").split():
                 word = words.get(part)
                 if word is None and part.startswith("offset:") and part[7:].isdigit():

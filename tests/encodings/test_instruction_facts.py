@@ -191,3 +191,9 @@ def test_each_operand_takes_the_bank_of_its_slot(line, slot):
     for banked in range(4):
         lines = ["s_set_vgpr_msb 0x40", "ds_load_b32 v1, v0", f"s_set_vgpr_msb {1 << 2 * banked}", line]
         assert bool(missing_waits(lines, "gfx1250")) == (banked == slot)
+
+
+def test_a_difference_with_a_blank_is_one_operand():
+    text = ".set N, 2\ns_load_dwordx2 vcc, s[0:1], 0\nv_cndmask_b32 v0, N -1, v1\n"
+    (finding,) = gcnasm_wait.check(text, mcpu="gfx900").findings
+    assert finding.message.startswith("vcc is read")
