@@ -6,7 +6,7 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import AT, BEFORE, Block, Edit
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.rule import ALU_WAIT, IDLE_VALU, INSTRUCTION
-from gcnasm_wait.hazards.scan import Scan, idle_before
+from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import Found
 from gcnasm_wait.hazards.wording import Reason, explain
 from gcnasm_wait.instruction import Instruction
@@ -15,10 +15,11 @@ from gcnasm_wait.instruction import Instruction
 class _Demand:
     """Counts by field name, for an ALU wait or for the consumer's own fields."""
 
-    __slots__ = ("block", "counts", "reason")
+    __slots__ = ("block", "consumer", "counts", "reason")
 
-    def __init__(self, block: Block, reason: Reason) -> None:
+    def __init__(self, block: Block, consumer: int, reason: Reason) -> None:
         self.block = block
+        self.consumer = consumer
         self.reason = reason
         self.counts: dict[str, int] = {}
 
@@ -39,9 +40,12 @@ class Cures:
         demand = self._waits.get(position)
         return None if demand is None else demand.counts
 
-    def wait(self, block: Block, position: int, counts: dict[str, int], reason: Reason) -> None:
-        """Have an ALU wait before a position that does work."""
-        demand = self._waits.setdefault(position, _Demand(block, reason))
+    def wait(
+        self, block: Block, position: int, counts: dict[str, int], reason: Reason, early: int = 0
+    ) -> None:
+        """Have an ALU wait before a position that does work, or `early` members further up its clause."""
+        demand = self._waits.setdefault(position - early, _Demand(block, position, reason))
+        position -= early
         demand.counts = self.decoder.depctr.strongest(demand.counts, counts)
         self.ends[position] = self.ends.get(position, 0) | self._ended_by(self.alu_wait(demand.counts))
 
@@ -71,7 +75,7 @@ class Cures:
             if consumer.symbolic or not (consumer.modifier(words[0]) or "0").isdigit():
                 self.wait(block, position, {words[1]: 0}, reason)
             else:
-                counts = self._fields.setdefault(position, _Demand(block, reason)).counts
+                counts = self._fields.setdefault(position, _Demand(block, position, reason)).counts
                 counts[words[0]] = min(found.distance, counts.get(words[0], found.distance))
 
     def alu_wait(self, counts: dict[str, int]) -> Instruction:
@@ -109,16 +113,19 @@ class Cures:
 
     def _join(self, position: int, demand: _Demand) -> Hazard:
         depctr = self.decoder.depctr
-        for at in idle_before(self.function, demand.block, position):
+        function, block, consumer = self.function, demand.block, demand.consumer
+        escorted = function.code[position].traits & (op.GET_HWREG | op.ORDERS)  # nothing may come between
+        place = position if escorted else above_banks(function, block, position)
+        for at in (*idle_before(function, block, position), *idle_before(function, block, place)):
             old = self.function.code[at]
             if old.traits & op.ALU_WAIT and not old.symbolic and depctr.is_plain(old.value):
                 counts = depctr.strongest(depctr.decode(old.value), demand.counts)
                 new = self.decoder.make(old.opcode.name, depctr.text(counts))
                 cure = f"change {old.text} to {new.text}"
-                return _missing_wait(position, demand.reason, cure, Edit(at, AT, (new,)))
+                return _missing_wait(consumer, demand.reason, cure, Edit(at, AT, (new,)))
         new = self.alu_wait(demand.counts)
-        cure = f"insert {new.text} before it"
-        return _missing_wait(position, demand.reason, cure, Edit(position, BEFORE, (new,)))
+        cure = f"insert {new.text} before {'it' if consumer == position else 'its clause'}"
+        return _missing_wait(consumer, demand.reason, cure, Edit(place, BEFORE, (new,)))
 
     def _set_fields(self, position: int, demand: _Demand) -> Hazard:
         new = self.function.code[position]

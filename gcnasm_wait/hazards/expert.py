@@ -22,6 +22,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
+from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH
 from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.roles import writes
@@ -289,7 +290,23 @@ def cure_expert_mode(scan: Scan, cures: Cures) -> None:
     for index, found in analysis.found.items():
         block = scan.function.blocks[index]
         for position, field, count, registers in found:
-            cures.wait(block, position, {field: count}, _explain(scan, block, position, field, registers))
+            reason = _explain(scan, block, position, field, registers)
+            early = _members_before(scan.code, block, position) if field == "va_vdst" else 0
+            cures.wait(block, position, {field: count}, reason, early)
+
+
+def _members_before(code: list[Instruction], block: Block, position: int) -> int:
+    """How far into a clause of memory instructions a position is, or 0.
+
+    Those leave `va_vdst` alone, so the same count serves ahead of the clause, which then stays whole.
+    """
+    at = position
+    while at > block.start and position - at <= CLAUSE_LENGTH and code[at].opcode.unit in (op.VMEM, op.DS):
+        if code[at].traits & op.EXEMPT_FROM_ALU_WAITS:
+            return 0
+        at -= 1
+    members = position - at - 1
+    return members if code[at].traits & op.CLAUSE and members <= code[at].value & CLAUSE_LENGTH else 0
 
 
 def _explain(scan: Scan, block: Block, position: int, field: str, registers: int) -> Reason:

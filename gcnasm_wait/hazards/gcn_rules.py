@@ -100,7 +100,7 @@ RULES: Final = (
     Rule("packed-write-then-valu", _CDNA3, does.writes_packed("packed"), uses("valu"), 1,
          on=VECTORS, source="checkVALUHazards", strict=True),
     Rule("valu-sgpr-then-valu", _CDNA3, writes(_WRITES_SCALAR), does.reads_as_data("valu"), 2,
-         on=SCALARS, source="checkVALUHazards"),
+         on=SCALARS, ended_by_rewrite=True, source="checkVALUHazards"),
     # AMD's guide asks for no wait state before a carry, and its kernels have none before any lane mask.
     Rule("valu-sgpr-then-lane-mask", _CDNA3, writes(_WRITES_SCALAR), does.reads_as_mask("mask-in"), 2,
          on=SCALARS, source="checkVALUHazards", strict=True),

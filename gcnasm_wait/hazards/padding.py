@@ -11,7 +11,7 @@ from gcnasm_wait.function import AT, BEFORE, Block, Edit, Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.patterns import search
 from gcnasm_wait.hazards.rule import S_NOPS, V_NOPS
-from gcnasm_wait.hazards.scan import Scan, idle_before
+from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import Found, Made
 from gcnasm_wait.hazards.suspects import Suspect, suspects
 from gcnasm_wait.hazards.wording import Reason, counted, explain
@@ -107,12 +107,7 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
 
 
 def with_v_nops(function: Function, block: Block, position: int, count: int, reason: Reason) -> Hazard:
-    """They go above the consumer's `s_set_vgpr_msb`, which costs least directly before it."""
-    at = position - 1
-    while at >= block.start and function.code[at].traits & op.DELAY:
-        at -= 1
-    if at < block.start or not function.code[at].traits & op.SET_BANKS:
-        at = position
+    at = above_banks(function, block, position)
     edits = (Edit(at, BEFORE, (function.decoder.make("v_nop"),) * count),)
     cure = f"insert {counted(count, 'v_nop')} before it"
     return Hazard(

@@ -49,14 +49,16 @@ def _coexecution(families: str, column: int, strict: bool) -> list[Rule]:
     counts = {shape: pick(row[0], row[column]) for shape, row in _COEXECUTION.items()}
     longer = {shape: count + 1 for shape, count in counts.items()}
     source = "checkWMMACoexecutionHazards"
+    # AMD's StinkyTofu looks no further back than the nearest WMMA (InsertCoexecHazardPass.cpp).
+    ends = "" if strict else "xdl"
     plain = "valu -wmma" if strict else "valu -wmma -trans"  # LLVM 22 leaves transcendentals out
     return [
         Rule("wmma-then-valu", families, writes("xdl"), uses(plain), counts,
-             on=VECTORS, cure=V_NOP, source=source, strict=strict),
+             on=VECTORS, cure=V_NOP, ended_by=ends, source=source, strict=strict),
         Rule("wmma-factor-then-write", families, reads_as_ab("xdl"), writes(plain), counts,
-             on=VECTORS, cure=V_NOP, source=source, strict=strict),
+             on=VECTORS, cure=V_NOP, ended_by=ends, source=source, strict=strict),
         Rule("wmma-then-factor", families, writes("xdl"), reads_as_ab("xdl"), longer,
-             on=VECTORS, cure=V_NOP, source=source, strict=strict),
+             on=VECTORS, cure=V_NOP, ended_by=ends, source=source, strict=strict),
     ]
 
 

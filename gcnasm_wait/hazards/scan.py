@@ -96,6 +96,14 @@ def idle_before(function: Function, block: Block, position: int) -> range:
     return range(position - 1, start - 1, -1)
 
 
+def above_banks(function: Function, block: Block, position: int) -> int:
+    """Where a cure goes: above the consumer's `s_set_vgpr_msb`, which costs least directly before it."""
+    at = position - 1
+    while at >= block.start and function.code[at].traits & op.DELAY:
+        at -= 1
+    return at if at >= block.start and function.code[at].traits & op.SET_BANKS else position
+
+
 def next_work(function: Function, block: Block, position: int) -> int:
     """The first position from this one on that does work, or the end of the block."""
     while position < block.end and is_idle(function.code[position]):

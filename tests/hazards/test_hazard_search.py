@@ -150,6 +150,40 @@ def test_expert_mode_counts_by_class(code, default, strict):
         assert added(f"{EXPERT}; {code}", "gfx1250", is_strict) == wait
 
 
+@pytest.mark.parametrize(
+    ("length", "expected"),
+    [
+        (2, ["s_wait_alu depctr_va_vdst(0)", "s_clause 0x2", "global_load_b32 v4, v0, s[0:1]"]),
+        (1, ["s_wait_alu depctr_va_vdst(1)", "s_clause 0x1", "global_load_b32 v4, v0, s[0:1]"]),
+    ],
+)
+def test_a_wait_for_the_valu_goes_ahead_of_the_clause_that_needs_it(length, expected):
+    loads = "; ".join(f"global_load_b32 v{4 + n}, v{n}, s[0:1]" for n in range(3))
+    code = f"{EXPERT}; v_mov_b32 v1, 0; v_mov_b32 v2, 0; s_clause {length:#x}; {loads}"
+    assert fixed(code, "gfx1250")[3:6] == expected
+    assert findings(code, "gfx1250")[0].line == 7
+
+
+@pytest.mark.parametrize("old", ["", "s_wait_alu depctr_va_vdst(3);"])
+def test_an_alu_wait_goes_above_the_bank_switch(old):
+    code = f"{EXPERT}; v_mov_b32 v0, 0; {old} s_set_vgpr_msb 4; ds_store_b32 v0, v1"
+    assert fixed(code, "gfx1250")[2:4] == ["s_wait_alu depctr_va_vdst(0)", "s_set_vgpr_msb 4"]
+
+
+@pytest.mark.parametrize("consumer", ["v_mov_b32 v40, v7", "v_mov_b32 v16, 0"])
+def test_a_later_wmma_ends_coexecution_unless_strict(consumer):
+    code = f"{WMMA}; v_wmma_f32_16x16x32_f16 v[48:55], v[56:63], v[64:71], v[48:55]; {consumer}"
+    assert not findings(code, "gfx1250")
+    assert added(code, "gfx1250", True) == times(3, "v_nop")
+
+
+def test_a_valu_may_read_an_sgpr_that_the_salu_has_rewritten():
+    code = f"{LANE}; s_mul_i32 s{{}}, s4, s6; v_mul_lo_u32 v1, v2, s4"
+    assert not findings(code.format(4), "gfx942")
+    assert added(code.format(4), "gfx942", True) == "s_nop 0"
+    assert added(code.format(5), "gfx942") == "s_nop 0"
+
+
 def relocation_targets(text, tmp_path):
     """Where each relocation points, from `symbol`: its addend less the distance from the end of s_getpc."""
     path = tmp_path / "k.o"
