@@ -43,27 +43,6 @@ def resolve_registers(function: Function) -> None:
         _separate_halves(function)
     if function.traits & op.READS_VCCZ and decoder.target.among(events.LOADS_CORRUPT_VCCZ):
         _wait_ahead_of_vccz_moves(function)
-    if function.is_kernel and decoder.counters.largest[counters.X] and not decoder.assumed.strict:
-        _end_single_groups(function)
-
-
-def _end_single_groups(function: Function) -> None:
-    """In a kernel that never leaves single-group replay, ALU or LDS work drains xcnt."""
-    code = function.code
-    for instruction in code:
-        if instruction.traits & op.CALLS:
-            return
-        if instruction.traits & op.SET_HWREG and modes.may_set_multi_group_replay(instruction.value):
-            return
-    in_group = False
-    for position, instruction in enumerate(code):
-        unit = instruction.opcode.unit
-        if unit in (op.SMEM, op.VMEM):
-            in_group = True
-        elif in_group and unit in (op.SALU, op.VALU, op.DS) and not instruction.traits & op.FILLER:
-            code[position] = instruction.copy()  # never a wait or nop, which `fix` may replace
-            code[position].traits |= op.ENDS_REPLAY
-            in_group = False
 
 
 def _largest_value(

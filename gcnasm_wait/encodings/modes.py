@@ -23,7 +23,6 @@ RESULT: Final = 3
 
 _ANY_BANKS: Final = 0xFFFF
 _BANKS_IN_MODE_REGISTER: Final = 0xFF000
-_REPLAY_MODE: Final = 1 << 25
 
 
 class Mode(NamedTuple):
@@ -63,15 +62,6 @@ def banks_after_setreg(value: int, has_literal: bool) -> int | None:
         bits = value >> 16 + 12 & 0xFF
         return banks_of(bits >> 2 | (bits & 3) << 6)
     return _ANY_BANKS if hwreg_bits(value) & _BANKS_IN_MODE_REGISTER else None
-
-
-def may_set_multi_group_replay(value: int) -> bool:
-    """Whether an `s_setreg` covers MODE.REPLAY_MODE. `value` is as in `Instruction.value`.
-
-    A gfx12.5 kernel starts with that bit clear, and hardware then drains xcnt before every instruction
-    that is not a memory access. Sources: Gfx1250HazardPass.cpp in AMD's StinkyTofu; LLVM pull request 169016.
-    """
-    return value & 63 == HWREG_MODE and hwreg_bits(value) & _REPLAY_MODE != 0
 
 
 def alu_registers(opcode: Opcode, fields: list[int], results: int, mode: Mode, banked: bool) -> list[int]:
