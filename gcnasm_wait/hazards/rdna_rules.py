@@ -109,8 +109,11 @@ RULES: Final = (
 
     Rule("trans-then-valu", "gfx12.5", writes("trans"), reads("valu -trans"), 1,
          on=VECTORS | SGPRS, cure=V_NOP, source="fixVALUTransCoexecutionHazards"),
-    Rule("trans-source-then-write", "gfx12.5", reads("trans"), writes("valu -trans"), 1,
+    Rule("trans-source-then-write", "gfx12.5", reads("trans"), writes("valu -trans -v_dual_"), 1,
          on=VECTORS, cure=V_NOP, source="fixVALUTransCoexecutionHazards"),
+    # LLVM 22 does not look at the results of a dual-issue pair.
+    Rule("trans-source-then-write", "gfx12.5", reads("trans"), writes("v_dual_"), 1,
+         on=VECTORS, cure=V_NOP, source="fixVALUTransCoexecutionHazards", strict=True),
     Rule("sgpr-write-then-scratch-base", "gfx12.5", writes("salu smem mask-out lane-read v_s_"),
          does.reads_scratch_base("salu valu"), 10, on=span(102, 2),
          clock="scalar-work mask-out lane-read v_s_", ended_by="sa_sdst(0)+va_sdst(0)",

@@ -283,3 +283,9 @@ def test_repairs_of_random_graphs_check_clean_and_are_final(target, more):
         repaired += bool(findings("; ".join(lines), target, number % 2 == 0))
         fixed("; ".join(lines), target, number % 2 == 0)
     assert repaired > 10
+
+
+def test_a_dual_pair_may_overwrite_a_transcendental_source_unless_strict():
+    code = "v_rcp_f32 v23, v19; v_dual_mov_b32 v19, v18 :: v_dual_mov_b32 v10, v9"
+    assert not findings(code, "gfx1250")
+    assert added(code, "gfx1250", True) == "v_nop"
