@@ -43,6 +43,8 @@ def test_commands_do_what_the_page_shows(page, monkeypatch):
     for name in filter(tool, LLVM):
         os.symlink(tool(name), f"bin/{name}")
     monkeypatch.setenv("PATH", os.path.abspath("bin"), prepend=os.pathsep)
+    for name in [name for name in os.environ if name.startswith("PYTEST_XDIST")]:
+        monkeypatch.delenv(name)  # else a page's own pytest takes itself for a worker
     monkeypatch.setenv("TRITON_CACHE_DIR", os.path.abspath("cache"))
 
     script, steps = "exec 2>&1\n", []
