@@ -120,8 +120,9 @@ class Brackets:
 
     def _cover(self, queue: int, registers: int) -> None:
         if queue < q.FIRST_HOLDING:
-            self.unions[queue] |= registers
-            self.late |= registers
+            union, late = self.unions[queue], self.late
+            self.unions[queue] = union | registers if union else registers
+            self.late = late | registers if late else registers
         else:
             self.held |= registers
 
@@ -427,19 +428,20 @@ def _youngest_union(old: Queue, new: Queue) -> Queue:
     if not old:
         return new
     joined: list[int] | None = None
-    seen = 0
+    seen = counted = 0  # all of `old` below the age `counted`, and all that was added
     for age in range(len(new)):
         entry = new[age]
-        if age < len(old):
-            seen |= old[age]
-            if entry == old[age]:
-                continue
+        if not entry or (age < len(old) and entry == old[age]):
+            continue
+        while counted <= age and counted < len(old):
+            seen = seen | old[counted] if seen else old[counted]
+            counted += 1
         more = seen | entry
         if more != seen:
             if joined is None:
                 joined = list(old)
             while len(joined) <= age:
                 joined.append(0)
-            joined[age] |= entry
+            joined[age] = joined[age] | entry if joined[age] else entry
             seen = more
     return old if joined is None else tuple(joined)

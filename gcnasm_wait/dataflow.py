@@ -66,8 +66,8 @@ class Solver(Generic[State]):
         while start <= last:
             again = last + 1
             for index in range(start, last + 1):
-                state = before[index]
-                if not due[index] or state is None:
+                state = before[index] if due[index] else None
+                if state is None:
                     continue
                 due[index] = False
                 block = region[index - first]

@@ -126,13 +126,9 @@ class Listing:
             sections.setdefault(span.section, []).append((span.start, span.end))
         executable = {span.section for span in program.spans if span.executable}
         for section, ranges in sections.items():
-            if section in executable or any(self._has_instruction(start, end) for start, end in ranges):
+            if section in executable:
                 self._read_section(ranges)
         self._starts = [piece.start for piece in self.pieces]
-
-    def _has_instruction(self, start: int, end: int) -> bool:
-        statements = self.program.statements
-        return any(statements[index].kind == lexer.INSTRUCTION for index in range(start, end))
 
     def _read_section(self, ranges: list[tuple[int, int]]) -> None:
         statements, code, places, decoder = self.program.statements, self.code, self.places, self.decoder

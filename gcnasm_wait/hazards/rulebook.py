@@ -143,6 +143,7 @@ class Rulebook:
         self._prefixes = [word for word in words if tags.is_mnemonic(word)]
         #: By mnemonic, for instructions without `tags.VARYING_TRAITS`. Filled by `profile`.
         self.usual: dict[str, Profile] = {}
+        self.waits: dict[Instruction, Profile] = {}
         self._tags: dict[str, frozenset[str]] = {}
         self._variants: dict[tuple[str, ...], Profile] = {}
         self._profiles: dict[tuple[frozenset[str], str], Profile] = {}

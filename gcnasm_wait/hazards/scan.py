@@ -13,6 +13,7 @@ from gcnasm_wait.instruction import Instruction
 _INDEXING: Final = op.INDEX_ON | op.INDEXED_SOURCE | op.INDEXED_RESULT
 #: The longest operand of any ALU instruction. A longer one stands for a run-time index.
 _WIDEST_OPERAND: Final = 32
+_MOST_WAITS: Final = 4096
 #: How many instructions back a producer is sought for a note, which a finding can do without.
 _NOTE_RANGE: Final = 2000
 
@@ -42,14 +43,19 @@ class Scan:
 
         usual = book.usual
         unusual: dict[Instruction, Profile] = {}
+        waits = book.waits
         profiles: list[Profile] = []
         starts = meets = produces = consumes = reach = 0
         for instruction in self.code:
             profile = None if instruction.traits & VARYING_TRAITS else usual.get(instruction.opcode.name)
             if profile is None:
-                profile = unusual.get(instruction)
+                # Every function has much the same waits.
+                known = (
+                    waits if instruction.traits & op.COUNTER_WAIT and len(waits) < _MOST_WAITS else unusual
+                )
+                profile = known.get(instruction)
                 if profile is None:
-                    profile = unusual[instruction] = book.profile(instruction)
+                    profile = known[instruction] = book.profile(instruction)
             profiles.append(profile)
             starts |= profile.starts
             meets |= profile.meets
