@@ -65,7 +65,7 @@ def _estimated_offsets(code: list[Instruction]) -> list[int]:
     offsets = [0]
     for instruction in code:
         unit = instruction.opcode.unit
-        short = unit == op.SALU or (unit == op.VALU and len(instruction.fields) <= 3)
+        short = unit == op.SALU or (unit == op.VALU and instruction.operands.count(",") <= 2)
         literal = unit == op.VALU and "0x" in instruction.operands
         offsets.append(offsets[-1] + (0 if unit == op.PSEUDO else 4 if short and not literal else 8))
     return offsets

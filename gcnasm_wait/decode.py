@@ -27,7 +27,7 @@ _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 _UNUSUAL: Final = _HAS_VALUE | _INDEXED | op.COUNTER_WAIT | op.DUAL | op.WAITS_FOR_EXPORTS | op.READS_VCCZ
 #: For each mnemonic. Lines that repeat do so soon, and a small cache stays in the processor's.
 _MOST_CACHED: Final = 512
-_PLAIN_MEMORY: Final = ("global_", "buffer_")
+_PLAIN_MEMORY: Final = ("global_", "buffer_", "ds_")
 _A16: Final = re.compile(r"(?<=[\s,])a16\b")
 _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
 
@@ -46,13 +46,17 @@ class UnknownMnemonic(ValueError):
 class _Form:
     """What all instructions with one mnemonic share, and those of them that were seen."""
 
-    __slots__ = ("events", "hits", "memory", "opcode", "repeats", "seen", "touches", "usual")
+    __slots__ = ("events", "hits", "memory", "opcode", "repeats", "rereadable", "seen", "touches", "usual")
 
     def __init__(self, opcode: Opcode, awaited: int) -> None:
         self.opcode = opcode
         self.memory = bool(events.kind_of(opcode.name))
         self.usual = not self.memory and not opcode.traits & _UNUSUAL
         self.seen: dict[str, Instruction] = {}
+        #: Whether its operands can be read again from the text alone, and hazard rules seldom ask for them.
+        self.rereadable = opcode.name.startswith(_PLAIN_MEMORY) or (
+            self.usual and "mma" not in opcode.name and "mfma" not in opcode.name
+        )
         self.hits = 0
         #: False once its lines have proved to differ too often for a cache to pay.
         self.repeats = True
@@ -105,9 +109,7 @@ class Decoder:
             else:
                 instruction = self._any(form, operands, at, modes.PLAIN)
             if not instruction.symbolic:
-                if self.lean and (
-                    form.usual or form.opcode.unit == op.DS or form.opcode.name.startswith(_PLAIN_MEMORY)
-                ):
+                if self.lean and form.rereadable:
                     instruction.forget_fields()
                 if form.repeats:
                     form.remember(operands, instruction)

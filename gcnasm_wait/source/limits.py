@@ -9,9 +9,9 @@ INCLUDE_DEPTH: Final = 40
 EXPRESSION_DEPTH: Final = 256
 EXPRESSION_TOKENS: Final = 4096
 #: Statements in the expanded program.
-STATEMENTS: Final = 2_000_000
+STATEMENTS: Final = 3_000_000
 #: Statements that expansions visit, with conditions, dead branches and one for each expansion itself.
-EXPANSION_STEPS: Final = 5_000_000
+EXPANSION_STEPS: Final = 8_000_000
 #: Characters in one statement after substitution, and in all expansions together.
 STATEMENT_LENGTH: Final = 65_536
 EXPANDED_CHARACTERS: Final = 200_000_000
