@@ -209,7 +209,7 @@ def test_hash_comments_that_change_nothing_are_accepted(name, text):
     ("text", "words"),
     [
         (".macro m | m | .endm | m", "nested macro calls"),
-        (".rept 100000 | .rept 100000 | s_nop 0 | .endr | .endr", "2,000,000 statements"),
+        (".rept 100000 | .rept 100000 | s_nop 0 | .endr | .endr", "3,000,000 statements"),
         (".rept 1<<62 | .altmacro | .endr", "expansion steps"),
         (".macro m a | m \\a\\a | .endm | m x", "characters in an expanded line"),
         (".if " + "(" * 300 + "1" + ")" * 300, "nested brackets"),
