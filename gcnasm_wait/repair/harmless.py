@@ -14,25 +14,35 @@ def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> l
     """The changes that together uncover no hazard, not even one that only `--strict` reports.
 
     Each round withholds at least one change, the nearest above each new hazard, so the rounds end.
+    Those whose withholding did not cure their hazard get one more trial.
     """
     known: dict[tuple[int, str], int] | None = None
-    while changes:
-        trial = rewriter.apply(function, [edit for change in changes for edit in change])
+
+    def uncovered_by(chosen: list[Change]) -> set[int]:
+        nonlocal known
+        trial = rewriter.apply(function, [edit for change in chosen for edit in change])
         found = _hazards(trial)
         if trial is not function:
             trial.release_blocks()
         if found and known is None:
             known = _hazards(function)
-        uncovered = [
-            place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)
-        ]
-        if not uncovered:
-            break
+        return {place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)}
+
+    suspects: dict[int, Change] = {}  # by a hazard's place: what the last round withheld for it
+    innocent: list[Change] = []
+    while changes and (uncovered := uncovered_by(changes)):
+        for place in uncovered:
+            if place in suspects and suspects[place] not in innocent:
+                innocent.append(suspects[place])
         positions = {place: position for position, place in enumerate(function.places)}
         owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
-        withheld = {_nearest_above(function, positions.get(place, -1), owners) for place in uncovered}
-        changes = [] if -1 in withheld else [c for number, c in enumerate(changes) if number not in withheld]
-    return changes
+        nearest = {place: _nearest_above(function, positions.get(place, -1), owners) for place in uncovered}
+        withheld = set(nearest.values())
+        if -1 in withheld:
+            return []
+        suspects = {place: changes[number] for place, number in nearest.items()}
+        changes = [change for number, change in enumerate(changes) if number not in withheld]
+    return changes + innocent if innocent and not uncovered_by(changes + innocent) else changes
 
 
 def _hazards(function: Function) -> dict[tuple[int, str], int]:

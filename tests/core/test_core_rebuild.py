@@ -3,6 +3,7 @@
 import pytest
 from core_support import repairs
 
+import gcnasm_wait
 from gcnasm_wait import fix
 
 
@@ -192,3 +193,20 @@ k:
   s_endpgm
 """
     repairs("gfx900", text, rebuild=True)
+
+
+def test_a_wait_between_a_hazard_and_its_cure_is_still_rebuilt():
+    lines = [
+        "s_load_dword s4, s[0:1], 0",
+        "buffer_load_dword v1, off, s[8:11], 0",
+        "buffer_load_dword v2, off, s[8:11], 0 offset:4",
+        "s_waitcnt lgkmcnt(0)",  # without it, the load could corrupt vccz
+        "v_cmp_eq_u32 vcc, s4, v0",
+        "s_waitcnt vmcnt({})",
+        "v_mov_b32 v3, v1",
+        "s_cbranch_vccz .Lend",
+        ".Lend:",
+        "s_endpgm\n",
+    ]
+    text = "\n".join(lines)
+    assert gcnasm_wait.fix(text.format(0), mcpu="gfx600", rebuild=True).text == text.format(1)
