@@ -50,8 +50,8 @@ def _soft_clause(scan: Scan, suspect: Suspect, made: Made) -> Found | None:
             read |= instruction.touches
             if instruction.loads != 0:
                 written |= instruction.loads
-                # As in LLVM, the half that is kept counts as a source.
-                if instruction.traits & (op.LOW_HALF | op.HIGH_HALF):
+                # LLVM takes the half that is kept for a source, though a replay leaves it alone.
+                if scan.book.strict and instruction.traits & (op.LOW_HALF | op.HIGH_HALF):
                     read |= instruction.loads
                 if producer < 0 and at != suspect.position:
                     producer = at

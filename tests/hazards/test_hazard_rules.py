@@ -1,6 +1,7 @@
 """Each rule: a case that is one short, its safe twin, and the cure."""
 
 import re
+from importlib.resources import files
 
 import pytest
 from hazard_cases import ALL_CASES, CURED, SGPR_READS, VALU, VALU_SLOTS, WAIT_STATES, case_id, times, with_gap
@@ -114,7 +115,7 @@ def test_every_rule_is_documented():
 
 
 def test_rules_use_only_words_that_name_something():
-    mnemonics = (ROOT / "gcnasm_wait" / "encodings" / "mnemonics.txt").read_text()
+    mnemonics = (files("gcnasm_wait.encodings") / "mnemonics.txt").read_text()
     for entry in all_entries():
         for pattern in (entry.first, entry.then, entry.clock, entry.ended_by, entry.marked_by):
             for word in pattern.words:

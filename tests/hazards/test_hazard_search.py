@@ -291,7 +291,7 @@ def test_a_dual_pair_may_overwrite_a_transcendental_source_unless_strict():
     assert added(code, "gfx1250", True) == "v_nop"
 
 
-def test_the_kept_half_of_a_load_is_a_source_in_a_replay_group():
-    code = "global_load_dword v1, v0, s[0:1]; global_load_{} v2, v0, s[0:1]"
-    assert added(code.format("short_d16_hi"), "gfx900") == "s_nop 0"
-    assert not findings(code.format("ushort"), "gfx900")
+def test_the_kept_half_of_a_load_is_a_source_in_a_replay_group_only_if_strict():
+    code = "global_load_dword v1, v0, s[0:1]; global_load_short_d16_hi v2, v0, s[0:1]"
+    assert not findings(code, "gfx900")
+    assert added(code, "gfx900", True) == "s_nop 0"
