@@ -88,9 +88,12 @@ class Function:
 
     def has_label_before(self, position: int) -> bool:
         """Whether a label lies between an instruction and the one before it."""
+        return self.has_label_between(self.index(position - 1) if position else -1, self.index(position))
+
+    def has_label_between(self, first: int, last: int) -> bool:
+        """Whether a label lies between two statements, given by their indices."""
         statements = self.program.statements
-        first = self.index(position - 1) + 1 if position else 0
-        return any(statements[index].kind == LABEL for index in range(first, self.index(position)))
+        return any(statements[index].kind == LABEL for index in range(first + 1, last))
 
     def evaluate(self, position: int, text: str) -> int:
         """The value of part of an instruction's operands. Raises ValueError if it has none."""

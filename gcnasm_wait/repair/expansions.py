@@ -59,9 +59,9 @@ class Expansions:
                 break  # the expansion switches sections, so a line ahead of the call is in other code
             while position and index < function.index(position - 1) <= function.index(position):
                 position -= 1
-            if not _has_label(statements, index, function.index(position)):
+            if not function.has_label_between(index, function.index(position)):
                 sites.append(Site(index, position, BEFORE))
-            elif position and not _has_label(statements, function.index(position - 1), index):
+            elif position and not function.has_label_between(function.index(position - 1), index):
                 if function.code[position - 1].opcode.flow in (op.NEXT, op.CONDITIONAL):
                     sites.append(Site(index, position, AFTER))
         return sites
@@ -223,10 +223,6 @@ class Expansions:
         if any(all(each.traits & kind for each in every) for kind in (op.COUNTER_WAIT, op.ALU_WAIT)):
             return as_one(self.decoder, every)
         return max(codes, key=lambda code: sum(1 + each.value * bool(each.traits & op.NOP) for each in code))
-
-
-def _has_label(statements: list[lexer.Statement], first: int, last: int) -> bool:
-    return any(statements[index].kind == lexer.LABEL for index in range(first + 1, last))
 
 
 def _produced(function: Function, start: int, end: int) -> int:
