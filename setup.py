@@ -16,12 +16,12 @@ from setuptools.errors import CCompilerError
 # What runs once or more for each line. Code that is not compiled cannot subclass these classes.
 HOT = """
     encodings/counters encodings/events encodings/immediates encodings/modes encodings/opcodes
-    encodings/registers lexer
+    encodings/registers lines lexer
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
     operands instruction decode function origins cfg/* cfg_from_asm dataflow register_modes brackets
-    legality planning/* hazards/* cautions insert peephole rewrite
-    repair/editor repair/rebuild repair/render repair/stages pipeline explain/flight
+    legality planning/* hazards/* cautions analysis insert peephole rewrite
+    repair/draft repair/editor repair/rebuild repair/render repair/stages explain/flight
 """
 COLD = ("__init__.py", "_rules.py", "shapes.py", "wording.py")
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")

@@ -1,75 +1,23 @@
 """Check and repair the waits in AMD GPU assembly."""
 
-from collections.abc import Iterable, Mapping
-from os import PathLike, fspath
+from typing import TYPE_CHECKING
 
 from gcnasm_wait._version import __version__
-from gcnasm_wait.options import Flat, LdsDma, Macros, Options
-from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, Note
+from gcnasm_wait.errors import InputError
 
 __all__ = ["CheckResult", "Finding", "FixResult", "InputError", "Note", "__version__", "check", "fix"]
 
+if TYPE_CHECKING:
+    from gcnasm_wait.library import check, fix
+    from gcnasm_wait.results import CheckResult, Finding, FixResult, Note
+else:
+    # The command passes through this module too, and starts faster without these.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from gcnasm_wait import library, results
 
-def check(
-    text: str,
-    *,
-    mcpu: str | None = None,
-    filename: str = "<input>",
-    wave64: bool = False,
-    include_dirs: Iterable[str | PathLike[str]] = (),
-    defsym: Mapping[str, int] | None = None,
-    strict: bool = False,
-    flat: Flat | None = None,
-    lds_dma: LdsDma | None = None,
-    llvm_mc: str | None = None,
-) -> CheckResult:
-    """Find the missing waits and the hazards in assembly text.
+        return getattr(library if name.islower() else results, name)
 
-    The keywords are the options of `gcnasm-wait check`; `filename` is what findings call the text.
-    Raises InputError if the text as a whole cannot be read. A function that cannot be analysed is
-    a finding.
-    """
-    from gcnasm_wait.pipeline import check_text
-
-    folders = tuple(fspath(folder) for folder in include_dirs)
-    return check_text(
-        text, filename, Options(mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc)
-    )
-
-
-def fix(
-    text: str,
-    *,
-    mcpu: str | None = None,
-    filename: str = "<input>",
-    wave64: bool = False,
-    include_dirs: Iterable[str | PathLike[str]] = (),
-    defsym: Mapping[str, int] | None = None,
-    strict: bool = False,
-    flat: Flat | None = None,
-    lds_dma: LdsDma | None = None,
-    llvm_mc: str | None = None,
-    prune: bool = False,
-    rebuild: bool = False,
-    force_zero: bool = False,
-    macros: Macros = "exact",
-    expand: bool = False,
-    annotate: bool = False,
-) -> FixResult:
-    """Repair assembly text. The result holds the new text, and findings for what was not repaired.
-
-    The keywords are the options of `gcnasm-wait fix`. Raises InputError as `check` does.
-    """
-    from gcnasm_wait.pipeline import fix_text
-
-    common = (
-        mcpu,
-        wave64,
-        tuple(fspath(folder) for folder in include_dirs),
-        defsym or {},
-        strict,
-        flat,
-        lds_dma,
-        llvm_mc,
-    )
-    return fix_text(text, filename, Options(*common, prune, rebuild, force_zero, macros, expand, annotate))
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

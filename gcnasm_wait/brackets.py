@@ -16,12 +16,15 @@ leaves out what it already has at a younger age, and a loop converges in two tri
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.dataflow import Analysis
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counters, Counts
 from gcnasm_wait.encodings.events import Event
+from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.function import CALLED, Block, Function
 from gcnasm_wait.instruction import Instruction
 
@@ -34,23 +37,27 @@ _LEFT_BY_CALLER: Final = (q.PLAIN, q.SAMPLER, q.RAY, q.DS, q.SCALAR, q.EXPORTS)
 _SURVIVING_CALLS: Final = (q.STORES, q.ASYNC_LOADS, q.ASYNC_STORES, q.TENSORS)
 
 
+@mypyc_attr(acyclic=True)
 class State:
-    """Never changed once made.
+    """Never changed once made. It holds only the queues in `used`, in that order.
 
     For quick tests, `unions` covers each queue of results, `late` covers all of those, and `held` all
     the other queues. Each may cover more.
     """
 
-    __slots__ = ("held", "late", "queues", "unions")
+    __slots__ = ("held", "late", "queues", "unions", "used")
 
-    def __init__(self, queues: list[Queue], unions: list[int], late: int, held: int) -> None:
+    def __init__(
+        self, used: list[int], queues: tuple[Queue, ...], unions: tuple[int, ...], late: int, held: int
+    ) -> None:
+        self.used = used
         self.queues = queues
         self.unions = unions
         self.late = late
         self.held = held
 
-
-_NOTHING: Final = State([_EMPTY] * q.QUEUE_COUNT, [0] * q.FIRST_HOLDING, 0, 0)
+    def entries(self, queue: int) -> Queue:
+        return self.queues[self.used.index(queue)] if queue in self.used else _EMPTY
 
 
 class RemovedWait(Instruction):
@@ -68,14 +75,24 @@ class RemovedWait(Instruction):
 class Brackets:
     """A working state, stepped over one instruction at a time."""
 
-    __slots__ = ("code", "counters", "held", "largest_mark", "late", "queues", "rivals", "steps", "unions")
+    __slots__ = (
+        *("code", "counters", "held", "largest_mark", "late"),
+        *("queues", "rivals", "steps", "unions", "used", "_nothing"),
+    )
 
     def __init__(self, function: Function) -> None:
         self.counters: Counters = function.decoder.counters
-        self.queues = _NOTHING.queues.copy()
-        self.unions = _NOTHING.unions.copy()
+        called = any(block.entry == CALLED for block in function.blocks)
+        if called or function.traits & op.CALLS:
+            for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS:
+                if self.counters.depth[queue]:
+                    self.counters.use(queue)
+        self.used = self.counters.used
+        self.queues = [_EMPTY] * q.QUEUE_COUNT
+        self.unions = [0] * q.FIRST_HOLDING
         self.late = 0
         self.held = 0
+        self._nothing = self.save()
         #: The traits, beside having an event, that make `advance` do anything.
         self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
         if self.counters.largest[q.X]:
@@ -87,22 +104,32 @@ class Brackets:
             self.largest_mark = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
 
     def save(self) -> State:
-        return State(self.queues.copy(), self.unions.copy(), self.late, self.held)
-
-    def hand_over(self) -> State:
-        """As `save`, without a copy: the next thing done must be a `restore`."""
-        return State(self.queues, self.unions, self.late, self.held)
+        used, queues, unions = self.used, self.queues, self.unions
+        return State(
+            used.all,
+            tuple(queues[queue] for queue in used.all),
+            tuple(unions[queue] for queue in used.results),
+            self.late,
+            self.held,
+        )
 
     def restore(self, state: State) -> None:
-        self.queues = state.queues.copy()
-        self.unions = state.unions.copy()
+        used, queues, unions = self.used.all, self.queues, self.unions
+        for slot in range(len(used)):
+            queues[used[slot]] = state.queues[slot]
+        for slot in range(len(state.unions)):
+            unions[used[slot]] = state.unions[slot]
         self.late = state.late
         self.held = state.held
 
+    def is_at(self, state: State) -> bool:
+        used = self.used.all
+        return all(self.queues[used[slot]] == state.queues[slot] for slot in range(len(used)))
+
     def initial(self, block: Block) -> State:
         if block.entry != CALLED:
-            return _NOTHING
-        self.restore(_NOTHING)
+            return self._nothing
+        self.restore(self._nothing)
         for queue in _LEFT_BY_CALLER:
             self._fill(queue, r.OUTSTANDING | r.ENTRY)
         for queue in _SURVIVING_CALLS:
@@ -113,16 +140,14 @@ class Brackets:
         """Add an unknown number of operations."""
         depth = self.counters.depth[queue]
         if depth:
-            self.counters.use(queue)
             ages = depth if self.counters.ordered[queue] else 1
             self.queues[queue] = _union(self.queues[queue], (tag,) * ages)
             self._cover(queue, tag)
 
     def _cover(self, queue: int, registers: int) -> None:
         if queue < q.FIRST_HOLDING:
-            union, late = self.unions[queue], self.late
-            self.unions[queue] = union | registers if union else registers
-            self.late = late | registers if late else registers
+            self.unions[queue] = either(self.unions[queue], registers)
+            self.late = either(self.late, registers)
         else:
             self.held |= registers
 
@@ -130,11 +155,11 @@ class Brackets:
         """Make a queue's union exact, and `late` no more than the unions."""
         union = 0
         for entry in self.queues[queue]:
-            union = union | entry if union else entry
+            union = either(union, entry)
         self.unions[queue] = union
-        for other in self.counters.used_for_results:
+        for other in self.used.results:
             if other != queue and self.queues[other]:
-                union = union | self.unions[other] if union else self.unions[other]
+                union = either(union, self.unions[other])
         self.late = union
 
     def conflicts(self, instruction: Instruction) -> bool:
@@ -154,7 +179,7 @@ class Brackets:
                 return instruction.touches
             if queue == q.FLAT_MEMORY and 0 <= event.follows < queue:  # a flat disorders counts, not results
                 return instruction.touches | instruction.claims & self._rivals(event.follows)
-            return instruction.touches | instruction.claims
+            return either(instruction.touches, instruction.claims)
         if queue >= q.SCALAR_REPLAY:
             # Hardware drains one group of accesses as the other begins, and translates vector ones in order.
             own = -1 if event is None else event.hold_queue
@@ -180,13 +205,13 @@ class Brackets:
         if instruction.traits & op.EXEMPT:
             return None
         need: Counts | None = None
-        for queue in self.counters.used_for_results:
+        for queue in self.used.results:
             if self.queues[queue]:
                 blocking = self.blocking(instruction, queue) & self.unions[queue]
                 if blocking:
                     need = self._clear(queue, blocking, need)
         if self.held:
-            for queue in self.counters.used_for_holds:
+            for queue in self.used.holds:
                 if self.queues[queue]:
                     need = self._clear(queue, self.blocking(instruction, queue), need)
         return need
@@ -211,7 +236,7 @@ class Brackets:
 
     def retire(self, counter: int, count: int) -> None:
         queues = self.queues
-        for queue in self.counters.used_on[counter]:
+        for queue in self.used.on[counter]:
             entries = queues[queue]
             if len(entries) > count:
                 queues[queue] = entries[:count] if count else _EMPTY
@@ -237,7 +262,7 @@ class Brackets:
         self._forget_released()
 
     def _forget_released(self) -> None:
-        for queue in self.counters.used_for_holds:
+        for queue in self.used.holds:
             if self.queues[queue]:
                 return
         self.held = 0
@@ -245,7 +270,7 @@ class Brackets:
     def retires_anything(self, counter: int, count: int) -> bool:
         before = self.save()
         self.retire(counter, count)
-        changed = self.queues != before.queues
+        changed = not self.is_at(before)
         self.restore(before)
         return changed
 
@@ -282,7 +307,7 @@ class Brackets:
 
     def _issue(self, instruction: Instruction, event: Event) -> None:
         if event.queues:
-            entry = instruction.loads | event.tag if instruction.loads else event.tag
+            entry = either(instruction.loads, event.tag)
             for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
                 self._enter(queue, r.OUTSTANDING if queue == q.STORES else entry)
         for queue in event.perhaps:
@@ -300,7 +325,7 @@ class Brackets:
         counters, queues = self.counters, self.queues
         flat = counters.disordering[queue]
         if queue == flat:
-            for other in counters.used_on[counters.counter_of[queue]]:
+            for other in self.used.on[counters.counter_of[queue]]:
                 if counters.ordered[other]:
                     for older in queues[other]:
                         entry |= older
@@ -328,7 +353,7 @@ class Brackets:
     def _mark(self) -> None:
         """Count one more mark after each copy, up to the most that any wait asks about."""
         counting = r.span(r.MARK_BASE, self.largest_mark + 1)
-        for queue in self.counters.used_for_results:
+        for queue in self.used.results:
             present = self.unions[queue] & counting
             if present:
                 entries: list[int] = []
@@ -339,7 +364,7 @@ class Brackets:
                 self._cover(queue, present + present)
 
     def _tag(self, having: int, tag: int) -> None:
-        for queue in self.counters.used_for_results:
+        for queue in self.used.results:
             if self.unions[queue] & having:
                 self.queues[queue] = tuple([e | tag if e & having else e for e in self.queues[queue]])
                 self._cover(queue, tag)
@@ -377,22 +402,24 @@ class Pending(Analysis[State]):
         return self.brackets.save()
 
     def join(self, old: State, new: State) -> State:
-        joined = old
-        for queue in self.brackets.counters.used:
-            entries, known = new.queues[queue], old.queues[queue]
+        used = old.used
+        queues: list[Queue] | None = None
+        unions: list[int] | None = None
+        for slot in range(len(used)):
+            entries, known = new.queues[slot], old.queues[slot]
             if entries and entries is not known:
                 # On xcnt, how many loads there are decides what a load wait releases.
-                every_age = self.every_age or queue == q.VECTOR_REPLAY
+                every_age = self.every_age or used[slot] == q.VECTOR_REPLAY
                 entries = _union(known, entries) if every_age else _youngest_union(known, entries)
                 if entries is not known:
-                    if joined is old:
-                        joined = State(
-                            old.queues.copy(), old.unions.copy(), old.late | new.late, old.held | new.held
-                        )
-                    joined.queues[queue] = entries
-                    if queue < q.FIRST_HOLDING:
-                        joined.unions[queue] |= new.unions[queue]
-        return joined
+                    if queues is None or unions is None:
+                        queues, unions = list(old.queues), list(old.unions)
+                    queues[slot] = entries
+                    if slot < len(unions):
+                        unions[slot] = either(unions[slot], new.unions[slot])
+        if queues is None or unions is None:
+            return old
+        return State(used, tuple(queues), tuple(unions), either(old.late, new.late), old.held | new.held)
 
 
 def youngest(entries: Queue, registers: int) -> int:
@@ -434,7 +461,7 @@ def _youngest_union(old: Queue, new: Queue) -> Queue:
         if not entry or (age < len(old) and entry == old[age]):
             continue
         while counted <= age and counted < len(old):
-            seen = seen | old[counted] if seen else old[counted]
+            seen = either(seen, old[counted])
             counted += 1
         more = seen | entry
         if more != seen:
@@ -442,6 +469,6 @@ def _youngest_union(old: Queue, new: Queue) -> Queue:
                 joined = list(old)
             while len(joined) <= age:
                 joined.append(0)
-            joined[age] = joined[age] | entry if joined[age] else entry
+            joined[age] = either(joined[age], entry)
             seen = more
     return old if joined is None else tuple(joined)

@@ -8,7 +8,6 @@ from gcnasm_wait.findings import Fault
 from gcnasm_wait.function import Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import Note
 from gcnasm_wait.source.program import Program
 
 _NEAR: Final = 0.9
@@ -36,8 +35,8 @@ def _unchecked_copies(function: Function, options: Options) -> list[Fault]:
         return []
     for position, instruction in enumerate(function.code):
         if instruction.traits & op.COPY and "store" not in instruction.opcode.name:
-            statement, index = function.statement(position), function.index(position)
-            notes = (Note("help", _STATE_INTENT, statement.frame.source.name, statement.line + 1),)
+            index, statement = function.index(position), function.statement(position)
+            notes = (statement.note(_STATE_INTENT, "help"),)
             return [Fault(index, function.name, "unchecked-lds-copy", _ON_TRUST, notes, severity="warning")]
     return []
 

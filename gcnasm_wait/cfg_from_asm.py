@@ -22,8 +22,6 @@ from gcnasm_wait.function import CALLED, Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
 
-#: From here on, memory matters more than a little time.
-_MANY_STATEMENTS: Final = 400_000
 _PRELOAD_HEADER: Final = "the kernel's preload header, which must stay within its 256 bytes"
 _COUNTED_BYTES: Final = "code whose size in bytes is built into an address"
 
@@ -51,7 +49,6 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     if decoder is None:
         decoder = _decoder(program, declared, options)
     decoder.operands.symbols = program.symbols
-    decoder.lean = len(program.statements) > _MANY_STATEMENTS
     listing = Listing(program, declared, decoder)
     control = Control(listing)
     numbered = {
@@ -163,7 +160,7 @@ def _walks(control: Control) -> list[Walk]:
 
 def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> Function:
     listing, control = walk.listing, walk.control
-    function = Function(name, listing.program, listing.decoder, [], [])
+    function = Function(name, listing.program, listing.decoder)
     shifts: dict[int, int] = {}
     for piece in pieces:
         shifts[piece.start] = len(function.code) - piece.start

@@ -46,13 +46,17 @@ class UnknownMnemonic(ValueError):
 class _Form:
     """What all instructions with one mnemonic share, and those of them that were seen."""
 
-    __slots__ = ("events", "hits", "memory", "opcode", "repeats", "rereadable", "seen", "touches", "usual")
+    __slots__ = (
+        *("events", "hits", "memory", "opcode", "repeats", "rereadable"),
+        *("seen", "symbolic", "touches", "usual"),
+    )
 
     def __init__(self, opcode: Opcode, awaited: int) -> None:
         self.opcode = opcode
         self.memory = bool(events.kind_of(opcode.name))
         self.usual = not self.memory and not opcode.traits & _UNUSUAL
         self.seen: dict[str, Instruction] = {}
+        self.symbolic: dict[tuple[str, tuple[int, ...]], Instruction] = {}
         #: Whether its operands can be read again from the text alone, and hazard rules seldom ask for them.
         self.rereadable = opcode.name.startswith(_PLAIN_MEMORY) or (
             self.usual and "mma" not in opcode.name and "mfma" not in opcode.name
@@ -73,6 +77,12 @@ class _Form:
             self.seen.clear()
         self.seen[operands] = instruction
 
+    def twin_of(self, instruction: Instruction) -> Instruction:
+        """An earlier instruction whose symbols came to the same registers, or else this one."""
+        if len(self.symbolic) == _MOST_CACHED:
+            self.symbolic.clear()
+        return self.symbolic.setdefault((instruction.operands, instruction.fields), instruction)
+
 
 class Decoder:
     """Decodes for one target. `at` is the statement whose symbol values apply."""
@@ -92,8 +102,6 @@ class Decoder:
         self._forms: dict[str, _Form] = {}
         self._made: dict[int, tuple[Instruction, ...]] = {}
         self._used_symbol = False
-        #: Whether instructions should keep as little as they can.
-        self.lean = False
 
     def decode(self, name: str, operands: str, at: int) -> Instruction:
         """Raises UnknownMnemonic, or ValueError for a bad operand."""
@@ -108,11 +116,13 @@ class Decoder:
                 instruction = self._alu(form, operands, self.operands.read(operands, at))
             else:
                 instruction = self._any(form, operands, at, modes.PLAIN)
-            if not instruction.symbolic:
-                if self.lean and form.rereadable:
-                    instruction.forget_fields()
-                if form.repeats:
-                    form.remember(operands, instruction)
+            if instruction.symbolic:
+                if form.usual or not self._used_symbol:
+                    instruction = form.twin_of(instruction)
+            elif form.repeats:
+                form.remember(operands, instruction)
+            elif form.rereadable:
+                instruction.forget_fields()
         return instruction
 
     def make(self, name: str, operands: str = "") -> Instruction:

@@ -4,21 +4,26 @@ A fault belongs to an instruction, but a finding belongs to a source line, which
 many times. The faults of a line become one finding.
 """
 
+from __future__ import annotations
+
 from itertools import pairwise
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import lexer
+from gcnasm_wait.codes import NOT_ANALYSED, Severity
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.lexer import Source
 from gcnasm_wait.origins import Origins, ignores
 from gcnasm_wait.planning.planner import Plan
 from gcnasm_wait.planning.provenance import Cause, causes
-from gcnasm_wait.results import NOT_ANALYSED, Finding, Note, Severity
+
+if TYPE_CHECKING:
+    from gcnasm_wait.results import Finding, Note
 
 _MOST_PATH_NOTES: Final = 4
 _CALLS: Final = (op.CALL, op.CALL_REGISTER)
@@ -66,9 +71,8 @@ def missing_waits(plan: Plan) -> list[Fault]:
 
 def from_hazard(function: Function, hazard: Hazard) -> Fault:
     notes = [function.statement(hazard.producer).note(hazard.note)] if hazard.producer >= 0 else []
-    notes.append(
-        _help(function.statement(hazard.edits[0].position if hazard.edits else hazard.consumer), hazard.cure)
-    )
+    cured = hazard.edits[0].position if hazard.edits else hazard.consumer
+    notes.append(function.statement(cured).note(hazard.cure, "help"))
     need = "; ".join(each.text for edit in hazard.edits for each in edit.code)
     return Fault(
         function.index(hazard.consumer), function.name, hazard.code, hazard.message, tuple(notes), need
@@ -152,19 +156,17 @@ def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
                 cure = f"this comes to {describe(had)}, but {describe(wanted)} is needed"
             else:
                 cure = f"change {describe(had)} to {describe(wanted)}"
-            notes.append(_help(statement, cure))
+            notes.append(statement.note(cure, "help"))
     if rest:
         waits = " and ".join(f"'{wait.text}'" for wait in decoder.make_waits(rest))
-        notes.append(_help(function.statement(position), f"insert {waits} before this line"))
+        notes.append(function.statement(position).note(f"insert {waits} before this line", "help"))
     return notes
-
-
-def _help(statement: Statement, message: str) -> Note:
-    return Note("help", message, statement.frame.source.name, statement.line + 1)
 
 
 def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | None = None) -> list[Finding]:
     """One finding for each line and code. `reasons` says, by statement, why a repair was not made."""
+    from gcnasm_wait.results import Finding
+
     statements = origins.program.statements
     lines: dict[tuple[Source, int, str, int], list[Fault]] = {}
     for fault in sorted(faults, key=lambda fault: fault.at):

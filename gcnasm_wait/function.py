@@ -1,5 +1,6 @@
 """A function as the analyses see it: instructions in a list, and blocks that are ranges of it."""
 
+from array import array
 from typing import Final
 
 from gcnasm_wait.decode import Decoder
@@ -48,14 +49,12 @@ class Function:
         *("regions", "rigid", "shares_code", "traits"),
     )
 
-    def __init__(
-        self, name: str, program: Program, decoder: Decoder, code: list[Instruction], places: list[int]
-    ) -> None:
+    def __init__(self, name: str, program: Program, decoder: Decoder) -> None:
         self.name = name
         self.program = program
         self.decoder = decoder
-        self.code = code
-        self.places = places
+        self.code: list[Instruction] = []
+        self.places = array("i")
         #: In reverse post-order within each region, and the regions in their order.
         self.blocks: list[Block] = []
         #: The strongly connected components, in topological order.
@@ -69,19 +68,23 @@ class Function:
         #: Pairs of statement indices between which the size of the code must not change, and why.
         self.rigid: list[tuple[int, int, str]] = []
 
-    def release_blocks(self) -> None:
-        """Free the graph now. Its edges are cycles, and the command runs without the cycle collector."""
+    def release(self) -> None:
+        """Free the code and the graph. Edges are cycles, and the command runs without the cycle collector."""
         for block in self.blocks:
             block.successors.clear()
             block.predecessors.clear()
-        self.blocks, self.regions = [], []
+        self.blocks, self.regions, self.code, self.places = [], [], [], array("i")
 
     def index(self, position: int) -> int:
         """The index of the instruction's statement or, if it was inserted, of the one beside it."""
         return self.places[position] >> 2
 
     def statement(self, position: int) -> Statement:
-        return self.program.statements[self.places[position] >> 2]
+        return self.program.statements[self.index(position)]
+
+    def overlaps(self, first: int, last: int) -> bool:
+        """Whether it reaches into a range of statements, given by their indices."""
+        return first <= max(self.places) >> 2 and min(self.places) >> 2 <= last
 
     def is_inserted(self, position: int) -> bool:
         return self.places[position] & 3 != AT

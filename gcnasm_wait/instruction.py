@@ -65,7 +65,9 @@ class Instruction:
         A dual-issue pair has both results first, then the sources of each half.
         """
         fields = self._fields
-        return tuple(_PLAIN_OPERANDS.read(self.operands, 0)) if fields is None else fields
+        if fields is None:
+            fields = self._fields = tuple(_PLAIN_OPERANDS.read(self.operands, 0))
+        return fields
 
     @fields.setter
     def fields(self, fields: tuple[int, ...]) -> None:

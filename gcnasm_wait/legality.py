@@ -90,10 +90,8 @@ class Legality:
         if edit.where == AT and len(edit.code) == 1:
             return ""
         reason = "" if origins.is_flat else origins.obstacle(index)
-        if not reason and edit.where == AFTER and edit.call < 0 and not origins.is_flat:
-            layout = origins.program.layout
-            if layout is not None and index in layout.encoded:
-                reason = "this instruction is written as data words; use --expand"
+        if not reason and edit.where == AFTER and edit.call < 0 and origins.is_encoded(index):
+            reason = "this instruction is written as data words; use --expand"
         if not reason and function.rigid:
             within = _rigid(function, index * 4 + (BEFORE if edit.call >= 0 else edit.where))
             reason = f"no instruction can be added to {within}" if within else ""

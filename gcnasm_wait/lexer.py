@@ -5,12 +5,18 @@ touches cannot change. The lexer knows comments, labels and metadata blocks. It 
 operands or directives.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final, Literal
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.results import InputError, Note
+from gcnasm_wait.errors import InputError
+from gcnasm_wait.lines import Lines, count_ends
+
+if TYPE_CHECKING:
+    from gcnasm_wait.results import Note
 
 # Kinds of statement.
 INSTRUCTION: Final = 0  # or a macro call, until the front end has run
@@ -30,11 +36,7 @@ _BLOCK_ENDS: Final = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
 }
 
-#: In characters. Below this, splitting a text again costs more than keeping its lines.
-_LARGE: Final = 10_000_000
-
 _QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
-_LINE: Final = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BLOCK_COMMENT: Final = re.compile(
     rf"{_QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))"
 )
@@ -49,64 +51,24 @@ _MEANINGFUL: Final = re.compile(
 
 
 class Source:
-    """One file. `lines` keep their ends, so joining them gives the text back."""
+    """One file."""
 
-    __slots__ = ("_lines", "_masked", "_masked_text", "_text", "continued", "has_pragmas", "name")
+    __slots__ = ("continued", "has_pragmas", "lines", "masked", "name")
 
     def __init__(self, name: str, text: str) -> None:
+        if "\0" in text:
+            line = count_ends(text[: text.index("\0")]) + 1
+            raise InputError("this is not assembly text: it holds a NUL byte", name, line)
         self.name = name
         self.has_pragmas = "gcnasm-wait:" in text
+        self.lines = Lines(text)
         #: The lines that end inside a block comment, where a statement goes on with the next.
         self.continued: set[int] = set()
-        self._text = text
-        self._masked_text = " " + text[1:] if text.startswith("\ufeff") else text
-        self._lines: list[str] | None = None
-        self._masked: list[str] | None = None
-        if "\0" in text:
-            line = len(split_lines(text[: text.index("\0") + 1]))
-            raise InputError("this is not assembly text: it holds a NUL byte", name, line)
-        if "/*" in text:
-            self._mask_block_comments(self._masked_text)
-
-    @property
-    def lines(self) -> list[str]:
-        lines = self._lines
-        if lines is None:
-            lines = self._lines = split_lines(self._text)
-        return lines
-
-    @property
-    def masked(self) -> list[str]:
-        """The lines with blanks for block comments and a byte-order mark, so columns are unchanged."""
-        masked = self._masked
-        if masked is None:
-            plain = self._masked_text is self._text
-            masked = self._masked = self.lines if plain else split_lines(self._masked_text)
-        return masked
-
-    def release_lines(self) -> None:
-        """Free the memory of a large file's lines until they are next asked for."""
-        if len(self._text) > _LARGE:
-            self._lines = self._masked = None
-
-    def _mask_block_comments(self, text: str) -> None:
-        pieces: list[str] = []
-        done = line = 0
-        for match in _BLOCK_COMMENT.finditer(text):
-            comment = match.group(1)
-            if comment is None:
-                continue
-            before = text[done : match.start()]
-            line += _line_ends(before)
-            if match.group(2) is None:
-                raise InputError("this /* comment is never closed", self.name, line + 1)
-            spanned = _line_ends(comment)
-            self.continued.update(range(line, line + spanned))
-            line += spanned
-            pieces += (before, _VISIBLE.sub(" ", comment) if spanned else " " * len(comment))
-            done = match.end()
-        if pieces:
-            self._masked_text = "".join(pieces) + text[done:]
+        masked = " " + text[1:] if text.startswith("\ufeff") else text
+        if "*" in text and "/*" in text:  # one character is found much faster than two
+            masked = _without_block_comments(masked, name, self.continued)
+        #: The lines with blanks for block comments and a byte-order mark, so columns are unchanged.
+        self.masked = self.lines if masked is text else Lines(masked)
 
     def code_span(self, line: int) -> tuple[int, int]:
         """The columns of a line's code, without its labels, comments and blanks."""
@@ -122,21 +84,23 @@ class Source:
         return self.lines[line][self.code_span(line)[1] :]
 
 
+@mypyc_attr(acyclic=True)
 class Frame:
     """Where statements come from: a file, or one expansion of a macro, repetition or include."""
 
-    __slots__ = ("call", "name", "optional", "source")
+    __slots__ = ("call", "optional", "source")
 
-    def __init__(
-        self, source: Source, call: "Statement | None" = None, name: str = "", optional: bool = False
-    ) -> None:
+    def __init__(self, source: Source, call: Statement | None = None, optional: bool = False) -> None:
         self.source = source
         #: The statement that caused this expansion. None at the top level of the main file.
         self.call = call
-        #: The macro's name, or `.rept`, `.irp`, `.irpc` or `.include`.
-        self.name = name
         #: Whether other `--defsym` values could change how often these statements are assembled.
         self.optional = optional
+
+    @property
+    def name(self) -> str:
+        """The macro's name, or `.rept`, `.irp`, `.irpc` or `.include`."""
+        return "" if self.call is None else self.call.name
 
 
 @mypyc_attr(acyclic=True)
@@ -155,8 +119,10 @@ class Statement:
     def __repr__(self) -> str:
         return f"Statement({self.kind}, {self.name!r}, {self.operands!r}, line={self.line})"
 
-    def note(self, message: str) -> Note:
-        return Note("note", message, self.frame.source.name, self.line + 1)
+    def note(self, message: str, kind: Literal["note", "help"] = "note") -> Note:
+        from gcnasm_wait.results import Note
+
+        return Note(kind, message, self.frame.source.name, self.line + 1)
 
     def call_chain(self) -> tuple[Note, ...]:
         """A note for each expansion that the statement lies in, innermost first."""
@@ -172,18 +138,24 @@ class Statement:
         return InputError(message, self.frame.source.name, self.line + 1, self.call_chain())
 
 
-def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Only LF, CRLF and CR end a line, as in the assembler."""
-    lines = text.splitlines(True)
-    if len(lines) != _line_ends(text) + (not text.endswith(("\n", "\r"))):
-        return _LINE.findall(text)
-    return lines
-
-
-def _line_ends(text: str) -> int:
-    if "\r" in text:
-        return text.count("\n") + text.count("\r") - text.count("\r\n")
-    return text.count("\n")
+def _without_block_comments(text: str, name: str, continued: set[int]) -> str:
+    """`text` itself if it has none. Adds the lines that end inside one to `continued`."""
+    pieces: list[str] = []
+    done = line = 0
+    for match in _BLOCK_COMMENT.finditer(text):
+        comment = match.group(1)
+        if comment is None:
+            continue
+        before = text[done : match.start()]
+        line += count_ends(before)
+        if match.group(2) is None:
+            raise InputError("this /* comment is never closed", name, line + 1)
+        spanned = count_ends(comment)
+        continued.update(range(line, line + spanned))
+        line += spanned
+        pieces += (before, _VISIBLE.sub(" ", comment) if spanned else " " * len(comment))
+        done = match.end()
+    return "".join([*pieces, text[done:]]) if pieces else text
 
 
 def lex(frame: Frame) -> list[Statement]:
@@ -192,15 +164,15 @@ def lex(frame: Frame) -> list[Statement]:
     lines, continued = source.masked, source.continued
     statements: list[Statement] = []
     usual: dict[str, Statement] = {}  # the first statement with each name
-    number = 0
-    while number < len(lines):
+    number, end = 0, len(lines)
+    while number < end:
         code = lines[number].strip()
         line = number
         number += 1
         if not code:
             continue
         if continued:
-            while number - 1 in continued and number < len(lines):
+            while number - 1 in continued and number < end:
                 if piece := lines[number].strip():
                     code += " " + piece
                 number += 1

@@ -56,10 +56,6 @@ class _Word:
         self.flags = flags
 
 
-#: The commonest word that seldom repeats.
-_OFFSET: Final = _Word(0, _MODIFIER)
-
-
 class Operands:
     """After `read`, `modifiers` and `symbolic` describe the text that was read."""
 
@@ -82,7 +78,12 @@ class Operands:
         fields: list[int] = []
         modifiers = 0
         words = self.words
-        for piece in text.split(", "):
+        head, _, offset = text.rpartition(" offset:") if ":" in text else ("", "", "")
+        if head and offset.isdigit():  # the commonest word that seldom repeats
+            modifiers = _MODIFIER
+        else:
+            head = text
+        for piece in head.split(", "):
             word = words.get(piece)
             if word is not None and not word.flags:
                 fields.append(word.registers)
@@ -91,9 +92,7 @@ class Operands:
                 return self._read_any(text, at)
             for part in piece.replace(",", " ").split():
                 word = words.get(part)
-                if word is None and part.startswith("offset:") and part[7:].isdigit():
-                    word = words[part] = _OFFSET
-                elif word is None:
+                if word is None:
                     if not _WHOLE.fullmatch(part) or part in registers.FILES:
                         return self._read_any(text, at)
                     word = words[part] = self._word(part, at)
@@ -137,7 +136,7 @@ class Operands:
             return _Word(0, _MODIFIER | returns | _FLAGS.get(named.group(1), 0))
         found = 0
         for match in _REGISTER.finditer(token):
-            found |= self.register(match, at)
+            found = registers.either(found, self.register(match, at))
         return _Word(found, 0)
 
     def register(self, match: re.Match[str], at: int) -> int:

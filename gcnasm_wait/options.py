@@ -1,22 +1,20 @@
 """The settings of one run, as the library's keywords and the command's flags give them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 Flat = Literal["global", "generic"]
 LdsDma = Literal["trust", "wait"]
 Macros = Literal["exact", "strongest"]
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(NamedTuple):
     """`None` for `flat` or `lds_dma` is the default, which differs from both of the choices."""
 
     mcpu: str | None = None
     wave64: bool = False
     include_dirs: tuple[str, ...] = ()
-    defsym: Mapping[str, int] = field(default_factory=dict)
+    defsym: Mapping[str, int] = {}
     strict: bool = False
     flat: Flat | None = None
     lds_dma: LdsDma | None = None
@@ -32,7 +30,8 @@ class Options:
     #: For `bisect`: the statements ahead of which to drain, as `force_zero` does ahead of all.
     drain_before: frozenset[int] = frozenset()
 
-    def __post_init__(self) -> None:
+    def checked(self) -> "Options":
+        """For values that a caller of the library gave. Raises ValueError if one is none of its choices."""
         for name, value, choices in (
             ("flat", self.flat, (*get_args(Flat), None)),
             ("lds_dma", self.lds_dma, (*get_args(LdsDma), None)),
@@ -40,3 +39,4 @@ class Options:
         ):
             if value not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+        return self

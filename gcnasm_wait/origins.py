@@ -11,6 +11,7 @@ from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Function
 from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.program import Program
 
 _PRAGMA: Final = re.compile(r"gcnasm-wait:\s*((?:(?:keep|ignore(?:\[[^\]]*\])?)(?![\w-])[\s,]*)+)")
@@ -18,50 +19,57 @@ _IGNORED: Final = re.compile(r"ignore(?:\[([^\]]*)\])?")
 
 
 class Origins:
-    """`program` is the text that gets edited: the input, or its expansion with the same statements."""
+    """The text that gets edited is the input or, with `expand`, all that the input expands to."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, expand: bool = False) -> None:
         self.program = program
+        self._flat = flat = Flat(program) if expand else None
+        self.is_expanded = expand
+        self.source = program.source if flat is None else flat.source
+        self.layout = layout = program.layout if flat is None else flat.layout
         self._copies: dict[tuple[Source, int], list[int]] = {}
         statements = program.statements
-        for index in range(len(statements)):
+        for index in range(0 if expand else len(statements)):
             statement = statements[index]
             if statement.frame.call is not None and statement.kind in (lexer.INSTRUCTION, lexer.CALL):
-                if program.layout is None or index not in program.layout.inner:
+                if layout is None or index not in layout.inner:
                     self._copies.setdefault((statement.frame.source, statement.line), []).append(index)
         #: Whether every instruction has a line to itself, in the main file.
-        self.is_flat = not self._copies and (program.layout is None or not program.layout.encoded)
+        self.is_flat = not self._copies and (layout is None or not layout.encoded)
         #: Whether any edit can be written as it is, since no line counts bytes either.
-        self.is_literal = self.is_flat and program.layout is None
+        self.is_literal = self.is_flat and layout is None
+
+    def statement(self, index: int) -> Statement:
+        """As the text that gets edited has it."""
+        return self.program.statements[index] if self._flat is None else self._flat.statement(index)
 
     def copies(self, index: int) -> list[int]:
         """All the statements that one line gives, this one included."""
-        statement = self.program.statements[index]
+        statement = self.statement(index)
         if statement.frame.call is None:
             return [index]
         return self._copies.get((statement.frame.source, statement.line), [index])
 
+    def is_encoded(self, index: int) -> bool:
+        """Whether it is an instruction written as data words."""
+        return self.layout is not None and index in self.layout.encoded
+
     def is_plain(self, index: int) -> bool:
         """Whether it is text at the top level of the main file."""
-        layout = self.program.layout
-        return self.program.statements[index].frame.call is None and (
-            layout is None or index not in layout.encoded
-        )
+        return self.statement(index).frame.call is None and not self.is_encoded(index)
 
     def obstacle(self, index: int) -> str:
         """Why no line can be put ahead of a statement; empty if one can."""
-        statement, layout = self.program.statements[index], self.program.layout
-        if statement.frame.source is not self.program.source:
+        if self.statement(index).frame.source is not self.source:
             return "this line is in an included file, which is not edited; use --expand"
-        if layout is not None and index in layout.inner:
+        if self.layout is not None and index in self.layout.inner:
             return "this instruction begins in the middle of a line of data words; use --expand"
         return ""
 
     def can_rewrite(self, index: int) -> bool:
         """Whether its line says just what the statement says, so that other text can take its place."""
-        statement, layout = self.program.statements[index], self.program.layout
-        source = statement.frame.source
-        if source is not self.program.source or (layout is not None and index in layout.encoded):
+        statement, source = self.statement(index), self.source
+        if statement.frame.source is not source or self.is_encoded(index):
             return False
         if statement.line in source.continued:
             return False
@@ -82,11 +90,11 @@ class Origins:
 
     def can_drop(self, function: Function, position: int) -> bool:
         """Whether it may be weakened or deleted too: its presence must not depend on a `--defsym`."""
-        optional = self.program.statements[function.index(position)].frame.optional
+        optional = self.statement(function.index(position)).frame.optional
         return self.can_change(function, position) and (function.is_inserted(position) or not optional)
 
     def is_pinned(self, index: int) -> bool:
-        return "keep" in _IGNORED.sub("", _pragmas(self.program.statements[index]))
+        return "keep" in _IGNORED.sub("", _pragmas(self.statement(index)))
 
 
 def has_pragmas(program: Program) -> bool:

@@ -47,8 +47,8 @@ def _adjacent(function: Function, legality: Legality, first: int, second: int) -
     """Whether only comments, debug lines and unused labels lie between two positions."""
     if any(legality.starts_block(function, position) for position in range(first + 1, second + 1)):
         return False
-    program = legality.origins.program
-    above, below = program.statements[function.index(first)], program.statements[function.index(second)]
+    origins = legality.origins
+    above, below = origins.statement(function.index(first)), origins.statement(function.index(second))
     if above.frame is not below.frame:
         return False
     # A condition leaves no statement, but under other symbol values it may leave a load.
@@ -58,14 +58,13 @@ def _adjacent(function: Function, legality: Legality, first: int, second: int) -
         if source.masked[line].startswith(".", start, end):
             if not source.masked[line].startswith(_DEBUG_DIRECTIVES, start, end):
                 return False
-    expanded = program is not function.program
-    for statement in program.statements[function.index(first) + 1 : function.index(second)]:
+    for statement in function.program.statements[function.index(first) + 1 : function.index(second)]:
         kind, name = statement.kind, statement.name
         if kind == lexer.LABEL and (not name.startswith(".L") or name.startswith(".Lpost")):
             return False
         if kind == lexer.COMMENT and "asyncmark" not in name:
             return False
-        if kind in (lexer.ASSIGNMENT, lexer.RAW) or (kind == lexer.CALL and not expanded):
+        if kind in (lexer.ASSIGNMENT, lexer.RAW) or (kind == lexer.CALL and not origins.is_expanded):
             return False
     return True
 

@@ -160,7 +160,7 @@ class _Moves:
 
 def _splice(function: Function, edits: list[Edit], reuse: bool) -> tuple[Function, _Moves]:
     old_code, old_places = function.code, function.places
-    edited = Function(function.name, function.program, function.decoder, [], [])
+    edited = Function(function.name, function.program, function.decoder)
     edited.shares_code, edited.is_kernel = function.shares_code, function.is_kernel
     edited.traits, edited.rigid = function.traits, function.rigid
     code, places = edited.code, edited.places

@@ -18,7 +18,8 @@ def layers():
 
 
 def imported(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    code = re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n)+", "if False: pass\n", path.read_text())
+    for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("gcnasm_wait"):
             parts = node.module.split(".")[1:2] or [alias.name for alias in node.names]
             yield from (part if part in layers() else "__init__" for part in parts)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     COMMENT,
@@ -15,7 +16,6 @@ from gcnasm_wait.lexer import (
     Source,
     lex,
 )
-from gcnasm_wait.results import InputError
 
 NOP = (INSTRUCTION, "s_nop", "0")
 

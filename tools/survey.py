@@ -21,11 +21,12 @@ from elftools.elf.elffile import ELFFile
 from gcnasm_wait import textio
 from gcnasm_wait.commands.inputs import check_bytes
 from gcnasm_wait.encodings.targets import parse_target
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import is_compiled
 from gcnasm_wait.machine import tools
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import Finding, InputError
-from gcnasm_wait.source.flatten import flatten
+from gcnasm_wait.results import Finding
+from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 
 COLUMNS = (
@@ -73,7 +74,7 @@ def survey(path: Path, options: Options) -> tuple[list[str], list[Finding]]:
         assembled = code is not None
         if assembled and program is not None:
             # The expansion must stand on its own, with no include folders and no symbols given.
-            expanded = textio.encode("".join(flatten(program).source.lines))
+            expanded = textio.encode(Flat(program).source.lines.text)
             same = machine_code(expanded, Options(given.mcpu, options.wave64)) == code
     marks = (True, analysed, assembled, assembled and analysed, same)
     return [column for column, mark in zip(COLUMNS, marks, strict=True) if mark], findings

@@ -1,12 +1,11 @@
 """The drains that `--force-zero` adds to a file, and the file with any choice of them."""
 
-from dataclasses import replace
-
+from gcnasm_wait.analysis import analyse
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.insert import Inserter
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import analyse, fix_text
-from gcnasm_wait.results import InputError
+from gcnasm_wait.pipeline import fix_text
 from gcnasm_wait.rewrite import Rewriter
 from gcnasm_wait.source.reader import read
 
@@ -41,7 +40,7 @@ class Candidates:
         if not drains and not self._options.expand:
             return self._text
         statements = frozenset(index for drain in drains for index in self.drains[drain])
-        result = fix_text(self._text, self._name, replace(self._options, drain_before=statements))
+        result = fix_text(self._text, self._name, self._options._replace(drain_before=statements))
         for finding in result.findings:
             if finding.severity == "error":
                 message = f"a candidate cannot be written: {finding.message}"

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import suppress
 from typing import Final, NamedTuple
 
-from gcnasm_wait.results import InputError
+from gcnasm_wait.errors import InputError
 
 VARIABLE: Final = "GCNASM_WAIT_FILE"
 

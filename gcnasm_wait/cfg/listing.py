@@ -5,6 +5,7 @@ other sections the text visits in between.
 """
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from typing import Final
 
@@ -109,7 +110,7 @@ class Listing:
         self.declared = declared
         self.decoder = decoder
         self.code: list[Instruction] = []
-        self.places: list[int] = []
+        self.places = array("i")
         self.pieces: list[Piece] = []
         self.labels: dict[str, int] = {}
         #: The positions of all instructions after which control does not simply go on.

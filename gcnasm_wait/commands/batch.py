@@ -10,14 +10,14 @@ from typing import Final, TypeVar
 
 from gcnasm_wait.commands.common import Common
 from gcnasm_wait.commands.console import cleaning_up, internal_error, is_terminal, write_err, write_error
-from gcnasm_wait.commands.files import STDIO, read_bytes
+from gcnasm_wait.commands.files import STDIO
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import InputError
 
 T = TypeVar("T")
 
-#: Takes a file's bytes, its name and its options. It must be picklable, and so must its value.
-Task = Callable[[bytes, str, Options], T]
+#: Takes a file's path, what to call it, and its options. It must be picklable, and so must its value.
+Task = Callable[[str, str, Options], T]
 
 #: Each file's index and value, in the order in which they are done.
 _Finished = Generator[tuple[int, T | InputError], None, None]
@@ -129,7 +129,7 @@ def _attempt(task: Task[T], file: str | InputError, common: Common, collect: boo
     name = common.name(file)
     try:
         options = common.options(file)
-        return task(read_bytes(file, name), name, options)
+        return task(file, name, options)
     except InputError as error:
         # A copy, because the original's traceback holds on to the whole analysis.
         return InputError(error.message, error.file or name, error.line, error.notes)

@@ -13,11 +13,11 @@ from gcnasm_wait.commands.common import Common
 from gcnasm_wait.commands.console import CommandError, cleaning_up, has_colour, write_err, write_out
 from gcnasm_wait.commands.files import STDIO, is_same_file, read_bytes, write_bytes
 from gcnasm_wait.commands.inputs import check_bytes
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.hazards.wording import counted
 from gcnasm_wait.integrations.code_objects import is_compiled
 from gcnasm_wait.report.explanation import format_flights
 from gcnasm_wait.report.text import PROGRAM, format_findings, format_line, format_notes, printable
-from gcnasm_wait.results import InputError
 
 
 def run_bisect(path: str, common: Common, test: str, repeat: int, timeout: float, output: str | None) -> int:

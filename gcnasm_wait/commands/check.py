@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from gcnasm_wait.commands.batch import run_batch
 from gcnasm_wait.commands.common import Common
 from gcnasm_wait.commands.console import has_colour, write_err, write_out
+from gcnasm_wait.commands.files import read_bytes
 from gcnasm_wait.commands.flags import Format
 from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, check_bytes, find_files
+from gcnasm_wait.errors import InputError
+from gcnasm_wait.options import Options
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.text import format_findings, format_summary
-from gcnasm_wait.results import CheckResult, InputError
+from gcnasm_wait.results import CheckResult
 
 
 def run_check(paths: Sequence[str], common: Common, format: Format = "text", quiet: bool = False) -> int:
@@ -28,7 +31,7 @@ def run_check(paths: Sequence[str], common: Common, format: Format = "text", qui
             write_out(format_github(outcome))
 
     files = find_files(paths, SOURCE_SUFFIXES + OBJECT_SUFFIXES, not common.no_settings)
-    run_batch(check_bytes, files, common, deliver, quiet)
+    run_batch(_check, files, common, deliver, quiet)
     if format == "json":
         from gcnasm_wait.report.json import format_json
 
@@ -40,3 +43,7 @@ def run_check(paths: Sequence[str], common: Common, format: Format = "text", qui
     if not quiet:
         write_err(format_summary(outcomes))
     return max(outcome.exit_code for outcome in outcomes)
+
+
+def _check(path: str, name: str, options: Options) -> CheckResult:
+    return check_bytes(read_bytes(path, name), name, options)

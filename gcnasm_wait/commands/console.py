@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Final, NoReturn, TextIO
 
 from gcnasm_wait._version import __version__
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.report.text import format_error
-from gcnasm_wait.results import InputError
 
 # As a shell reports a process that SIGINT, SIGPIPE or SIGTERM ended.
 INTERRUPTED: Final = 130

@@ -8,18 +8,19 @@ from itertools import islice
 from typing import NamedTuple
 
 from gcnasm_wait import textio
+from gcnasm_wait.analysis import analyse
 from gcnasm_wait.commands.common import Common
 from gcnasm_wait.commands.console import CommandError, has_colour, write_err, write_out
 from gcnasm_wait.commands.files import STDIO, is_same_file, read_bytes, write_bytes
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
 from gcnasm_wait.integrations.code_objects import is_compiled
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import analyse
 from gcnasm_wait.report.explanation import format_flights, format_waits
 from gcnasm_wait.report.text import PROGRAM, format_findings, format_line
-from gcnasm_wait.results import Finding, InputError
+from gcnasm_wait.results import Finding
 from gcnasm_wait.source.reader import read
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Final
 
 from gcnasm_wait.commands.console import cleaning_up, reason
-from gcnasm_wait.results import InputError
+from gcnasm_wait.errors import InputError
 
 STDIO: Final = "-"
 

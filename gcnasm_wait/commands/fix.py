@@ -3,20 +3,16 @@
 import os
 import sys
 from collections.abc import Sequence
-from functools import partial
 
+from gcnasm_wait.codes import exit_status
 from gcnasm_wait.commands.batch import run_batch
 from gcnasm_wait.commands.common import Common
 from gcnasm_wait.commands.console import CommandError, has_colour, write_err, write_error, write_out
-from gcnasm_wait.commands.files import STDIO, write_bytes
-from gcnasm_wait.commands.inputs import SOURCE_SUFFIXES, find_files, fix_bytes
+from gcnasm_wait.commands.files import STDIO, read_bytes, write_bytes
+from gcnasm_wait.commands.inputs import SOURCE_SUFFIXES, FixedBytes, find_files, fix_bytes
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import leave_last_run_unfreed
 from gcnasm_wait.report.text import format_findings, format_line
-from gcnasm_wait.results import CheckResult, InputError
-
-#: What remains wrong, whether the file changed, and the repaired file or the patch.
-_Repair = tuple[CheckResult, bool, bytes]
 
 
 def run_fix(
@@ -29,12 +25,12 @@ def run_fix(
 ) -> int:
     """Repair each file, write what was asked for, and return the worst exit status of any file."""
     _check_usage(paths, output, in_place, diff, check)
-    leave_last_run_unfreed()
     colour = has_colour(sys.stderr)
     status = 0
 
-    def write(name: str, result: CheckResult, changed: bool, data: bytes) -> int:
-        write_err(format_findings(result.findings, colour))
+    def write(name: str, fixed: FixedBytes) -> int:
+        findings, changed, data = fixed
+        write_err(format_findings(findings, colour))
         if in_place:
             if changed:
                 write_bytes(name, data)
@@ -44,13 +40,13 @@ def run_fix(
             write_out(data)
         if check and changed:
             write_err(format_line(name, "note", "fix would change this file", colour))
-            return max(result.exit_code, 1)
-        return result.exit_code
+            return max(exit_status(findings), 1)
+        return exit_status(findings)
 
-    def deliver(name: str, value: _Repair | InputError) -> None:
+    def deliver(name: str, value: FixedBytes | InputError) -> None:
         nonlocal status
         try:
-            status = 2 if isinstance(value, InputError) else max(status, write(name, *value))
+            status = 2 if isinstance(value, InputError) else max(status, write(name, value))
         except InputError as error:
             status = 2
             write_error(error)
@@ -58,18 +54,20 @@ def run_fix(
     files = find_files(paths, SOURCE_SUFFIXES, not common.no_settings)
     if in_place or diff:
         files = _without_aliases(files)
-    run_batch(partial(_repair, diff), files, common, deliver)
+    run_batch(_patch if diff else _repair, files, common, deliver)
     return status
 
 
-def _repair(diff: bool, data: bytes, name: str, options: Options) -> _Repair:
-    result, repaired = fix_bytes(data, name, options)
-    remaining = CheckResult(result.findings, result.analysed, result.not_analysed)
-    if diff:
-        from gcnasm_wait.report.diff import format_diff
+def _repair(path: str, name: str, options: Options) -> FixedBytes:
+    return fix_bytes(read_bytes(path, name), name, options)
 
-        return remaining, repaired != data, format_diff(name, data, repaired)
-    return remaining, repaired != data, repaired
+
+def _patch(path: str, name: str, options: Options) -> FixedBytes:
+    from gcnasm_wait.report.diff import format_diff
+
+    data = read_bytes(path, name)
+    fixed = fix_bytes(data, name, options)
+    return fixed._replace(data=format_diff(name, data, fixed.data))
 
 
 def _without_aliases(files: list[str | InputError]) -> list[str | InputError]:

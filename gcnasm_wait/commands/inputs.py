@@ -2,22 +2,33 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Final
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import textio
 from gcnasm_wait.commands.console import CommandError, reason
 from gcnasm_wait.commands.files import STDIO
 from gcnasm_wait.commands.settings import is_excluded
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import is_binary, is_compiled
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_text, fix_text
-from gcnasm_wait.results import CheckResult, FixResult, InputError
+
+if TYPE_CHECKING:
+    from gcnasm_wait.results import CheckResult, Finding
 
 SOURCE_SUFFIXES: Final = (".s", ".asm")
 OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco", ".hipfb", ".so")
 
 
-def check_bytes(data: bytes, name: str, options: Options) -> CheckResult:
+class FixedBytes(NamedTuple):
+    """What remains wrong, whether the file changed, and what to write."""
+
+    findings: "list[Finding]"
+    changed: bool
+    data: bytes
+
+
+def check_bytes(data: bytes, name: str, options: Options) -> "CheckResult":
     """Check the contents of a file of any kind. Raises InputError if they cannot be read."""
     if is_compiled(data):
         from gcnasm_wait.integrations.code_objects.load import check_code
@@ -26,14 +37,15 @@ def check_bytes(data: bytes, name: str, options: Options) -> CheckResult:
     return check_text(textio.decode(data)[0], name, options)
 
 
-def fix_bytes(data: bytes, name: str, options: Options) -> tuple[FixResult, bytes]:
-    """The result, and its text in the encoding of `data`."""
+def fix_bytes(data: bytes, name: str, options: Options) -> FixedBytes:
+    """The repaired file, in the encoding of `data`."""
     if is_compiled(data):
         kind = "an object file" if is_binary(data) else "a disassembler's listing"
         raise InputError(f"this is {kind}, and fix needs assembly source", name)
     text, encoding = textio.decode(data)
+    del data  # frees it, unless the caller holds it too
     result = fix_text(text, name, options)
-    return result, textio.encode(result.text, encoding) if result.changed else data
+    return FixedBytes(result.findings, result.changed, textio.encode(result.text, encoding))
 
 
 def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool) -> list[str | InputError]:

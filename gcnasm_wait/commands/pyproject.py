@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, Final, NamedTuple, get_args
 
 from gcnasm_wait.encodings.targets import parse_target
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Flat, LdsDma, Macros
-from gcnasm_wait.results import InputError
 
 _TABLE: Final = "tool.gcnasm-wait"
 

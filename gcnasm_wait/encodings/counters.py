@@ -119,6 +119,20 @@ QUEUE_NAMES: Final = [row[3] for row in _QUEUES]
 DISORDERING: Final = {LOAD: FLAT_MEMORY, LDS: FLAT_LDS}
 
 
+class Used:
+    """A program uses few of the queues. These are the ones met so far, so that loops can skip the rest."""
+
+    __slots__ = ("all", "holds", "on", "results")
+
+    def __init__(self, queues: list[int], counter_of: list[int]) -> None:
+        #: In order, so that `results` come first.
+        self.all = queues
+        self.results = [queue for queue in queues if queue < FIRST_HOLDING]
+        self.holds = queues[len(self.results) :]
+        #: By counter.
+        self.on = [[queue for queue in queues if counter_of[queue] == each] for each in range(COUNTER_COUNT)]
+
+
 class Counters:
     """The tables above for one target, as lists indexed by counter or by queue."""
 
@@ -149,18 +163,11 @@ class Counters:
         ]
 
         self.disordering = [DISORDERING.get(counter, -1) for counter in self.counter_of]
-        #: A program uses few of the queues. These list the ones met so far, so that loops can skip the rest.
-        self.used: list[int] = []
-        self.used_for_results: list[int] = []
-        self.used_for_holds: list[int] = []
-        self.used_on: list[list[int]] = [[] for _ in range(COUNTER_COUNT)]
+        self.used = Used([], self.counter_of)
 
     def use(self, queue: int) -> None:
-        if queue not in self.used:
-            kind = self.used_for_results if queue < FIRST_HOLDING else self.used_for_holds
-            for queues in (self.used, kind, self.used_on[self.counter_of[queue]]):
-                queues.append(queue)
-                queues.sort()
+        if queue not in self.used.all:
+            self.used = Used(sorted([*self.used.all, queue]), self.counter_of)
 
     def describe(self, counts: Counts) -> str:
         return " ".join(f"{self.names[counter]}({counts[counter]})" for counter in sorted(counts))

@@ -12,6 +12,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counters
 from gcnasm_wait.encodings.immediates import MESSAGE_GS_DONE
+from gcnasm_wait.encodings.opcodes import matches
 from gcnasm_wait.encodings.targets import Target
 
 # Modifiers that change what an instruction does.
@@ -123,7 +124,7 @@ def kind_of(name: str) -> str:
     """Empty for an instruction that is no memory operation."""
     if name.startswith("v_"):
         return ""
-    return next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, name)), "")
+    return next((kind for pattern, kind in _KINDS if matches(pattern, name)), "")
 
 
 def data_operand(name: str, returns: bool) -> int:

@@ -5,6 +5,7 @@ LLVM 22 (operands, implicit uses and definitions) and AMD's ISA guides.
 """
 
 import re
+from collections.abc import Callable
 from typing import Final
 
 from gcnasm_wait.encodings.registers import EXEC, FLAT_SCRATCH, M0, SCC, VCC
@@ -188,6 +189,9 @@ _TRAITS: Final = (
 )
 
 
+_PATTERNS: Final[dict[str, Callable[[str], object]]] = {}
+
+
 class Opcode:
     """One mnemonic of one target."""
 
@@ -215,24 +219,24 @@ class Opcode:
 def classify(name: str, target: Target, wave64: bool) -> Opcode:
     """The opcode of a mnemonic that the target has."""
     name = _RENAMED.get(name, name)
-    unit = next(unit for pattern, unit in _UNITS if _matches(pattern, name))
-    flow = next((flow for pattern, flow in _FLOWS if _matches(pattern, name)), NEXT)
+    unit = next(unit for pattern, unit in _UNITS if matches(pattern, name))
+    flow = next((flow for pattern, flow in _FLOWS if matches(pattern, name)), NEXT)
     opcode = Opcode(name, unit, flow)
     # In wave32 the high halves of vcc and exec are not part of a lane mask.
     lanes = -1 if wave64 else ~((VCC | EXEC) & (VCC | EXEC) << 1)
 
     if unit in (VALU, SALU):
-        opcode.results = next((n for p, among, n in _RESULTS if _matches(p, name) and target.among(among)), 1)
+        opcode.results = next((n for p, among, n in _RESULTS if matches(p, name) and target.among(among)), 1)
     for pattern, among, full, results, short_results, reads, writes in _SHORT_FORMS:
-        if _matches(pattern, name) and target.among(among):
+        if matches(pattern, name) and target.among(among):
             opcode.full_operands, opcode.results, opcode.short_results = full, results, short_results
             opcode.short_reads, opcode.short_writes = reads & lanes, writes & lanes
     for pattern, among, reads, writes in _HIDDEN:
-        if _matches(pattern, name) and target.among(among):
+        if matches(pattern, name) and target.among(among):
             opcode.hidden_reads |= reads & lanes
             opcode.hidden_writes |= writes & lanes
     for pattern, traits in _TRAITS:
-        if _matches(pattern, name):
+        if matches(pattern, name):
             opcode.traits |= traits
     if not target.among("gfx11-"):  # the older v_interp_p2_f32 has no wait field, and accumulates
         if opcode.traits & WAITS_FOR_EXPORTS:
@@ -240,5 +244,9 @@ def classify(name: str, target: Target, wave64: bool) -> Opcode:
     return opcode
 
 
-def _matches(pattern: str, name: str) -> bool:
-    return re.fullmatch(pattern, name) is not None
+def matches(pattern: str, name: str) -> bool:
+    """`re.fullmatch`, without the cost of its own cache: every mnemonic meets every row of the tables."""
+    compiled = _PATTERNS.get(pattern)
+    if compiled is None:
+        compiled = _PATTERNS[pattern] = re.compile(pattern).fullmatch
+    return compiled(name) is not None

@@ -104,6 +104,11 @@ NAMED: Final = {
 }
 
 
+def either(first: int, second: int) -> int:
+    """The union. Unlike `|`, it makes no copy of one set where the other is empty."""
+    return first | second if first and second else first or second
+
+
 def late_scc(barrier: int) -> int:
     return span(_LATE_SCC_BASE + barrier + 4, 1) if -4 <= barrier <= 2 else UNNAMED_BARRIER_SCC
 

@@ -30,7 +30,7 @@ def annotated(explanation: Explanation) -> str:
 
     analysed = {statements[at].line for at in explanation.spots if statements[at].frame.source is source}
     raw = {each.line for each in statements if each.kind == lexer.RAW and each.frame.source is source}
-    lines = source.lines.copy()
+    lines = list(source.lines)
     for number, line in enumerate(lines):
         if number in waits:
             lines[number] = _with_note(source, number, _UNSAFE.sub("", summary(waits[number])))

@@ -40,9 +40,9 @@ class Producers:
         unlisted = ""
         for block, state in states:
             flat = q.DISORDERING.get(counter, -1)
-            disordered = flat >= 0 and bool(state.queues[flat])
+            disordered = flat >= 0 and bool(state.entries(flat))
             for queue in self.counters.queues_of[counter]:
-                entries = state.queues[queue]
+                entries = state.entries(queue)
                 if any(entries[count:]) and not (disordered and count):
                     ages: dict[int, int] = {}
                     unlisted = self._search(block, position, queue, entries, count, ages) or unlisted

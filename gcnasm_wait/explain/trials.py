@@ -164,11 +164,11 @@ class _Trial:
                     return
             if instruction.event is not None or instruction.traits & brackets.steps:
                 brackets.advance(instruction)
-        left = brackets.save()
+        left, queues = brackets.save(), brackets.queues.copy()
         for successor in block.successors:
             index = successor.index
             old = self.states.get(index) or trials.entering[index]
-            if old is not None and self._adds(old, left.queues, index if self.visits >= _SHORT_TRIAL else -1):
+            if old is not None and self._adds(old, queues, index if self.visits >= _SHORT_TRIAL else -1):
                 self.states[index] = trials.pending.join(old, left)
                 if index not in self.due:
                     self.due.add(index)
@@ -188,7 +188,7 @@ class _Trial:
     def _adds(self, old: State, queues: list[tuple[int, ...]], block: int) -> bool:
         """Whether the queues hold more than `old`; with a block's index, more that is live there."""
         for queue in self.queues:
-            entries, known = queues[queue], old.queues[queue]
+            entries, known = queues[queue], old.entries(queue)
             if entries and entries != known:
                 added = 0
                 for age in range(len(entries)):

@@ -41,7 +41,7 @@ def assert_waits_safe(assembly: Assembly, **options: Any) -> None:
     """
     __tracebackhide__ = True  # pytest then shows the failure at the caller's line.
     text, name = _read(assembly)
-    result = check_text(text, options.pop("filename", name), Options(**options))
+    result = check_text(text, options.pop("filename", name), Options(**options).checked())
     if not result.ok:
         raise AssertionError(f"the waits are not known to be safe\n{format_findings(result.findings)}")
     if not result.analysed:

@@ -3,15 +3,15 @@
 import hashlib
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_text, fix_text
 from gcnasm_wait.report.text import format_error, format_findings
-from gcnasm_wait.results import CheckResult, InputError
+from gcnasm_wait.results import CheckResult, FixResult
 
 __all__ = ["WaitError", "WaitWarning", "install"]
 
@@ -41,7 +41,7 @@ def install(*, check: bool = False, warn_only: bool = False, **options: Any) -> 
     earlier = runtime.add_stages_inspection_hook
     if isinstance(earlier, _Hook):
         earlier = earlier.earlier
-    runtime.add_stages_inspection_hook = _Hook(Options(**options), check, warn_only, earlier)
+    runtime.add_stages_inspection_hook = _Hook(Options(**options).checked(), check, warn_only, earlier)
 
 
 class _Hook:
@@ -72,7 +72,7 @@ class _Hook:
         if self.earlier is not None:
             self.earlier(backend, stages, options, language, capability)
         if emit := stages.get("amdgcn"):  # Other vendors have no such stage.
-            ours = replace(self._options, mcpu=options.arch, wave64=options.warp_size == 64)
+            ours = self._options._replace(mcpu=options.arch, wave64=options.warp_size == 64)
             stages["amdgcn"] = lambda source, metadata: self._filter(emit(source, metadata), metadata, ours)
         return None
 
@@ -83,8 +83,8 @@ class _Hook:
             if self._check:
                 result = check_text(text, name, options)
             else:
-                result = fix_text(text, name, options)
-                text = result.text
+                result = fixed = FixResult(*fix_text(text, name, options))
+                text = fixed.text
             ok, messages = result.ok, format_findings(result.findings)
         except InputError as error:
             ok, messages = False, format_error(error)

@@ -96,7 +96,7 @@ class Plan(Pending):
             return state
         self.brackets.restore(state)
         self.brackets.wait(counts)
-        return self.brackets.hand_over()
+        return self.brackets.save()
 
     def transfer(self, block: Block, state: State) -> State:
         brackets = self.brackets
@@ -104,18 +104,18 @@ class Plan(Pending):
         if block.end - block.start < 2 * _STRETCH or self.function.shares_code:
             self._walk(block, block.start, block.end)
             self._visited[block.index] = True
-            return brackets.hand_over()
+            return brackets.save()
 
         # Waits soon wipe out the difference between two visits to a long block.
         for start in range(block.start, block.end, _STRETCH):
             seen = self._checkpoints.get(start)
-            if seen is not None and seen.queues == brackets.queues:
+            if seen is not None and brackets.is_at(seen):
                 return self._outcomes[block.index]
             if not self._trying and (self._in_loop or seen is not None):
                 self._checkpoints[start] = brackets.save()
             self._walk(block, start, min(start + _STRETCH, block.end))
         self._visited[block.index] = True
-        outcome = brackets.hand_over()
+        outcome = brackets.save()
         if not self._trying:
             self._outcomes[block.index] = outcome
         return outcome

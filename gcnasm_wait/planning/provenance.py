@@ -36,7 +36,8 @@ class Cause(NamedTuple):
 def conflicts(brackets: Brackets, instruction: Instruction) -> dict[int, tuple[int, int, int]]:
     """For each counter that an instruction needs: the queue, the age and the registers that set its count."""
     found: dict[int, tuple[int, int, int]] = {}
-    for queue, entries in enumerate(brackets.queues):
+    for queue in brackets.used.all:
+        entries = brackets.queues[queue]
         if entries:
             blocking = brackets.blocking(instruction, queue)
             age = youngest(entries, blocking)

@@ -17,16 +17,26 @@ class Editor:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.before: dict[int, list[Instruction]] = {}
-        self.after: dict[int, list[Instruction]] = {}
+        #: By line: the text that follows it.
+        self.after: dict[int, str] = {}
         self.codes: dict[int, str] = {}
         #: After `text`: whether no edit shared its line with a label or a comment that spans lines.
         self.is_literal = True
+        #: The line of each instruction, while indentation and line end stay alike.
+        self._written: dict[Instruction, str] = {}
+        self._last_indent = self._last_end = ""
 
     def insert_before(self, line: int, code: list[Instruction]) -> None:
         self.before[line] = code
 
     def insert_after(self, line: int, code: list[Instruction]) -> None:
-        self.after[line] = code
+        self.is_literal = self.is_literal and self._is_simple(line)
+        end = self._end(line)
+        added = _lines(code, self._indent(line), end)
+        while line in self.source.continued:
+            line += 1
+        ended = self.source.lines[line].endswith(("\n", "\r"))
+        self.after[line] = self.after.get(line, "") + (added if ended else end + added.removesuffix(end))
 
     def code(self, line: int) -> str:
         start, end = self.source.code_span(line)
@@ -48,39 +58,45 @@ class Editor:
         self.codes[line] = " ".join(_BLOCK_COMMENT.findall(self.code(line)))
 
     def text(self) -> str:
-        source = self.source
-        lines = source.lines.copy()
-        written: dict[Instruction, str] = {}  # the line of each, while indentation and line end stay alike
-        indent = end = ""
-        for line, code in self.before.items():
-            text = lines[line]
-            if line in self.codes or not self._is_simple(line):
-                lines[line] = self._rewritten(line)
+        lines = self.source.lines
+        changed = sorted({*self.before, *self.codes, *self.after})
+        pages: list[str] = []
+        done = 0
+        for page in range(lines.pages):
+            first, end = lines.first_of(page), lines.first_of(page + 1)
+            if done == len(changed) or changed[done] >= end:
+                pages.append(lines.page_text(page))
                 continue
-            if not (
-                end and text.startswith(indent) and ord(text[len(indent)]) > 32 and self._end(line) == end
-            ):
-                indent, end = _indentation(text), self._end(line)
-                written.clear()
-            for index in range(len(code) - 1, -1, -1):
-                added = written.get(code[index])
-                if added is None:
-                    added = written[code[index]] = indent + code[index].text + end
-                text = added + text
-            lines[line] = text
-        for line in self.codes:
-            if line not in self.before:
-                lines[line] = self._rewritten(line)
-        for line, code in self.after.items():
-            self.is_literal = self.is_literal and self._is_simple(line)
-            indent, end = self._indent(line), self._end(line)
-            while line in source.continued:
-                line += 1
-            added = _lines(code, indent, end)
-            lines[line] += (
-                added if source.lines[line].endswith(("\n", "\r")) else end + added.removesuffix(end)
-            )
-        return "".join(lines)
+            edited = lines.page_lines(page).copy()
+            while done < len(changed) and changed[done] < end:
+                edited[changed[done] - first] = self._edited(changed[done])
+                done += 1
+            pages.append("".join(edited))
+        return "".join(pages)
+
+    def _edited(self, line: int) -> str:
+        text, code = self.source.lines[line], self.before.get(line)
+        if line in self.codes or (code is not None and not self._is_simple(line)):
+            text = self._rewritten(line)
+        elif code is not None:
+            text = self._like(line, code) + text
+        added = self.after.get(line)
+        return text if added is None else text + added
+
+    def _like(self, line: int, code: list[Instruction]) -> str:
+        """New lines in the style of one that opens with its instruction."""
+        text, end = self.source.lines[line], self._end(line)
+        indent = self._last_indent
+        if end != self._last_end or not text.startswith(indent) or ord(text[len(indent)]) <= 32:
+            self._last_indent, self._last_end = _indentation(text), end
+            self._written.clear()
+        lines = ""
+        for instruction in code:
+            written = self._written.get(instruction)
+            if written is None:
+                written = self._written[instruction] = _lines([instruction], self._last_indent, end)
+            lines += written
+        return lines
 
     def _is_simple(self, line: int) -> bool:
         """Whether the line surely opens with its instruction, and ends outside any comment."""

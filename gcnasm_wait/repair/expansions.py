@@ -43,6 +43,8 @@ class Expansions:
 
     def call_sites(self, function: Function, position: int) -> list[Site]:
         """The calls around an instruction before which a line can be put, innermost first."""
+        if self.origins.is_expanded:
+            return []
         statements = self.origins.program.statements
         if not self._statement_indices:
             self._statement_indices = {s: index for index, s in enumerate(statements) if s.kind == lexer.CALL}

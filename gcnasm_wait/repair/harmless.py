@@ -23,7 +23,7 @@ def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> l
         trial = rewriter.apply(function, [edit for change in chosen for edit in change])
         found = _hazards(trial)
         if trial is not function:
-            trial.release_blocks()
+            trial.release()
         if found and known is None:
             known = _hazards(function)
         return {place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)}

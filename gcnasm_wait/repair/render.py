@@ -49,18 +49,16 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
         changes[place] = []
 
 
-def render(
-    origins: Origins, changes: Changes, numbered: dict[int, int], lean: bool = False
-) -> tuple[str, bool]:
+def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tuple[str, bool]:
     """The output, and whether every edit in it is literally one instruction on a line of its own.
 
-    `numbered` gives, for each branch by number, the statement of its target. With `lean`, the
-    program's statements are given up to make room for the output.
+    `numbered` gives, for each branch by number, the statement of its target.
     """
-    program = origins.program
-    editor = Editor(program.source)
+    if not changes:
+        return origins.source.lines.text, origins.is_literal
+    editor = Editor(origins.source)
     for place, code in (changes if origins.is_flat else _once_a_line(origins, changes)).items():
-        line = program.statements[place >> 2].line
+        line = origins.statement(place >> 2).line
         if place & 3 == BEFORE:
             editor.insert_before(line, code)
         elif place & 3 == AFTER:
@@ -69,10 +67,8 @@ def render(
             editor.replace(line, code[0])
         else:
             editor.delete(line)
-    if numbered and program.layout is not None:
-        _renumber(origins, program.layout, editor, changes, numbered)
-    if lean:
-        program.statements.clear()
+    if numbered and origins.layout is not None:
+        _renumber(origins, origins.layout, editor, changes, numbered)
     text = editor.text()
     return text, origins.is_literal and editor.is_literal
 
@@ -124,7 +120,7 @@ def _renumber(
                 "a branch by number would move, and its line cannot be rewritten; use --expand or a label"
             )
             raise Unwritable(branch, target, reason)
-        editor.set_code(program.statements[branch].line, code)
+        editor.set_code(origins.statement(branch).line, code)
         done.update(copies)
 
 
@@ -154,8 +150,8 @@ def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[in
 
 def _with_offset(origins: Origins, layout: Layout, editor: Editor, index: int, words: int) -> str | None:
     """A branch's line with a new offset, in the old one's style. None if that is not written out."""
-    statement = origins.program.statements[index]
-    if statement.frame.source is not origins.program.source:
+    statement = origins.statement(index)
+    if statement.frame.source is not origins.source:
         return None
     code = editor.code(statement.line)
     if index not in layout.encoded:

@@ -1,4 +1,4 @@
-"""The stages of `fix`, in their order, over all the functions of a program.
+"""The stages of `fix`, in their order, over functions that must be repaired together.
 
 Counter waits come first, then ALU waits, merges and padding. Each later stage counts what the earlier
 ones left: a new wait is a wait state, and a merge takes one away.
@@ -26,8 +26,8 @@ _EXPANSIONS_DIFFER = "the expansions of this line need different repairs; use --
 class Repair:
     """`functions` holds the latest version of each."""
 
-    def __init__(self, functions: list[Function], rewriter: Rewriter, options: Options) -> None:
-        self.functions = list(functions)
+    def __init__(self, rewriter: Rewriter, options: Options) -> None:
+        self.functions: list[Function] = []
         self.rewriter = rewriter
         self.origins = rewriter.origins
         self.options = options
@@ -38,20 +38,21 @@ class Repair:
         #: The numbers of the functions in which a repair was not made.
         self.unfinished: set[int] = set()
 
-    def run(self) -> None:
+    def run(self, functions: list[Function]) -> None:
         """A repair at one call may leave the expansions of another line alike, so that it can follow.
 
         A round follows only one that changed something and left a fault. Each repair strengthens
         the waits or padding of one gap, which cannot go on for ever.
         """
+        self.functions = list(functions)
         while True:
+            self.reasons, self.unfinished = {}, set()
             before = list(self.functions)
             self._round()
             if self.origins.is_flat or not self.unfinished or self.options.rebuild:
                 return
             if all(new is old for new, old in zip(self.functions, before, strict=True)):
                 return
-            self.reasons, self.unfinished = {}, set()
 
     def _round(self) -> None:
         if self.options.force_zero or self.options.drain_before:

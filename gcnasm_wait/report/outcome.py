@@ -1,6 +1,7 @@
 """What became of one input, which is what every report is made from."""
 
-from gcnasm_wait.results import CheckResult, Finding, InputError
+from gcnasm_wait.errors import InputError
+from gcnasm_wait.results import CheckResult, Finding
 
 
 class Outcome:

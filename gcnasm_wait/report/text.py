@@ -1,10 +1,16 @@
 """Findings as a compiler writes them, and the summary of a run."""
 
-from collections.abc import Iterable, Sequence
-from typing import Final
+from __future__ import annotations
 
-from gcnasm_wait.report.outcome import Outcome
-from gcnasm_wait.results import Finding, InputError, Note, Severity
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Final
+
+from gcnasm_wait.codes import Severity
+from gcnasm_wait.errors import InputError
+
+if TYPE_CHECKING:
+    from gcnasm_wait.report.outcome import Outcome
+    from gcnasm_wait.results import Finding, Note
 
 PROGRAM: Final = "gcnasm-wait"
 

@@ -5,6 +5,8 @@ Everything else is written afresh, with the indentation and trailing comment of 
 """
 
 import re
+from array import array
+from io import StringIO
 from typing import Final
 
 from gcnasm_wait.lexer import (
@@ -25,22 +27,21 @@ from gcnasm_wait.source.program import Program
 _PLAIN_LABEL: Final = re.compile(r"[\w.$@?]+")
 
 
-def flatten(program: Program) -> Program:
-    """The same statements at the same indices, in a new source that assembles on its own."""
-    writer = _Writer(program)
-    lines = writer.write()
-    frame = Frame(Source(program.source.name, "".join(writer.lines)))
-    statements = [
-        Statement(old.kind, old.name, old.operands, frame, lines[index])
-        for index, old in enumerate(program.statements)
-    ]
-    declared = program.declared
-    if declared is not None:
-        declared = declared[0], statements[program.statements.index(declared[1])]
-    flat = Program(frame.source, statements, program.spans, program.symbols, program.target, declared)
-    if program.layout is not None:
-        flat.layout = program.layout.one_instruction_a_line()
-    return flat
+class Flat:
+    """A source that assembles on its own, and has the program's statements at the same indices."""
+
+    def __init__(self, program: Program) -> None:
+        writer = _Writer(program)
+        self._lines = writer.write()
+        self._statements = program.statements
+        self.source = Source(program.source.name, writer.text.getvalue())
+        self.layout = None if program.layout is None else program.layout.one_instruction_a_line()
+        self._frame = Frame(self.source)
+
+    def statement(self, index: int) -> Statement:
+        """A statement as this source has it. Few are ever asked for, so none is kept."""
+        old = self._statements[index]
+        return Statement(old.kind, old.name, old.operands, self._frame, self._lines[index])
 
 
 def code_of(statement: Statement) -> str:
@@ -92,8 +93,10 @@ class _Writer:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._source = source = program.source
-        self.lines: list[str] = []
-        first = source.lines[0] if source.lines else ""
+        self.text = StringIO(newline="\n")
+        self._count = 0
+        self._last = ""
+        first = source.lines[0] if len(source.lines) else ""
         self._newline = first[len(first.rstrip("\r\n")) :] or "\n"
         self._mark = "\ufeff" if first.startswith("\ufeff") else ""
         #: The first line of the main file that has been neither copied nor passed over.
@@ -104,12 +107,13 @@ class _Writer:
         self._trimmings: dict[Source, dict[int, tuple[str, str]]] = {}
         self._characters = 0
 
-    def write(self) -> list[int]:
-        """Fills `lines`, and returns the line of each statement."""
+    def write(self) -> "array[int]":
+        """Fills `text`, and returns the line of each statement."""
         statements, layout = self._program.statements, self._program.layout
         words = {} if layout is None else layout.words
-        self.lines += [code + self._newline for code in given_values(self._program)]
-        places: list[int] = []
+        for code in given_values(self._program):
+            self._emit(code + self._newline)
+        places = array("i")
         call: Statement | None = None
         for index, statement in enumerate(statements):
             following = statements[index + 1] if index + 1 < len(statements) else None
@@ -120,8 +124,9 @@ class _Writer:
                 self._copy_up_to(start)
                 self._cursor = max(self._cursor, end)
                 if alone and statement.kind != CALL and index not in words:
-                    places.append(len(self.lines) + statement.line - start)
-                    self.lines += self._source.lines[start:end]
+                    places.append(self._count + statement.line - start)
+                    for line in range(start, end):
+                        self._copy(line)
                     continue
             elif statement.frame.call is not call:
                 call = statement.frame.call
@@ -130,17 +135,20 @@ class _Writer:
                 code = ".long " + ", ".join([f"0x{word:08x}" for word in words[index]])
             else:
                 code = code_of(statement)
-            places.append(len(self.lines))
+            places.append(self._count)
             self._add(statement, code, last)
         self._copy_up_to(len(self._source.lines))
-        self._mend_ends()
         return places
 
     def _copy_up_to(self, end: int) -> None:
         while self._cursor < end:
             if self._cursor not in self._dropped:
-                self.lines.append(self._source.lines[self._cursor])
+                self._copy(self._cursor)
             self._cursor += 1
+
+    def _copy(self, line: int) -> None:
+        text = self._source.lines[line]
+        self._emit(text if line else text.removeprefix(self._mark))
 
     def _add(self, statement: Statement, code: str, ends_its_line: bool) -> None:
         if statement.kind != RAW:
@@ -156,7 +164,7 @@ class _Writer:
         self._characters += len(code)
         if self._characters > limits.EXPANDED_CHARACTERS:
             raise statement.error(limits.exceeded("expanded characters", limits.EXPANDED_CHARACTERS))
-        self.lines.append(code + self._newline)
+        self._emit(code + self._newline)
 
     def _trimming(self, source: Source, line: int) -> tuple[str, str]:
         """The indentation of a line, and the comment after its code."""
@@ -174,18 +182,18 @@ class _Writer:
             trimming = known[line] = text[: len(text) - len(text.lstrip(" \t"))], comment
         return trimming
 
-    def _mend_ends(self) -> None:
+    def _emit(self, line: str) -> None:
         """Keep the byte-order mark first, and keep every line from running into the next."""
-        lines = self.lines
-        if self._mark and lines:
-            first = self._source.lines[0]
-            if first in lines:
-                lines[lines.index(first)] = first[1:]
-            lines[0] = self._mark + lines[0]
-        for index in range(len(lines) - 1):
-            line = lines[index]
-            if line[-1:] != "\n" and (line[-1:] != "\r" or lines[index + 1][:1] == "\n"):
-                lines[index] = line + ("\n" if line[-1:] == "\r" else self._newline)
+        last = self._last
+        if not self._count:
+            self.text.write(self._mark)
+        elif last.endswith("\r"):
+            self.text.write("\n" if line.startswith("\n") else "")
+        elif not last.endswith("\n"):
+            self.text.write(self._newline)
+        self.text.write(line)
+        self._last = line
+        self._count += 1
 
 
 def _share_a_line(first: Statement, second: Statement) -> bool:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     CALL,
@@ -22,7 +23,6 @@ from gcnasm_wait.lexer import (
     lex,
 )
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import InputError
 from gcnasm_wait.source import dialects, directives, limits
 from gcnasm_wait.source.arguments import Signature, split_values
 from gcnasm_wait.source.blocks import BRANCH_ENDS, CONDITIONS, REPETITIONS, as_fill, body_end
@@ -141,7 +141,7 @@ class _Reader:
                 if frame.optional or not (conditions.optional or conditions.optional_exits > exits):
                     current = frame
                 else:
-                    current = optional = optional or Frame(frame.source, frame.call, frame.name, True)
+                    current = optional = optional or Frame(frame.source, frame.call, True)
             else:
                 out.append(statement)
         if len(out) > limits.STATEMENTS:
@@ -264,7 +264,7 @@ class _Reader:
         call.kind = CALL
         self._out.append(call)
         optional = call.frame.optional or macro.optional or self._argument_varies
-        self._expand(macro.body, Frame(macro.source, call, call.name, optional), table, call)
+        self._expand(macro.body, Frame(macro.source, call, optional), table, call)
 
     def _expand(self, body: list[Statement], frame: Frame, table: dict[str, str], call: Statement) -> bool:
         if self._macro_depth == limits.MACRO_DEPTH:
@@ -284,7 +284,7 @@ class _Reader:
             variable, values = self._loop_values(statement)
             count, varies = len(values), self._argument_varies
         else:
-            name, at = ".rept", len(self._out)
+            statement.name, at = ".rept", len(self._out)
             try:
                 count = self._symbols.evaluate(statement.operands, at)
             except ExpressionError as error:
@@ -311,9 +311,7 @@ class _Reader:
                 table = {"\\()": ""}
             table["\\+"] = str(turn)
             optional = optional or self._conditions.optional_exits > exits
-            if not self._expand(
-                body, Frame(statement.frame.source, statement, name, optional), table, statement
-            ):
+            if not self._expand(body, Frame(statement.frame.source, statement, optional), table, statement):
                 break
             if turn == 0 and not variable and self._decisions == decisions:
                 # Every turn will cost what the first did, so there is no need to wait for the limit.
@@ -339,7 +337,7 @@ class _Reader:
         source, body = self._includes.load(call)
         call.kind = CALL
         self._out.append(call)
-        frame = Frame(source, call, ".include", call.frame.optional)
+        frame = Frame(source, call, call.frame.optional)
         self._include_depth += 1
         if not self._run(self._expander.expand(body, frame, {}, False), frame) and not self._ended:
             raise call.error("the included file leaves the macro that includes it")

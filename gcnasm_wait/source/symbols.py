@@ -7,8 +7,10 @@ when somebody asks, with an explicit stack, since a counter's chain is as long a
 """
 
 import re
-from bisect import bisect_left
+from sys import intern
 from typing import Final
+
+from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.lexer import INSTRUCTION, Statement
 from gcnasm_wait.source.expressions import (
@@ -29,6 +31,7 @@ _REGISTER: Final = r"(?<![\w.$@]){}(?:([0-9]{{1,4}})(?![\w$])|\s*\[(?:[^\]:]*:)?
 _UNEVALUATED: Final = ExpressionError()
 
 
+@mypyc_attr(acyclic=True)
 class _Definition:
     __slots__ = ("at", "busy", "epoch", "outcome", "text", "varies")
 
@@ -44,16 +47,23 @@ class _Definition:
 
 
 class _History:
-    __slots__ = ("definitions", "indices")
+    __slots__ = ("definitions",)
 
     def __init__(self) -> None:
-        self.indices: list[int] = []
         self.definitions: list[_Definition] = []
 
     def seen_from(self, at: int) -> _Definition:
-        if self.indices[-1] < at:
-            return self.definitions[-1]
-        return self.definitions[max(bisect_left(self.indices, at) - 1, 0)]
+        definitions = self.definitions
+        low, high = 0, len(definitions) - 1
+        if definitions[high].at < at:
+            return definitions[high]
+        while high - low > 1:
+            middle = (low + high) // 2
+            if definitions[middle].at < at:
+                low = middle
+            else:
+                high = middle
+        return definitions[low]
 
 
 class _RegisterCount:
@@ -104,8 +114,7 @@ class Symbols:
         history = self._histories.get(name)
         if history is None:
             history = self._histories[name] = _History()
-        history.indices.append(at)
-        history.definitions.append(_Definition(at, text, varies))
+        history.definitions.append(_Definition(at, intern(text), varies))
 
     def unsettle(self, name: str) -> None:
         """Note that another target or `--defsym` could have assigned to the name by now."""

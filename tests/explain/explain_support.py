@@ -5,9 +5,9 @@ import sys
 
 from support import ROOT
 
+from gcnasm_wait.analysis import analyse
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import analyse
 from gcnasm_wait.source.reader import read
 
 EXAMPLE = ROOT / "examples/tile_gemm.s"

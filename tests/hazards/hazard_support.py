@@ -3,9 +3,9 @@
 import difflib
 
 import gcnasm_wait
+from gcnasm_wait.analysis import functions_of
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import functions_of
 from gcnasm_wait.source.reader import read
 
 

@@ -81,7 +81,7 @@ def test_loading_the_plugin_imports_almost_nothing():
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    inner = {"", "_version", "options", "results", "integrations", "integrations.pytest_plugin"}
+    inner = {"", "_version", "errors", "integrations", "integrations.pytest_plugin"}
     assert {name.removeprefix("gcnasm_wait").lstrip(".") for name in loaded} <= inner
 
 

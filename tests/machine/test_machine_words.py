@@ -11,7 +11,7 @@ from gcnasm_wait.lexer import INSTRUCTION
 from gcnasm_wait.machine.tools import ToolError
 from gcnasm_wait.machine.words import with_machine_code
 from gcnasm_wait.options import Options
-from gcnasm_wait.source.flatten import flatten
+from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 
 pytestmark = support.needs("llvm-mc", "llvm-objdump")
@@ -58,7 +58,7 @@ def test_words_become_instructions_wherever_they_start():
 
 
 def test_flattening_gives_each_encoded_instruction_a_line():
-    program = flatten(decoded(MIXED))
+    program = Flat(decoded(MIXED))
     text = "".join(program.source.lines)
     assert ".long 0xc00a0100, 0x00000000\nn = 2\n.long 0xbf8cc07f\n" in text
     assert text_bytes(text, "gfx900") == text_bytes(MIXED.replace(" | ", "\n"), "gfx900")
@@ -76,7 +76,7 @@ def test_random_data_keeps_its_bytes(mcpu):
     generator = random.Random(mcpu)
     forms = [(".long", 32)] * 20 + [(".quad", 64), (".short", 16), (".byte", 8), ("1: .long", 32)]
     lines = [f"{name} {generator.getrandbits(bits)}\n" for name, bits in generator.choices(forms, k=400)]
-    program = flatten(decoded("".join(lines), mcpu))
+    program = Flat(decoded("".join(lines), mcpu))
     assert text_bytes("".join(program.source.lines), mcpu) == text_bytes("".join(lines), mcpu)
     assert bool(program.layout.encoded) == (mcpu != "gfx700")
 

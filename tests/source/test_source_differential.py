@@ -10,9 +10,9 @@ import pytest
 import support
 from elftools.elf.elffile import ELFFile
 
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import InputError
-from gcnasm_wait.source.flatten import flatten
+from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 from gcnasm_wait.source.symbols import ExpressionError
 
@@ -28,7 +28,7 @@ def text_bytes(text, *flags):
 
 
 def flat(text):
-    return "".join(flatten(read(text, "k.s", OPTIONS)).source.lines)
+    return "".join(Flat(read(text, "k.s", OPTIONS)).source.lines)
 
 
 def expression(generator, names, depth=3):
@@ -203,14 +203,15 @@ def test_any_input_gives_a_result_or_a_clean_error():
             at = generator.randrange(len(tokens))
             tokens[at : at + generator.randrange(2)] = [generator.choice(generator.choice([junk, tokens]))]
         try:
-            program = flatten(read("".join(tokens), "k.s", OPTIONS))
+            program = read("".join(tokens), "k.s", OPTIONS)
+            expanded = Flat(program)
         except InputError as error:
             assert error.file == "k.s" and error.line > 0
             outcomes[False] += 1
             continue
         outcomes[True] += 1
         for index, statement in enumerate(program.statements[:30]):
-            assert statement.name.lower() in program.source.lines[statement.line].lower()
+            assert statement.name.lower() in expanded.source.lines[expanded.statement(index).line].lower()
             with contextlib.suppress(ExpressionError):
                 program.symbols.relative(statement.operands, index)
     assert min(outcomes.values()) > 100

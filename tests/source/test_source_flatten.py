@@ -3,12 +3,12 @@
 import pytest
 
 from gcnasm_wait.options import Options
-from gcnasm_wait.source.flatten import flatten
+from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 
 
 def flat(text, **options):
-    return "".join(flatten(read(text, "k.s", Options("gfx942", **options))).source.lines)
+    return "".join(Flat(read(text, "k.s", Options("gfx942", **options))).source.lines)
 
 
 MACROS = """\
@@ -59,10 +59,11 @@ def test_defsym_values_are_written_in_once():
 
 def test_statements_keep_their_indices_and_point_at_their_new_lines():
     program = read(MACROS, "k.s", Options("gfx942"))
-    result = flatten(program)
-    assert [each.name for each in result.statements] == [each.name for each in program.statements]
-    assert all(each.name in result.source.lines[each.line] for each in result.statements)
-    assert {each.frame.call for each in result.statements} == {None}
+    result = Flat(program)
+    statements = [result.statement(index) for index in range(len(program.statements))]
+    assert [each.name for each in statements] == [each.name for each in program.statements]
+    assert all(each.name in result.source.lines[each.line] for each in statements)
+    assert {each.frame.call for each in statements} == {None}
 
 
 def test_a_macro_named_like_a_mark_does_not_become_one():

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from gcnasm_wait import textio
 from gcnasm_wait.encodings.targets import Target, parse_target
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import containers, elf, image, is_binary, listings
 from gcnasm_wait.integrations.code_objects.image import Image, Section, Unreadable, describe, is_selected
 from gcnasm_wait.integrations.code_objects.program import Code, build
@@ -14,7 +15,7 @@ from gcnasm_wait.machine.disassemble import UNDECODABLE, disassemble
 from gcnasm_wait.machine.tools import ToolError
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_program
-from gcnasm_wait.results import CheckResult, InputError
+from gcnasm_wait.results import CheckResult
 
 
 def read_code(data: bytes, name: str, options: Options) -> Iterator[Code]:
@@ -78,7 +79,7 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
 
 def _from_listing(data: bytes, name: str, wanted: Target | None, options: Options) -> Iterator[Code]:
     source = Source(name, textio.decode(data)[0])
-    objects = list(listings.objects_in(source.lines))
+    objects = list(listings.objects_in(list(source.lines)))
     if not objects:
         raise Unreadable("this listing has no AMD GPU instructions with their addresses and words")
     if wanted is None:

@@ -61,6 +61,8 @@ def build(code: Image, name: str, listing: Source | None = None, member: str = "
         builder.add_section(section, number)
         # The sections of an unlinked file may share a name.
         spans.append(Span(f"{section.name}#{number}", True, start, len(builder.statements)))
+    if listing is None:
+        builder.frame.source = Source(name, "".join(builder.lines))
     statements = builder.statements
     program = Program(builder.frame.source, statements, spans, Symbols(statements), code.target)
     program.layout = Layout(builder.addresses, set())
@@ -71,6 +73,8 @@ class _Builder:
     def __init__(self, source: Source, is_listing: bool) -> None:
         self.frame = Frame(source)
         self.is_listing = is_listing
+        #: The disassembly, unless a listing was given.
+        self.lines: list[str] = []
         self.statements: list[Statement] = []
         self.addresses: list[int] = []
         self.places: dict[int, Place] = {}
@@ -79,9 +83,8 @@ class _Builder:
 
     def _add(self, kind: int, name: str, operands: str, offset: int) -> None:
         if not self.is_listing:
-            lines = self.frame.source.lines
-            self._line = len(lines)
-            lines.append(f"{name}:\n" if kind == lexer.LABEL else f"\t{name} {operands}".rstrip() + "\n")
+            self._line = len(self.lines)
+            self.lines.append(f"{name}:\n" if kind == lexer.LABEL else f"\t{name} {operands}".rstrip() + "\n")
         self.statements.append(Statement(kind, name, operands, self.frame, self._line))
         self.addresses.append(offset)
 

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Final, NamedTuple
 
+from gcnasm_wait.codes import exit_status
 from gcnasm_wait.commands.common import Common, parse_defsyms
 from gcnasm_wait.commands.console import CommandError, has_colour, internal_error, reason, write_err
 from gcnasm_wait.commands.files import STDIO, read_bytes
 from gcnasm_wait.commands.flags import ANALYSIS, REPAIR, Flags, read_flags
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.launcher.line_markers import to_source_lines
 from gcnasm_wait.report.text import format_error, format_findings, format_line
-from gcnasm_wait.results import CheckResult, InputError
 
 VARIABLE: Final = "GCNASM_WAIT_FLAGS"
 
@@ -88,23 +89,22 @@ class Stage:
         from gcnasm_wait.commands.inputs import check_bytes, fix_bytes
 
         colour = has_colour(sys.stderr)
-        result: CheckResult
         try:
             options = self._common.options(unit.origin, unit.known)
             if self._check_only:
-                result, repaired = check_bytes(data, unit.name, options), data
+                findings, repaired = check_bytes(data, unit.name, options).findings, data
             else:
-                result, repaired = fix_bytes(data, unit.name, options)
+                findings, _, repaired = fix_bytes(data, unit.name, options)
         except Exception as failure:
             error = failure if isinstance(failure, InputError) else internal_error(failure, unit.name)
             if self._warn_only:
                 return Verdict(data, 0, format_error(error, colour, "warning"))
             return Verdict(data, 2, format_error(error, colour))
-        findings = to_source_lines(result.findings, data, unit.name)
+        findings = to_source_lines(findings, data, unit.name)
         if self._warn_only:
             findings = [replace(finding, severity="warning") for finding in findings]
         return Verdict(
-            repaired, 0 if self._warn_only else result.exit_code, format_findings(findings, colour)
+            repaired, 0 if self._warn_only else exit_status(findings), format_findings(findings, colour)
         )
 
     def assemble(self, path: str, unit: Unit, command: Callable[[str, str | None], list[str]]) -> int:

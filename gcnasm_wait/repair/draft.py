@@ -1,0 +1,138 @@
+"""One pass of `fix`: repair, write, and check what was written.
+
+Where each edit is a whole line that spells one instruction, the edited functions are the output, and
+they are checked afresh. Any other output is read again, as the assembler will read it.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from gcnasm_wait import cautions, findings
+from gcnasm_wait.analysis import analyse, faults_of, names_of, program_faults
+from gcnasm_wait.errors import InputError
+from gcnasm_wait.findings import Fault
+from gcnasm_wait.function import Function
+from gcnasm_wait.options import Options
+from gcnasm_wait.origins import Origins
+from gcnasm_wait.repair import render
+from gcnasm_wait.repair.stages import Repair
+from gcnasm_wait.rewrite import Rewriter
+from gcnasm_wait.source.reader import read
+
+if TYPE_CHECKING:
+    from gcnasm_wait.results import Finding
+
+
+class _Expectation(NamedTuple):
+    """What a repaired function must look like when the output is read again."""
+
+    shape: int | None
+    faults: int
+
+
+class Draft:
+    """It keeps nothing of the input's program, whose memory the second reading needs."""
+
+    def __init__(self, text: str, name: str, options: Options) -> None:
+        program, graphs = analyse(read(text, name, options), options)
+        self._name, self._options = name, options
+        self._decoder, self._numbered = graphs.decoder, graphs.numbered
+        self._faults = program_faults(program, graphs)
+        self._reasons: dict[int, str] = {}
+        self._failure = ""
+        #: By a function's number. Empty if the output need not be read again.
+        self._expected: dict[int, _Expectation] = {}
+        self.analysed, self.not_analysed = names_of(graphs)
+
+        origins = Origins(program, options.expand)
+        repair = Repair(Rewriter(graphs.decoder, origins), options)
+        write = self._each_alone if origins.is_literal else self._all_together
+        self.text = write(repair, graphs.functions)
+        #: What was not repaired, at the lines of the input.
+        self.findings: list[Finding] = []
+        if self._faults:
+            written = Origins(program) if options.expand else origins
+            self.findings = findings.by_line(written, self._faults, self._reasons)
+
+    def _each_alone(self, repair: Repair, functions: list[Function]) -> str:
+        """A function is finished while the processor's cache holds it, and its memory serves the next."""
+        changes: render.Changes = {}
+        for number, original in enumerate(functions):
+            repair.run([original])
+            function = repair.functions[0]
+            remaining = self._note(function, bool(repair.unfinished))
+            self._reasons.update(repair.reasons)
+            if function is not original:
+                self._expected[number] = _Expectation(None, remaining)
+                if not repair.unfinished and not self._failure:
+                    self._failure = _first_fault(function, faults_of(function, self._options), "input")
+                render.collect(original, function, changes)
+            function.release()
+            original.release()
+        text, is_literal = render.render(repair.origins, changes, {})
+        if is_literal:
+            self._expected = {}
+        return text
+
+    def _all_together(self, repair: Repair, functions: list[Function]) -> str:
+        """For functions that may share a macro, or whose sizes move one another's branches."""
+        repair.run(functions)
+        text = self._write(repair, functions)
+        self._reasons = repair.reasons
+        for number, function in enumerate(repair.functions):
+            remaining = self._note(function, number in repair.unfinished)
+            if function is not functions[number]:
+                self._expected[number] = _Expectation(self._shape(function), remaining)
+            function.release()
+            functions[number].release()
+        return text
+
+    def _note(self, function: Function, is_unfinished: bool) -> int:
+        """Keep what is to be said of a repaired function. Returns how many errors remain."""
+        remaining = faults_of(function, self._options) if is_unfinished else []
+        self._faults += cautions.for_function(function, self._options) + remaining
+        return len(remaining)
+
+    def _write(self, repair: Repair, originals: list[Function]) -> str:
+        """Functions whose edits the source cannot hold go back to what they were."""
+        while True:
+            edited = {n: each for n, each in enumerate(repair.functions) if each is not originals[n]}
+            changes: render.Changes = {}
+            for number, function in edited.items():
+                render.collect(originals[number], function, changes)
+            try:
+                return render.render(repair.origins, changes, self._numbered)[0]
+            except render.Unwritable as error:
+                involved = [n for n, each in edited.items() if each.overlaps(error.first, error.last)]
+                for number in involved or list(edited):
+                    repair.undo(number, originals[number], str(error))
+
+    def _shape(self, function: Function) -> int:
+        """A digest of the instructions, and of the edges if branches had to be renumbered."""
+        blocks = function.blocks if self._numbered else []
+        edges = {(b.end, s.start) for b in blocks for s in b.successors if s.start != b.end}
+        return hash((tuple([instruction.opcode for instruction in function.code]), frozenset(edges)))
+
+    def failure(self) -> str:
+        """What is wrong with the output, if anything."""
+        if self._failure or not self._expected:
+            return self._failure
+        try:
+            _, graphs = analyse(read(self.text, self._name, self._options), self._options, self._decoder)
+        except InputError as error:
+            return error.message
+        if names_of(graphs) != (self.analysed, self.not_analysed):
+            return "the functions are not the same"
+        for number, expected in self._expected.items():
+            function = graphs.functions[number]
+            if expected.shape is not None and self._shape(function) != expected.shape:
+                return f"{function.name or 'the code'} is not as planned"
+            faults = faults_of(function, self._options)
+            if len(faults) > expected.faults:
+                return _first_fault(function, faults, "output")
+        return ""
+
+
+def _first_fault(function: Function, faults: list[Fault], text: str) -> str:
+    if not faults:
+        return ""
+    return f"{faults[0].message}, at line {function.program.statements[faults[0].at].line + 1} of the {text}"
