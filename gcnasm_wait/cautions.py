@@ -1,5 +1,6 @@
 """Warnings: what is not known to be wrong, but is not known to be right either."""
 
+from array import array
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
@@ -44,7 +45,7 @@ def _unchecked_copies(function: Function, options: Options) -> list[Fault]:
 def _branch_range(function: Function) -> list[Fault]:
     code = function.code
     fewest = int(BRANCH_REACH * _NEAR) // _LONGEST_INSTRUCTION
-    offsets: list[int] = []
+    offsets = array("I")
     for block in function.blocks if len(code) > fewest else []:
         if block.end == block.start or not op.BRANCH <= code[block.end - 1].opcode.flow <= op.CALL:
             continue
@@ -59,12 +60,13 @@ def _branch_range(function: Function) -> list[Fault]:
     return []
 
 
-def _estimated_offsets(code: list[Instruction]) -> list[int]:
+def _estimated_offsets(code: list[Instruction]) -> "array[int]":
     """Only the assembler knows which operands need a literal or the long encoding."""
-    offsets = [0]
+    offsets, offset = array("I", [0]), 0
     for instruction in code:
         unit = instruction.opcode.unit
         short = unit == op.SALU or (unit == op.VALU and instruction.operands.count(",") <= 2)
         literal = unit == op.VALU and "0x" in instruction.operands
-        offsets.append(offsets[-1] + (0 if unit == op.PSEUDO else 4 if short and not literal else 8))
+        offset += 0 if unit == op.PSEUDO else 4 if short and not literal else 8
+        offsets.append(offset)
     return offsets

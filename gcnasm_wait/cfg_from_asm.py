@@ -58,7 +58,9 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     }
     graphs = Graphs([], [], decoder, numbered)
     rigid: list[tuple[int, int, str]] = []
-    for walk in _walks(control):
+    walks = _walks(control)[::-1]
+    while walks:
+        walk = walks.pop()  # frees it, for the next function to have its memory
         pieces = sorted(walk.pieces.values(), key=_start)
         name = walk.entries[0].name
         broken = [at for at in listing.problems if listing.piece_at(at).start in walk.pieces]

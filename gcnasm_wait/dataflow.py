@@ -58,7 +58,7 @@ class Solver(Generic[State]):
                 if predecessor.index < first and left is not None:
                     left = analysis.along(predecessor, block, left)
                     state = left if state is None else analysis.join(state, left)
-            before[block.index] = state
+            before[block.index], after[block.index] = state, None
             due[block.index] = state is not None
 
         # Sweeps in reverse post-order carry a change along a whole path at once.
@@ -72,6 +72,8 @@ class Solver(Generic[State]):
                 due[index] = False
                 block = region[index - first]
                 left = analysis.transfer(block, state)
+                if left is after[index]:  # its successors have had this
+                    continue
                 after[index] = left
                 for successor in block.successors:
                     target = successor.index

@@ -70,13 +70,12 @@ def missing_waits(plan: Plan) -> list[Fault]:
 
 
 def from_hazard(function: Function, hazard: Hazard) -> Fault:
-    notes = [function.statement(hazard.producer).note(hazard.note)] if hazard.producer >= 0 else []
+    message, note = hazard.reason.words()
+    notes = [function.statement(hazard.producer).note(note)] if hazard.producer >= 0 else []
     cured = hazard.edits[0].position if hazard.edits else hazard.consumer
     notes.append(function.statement(cured).note(hazard.cure, "help"))
     need = "; ".join(each.text for edit in hazard.edits for each in edit.code)
-    return Fault(
-        function.index(hazard.consumer), function.name, hazard.code, hazard.message, tuple(notes), need
-    )
+    return Fault(function.index(hazard.consumer), function.name, hazard.code, message, tuple(notes), need)
 
 
 def register_name(function: Function, position: int, registers: int) -> str:

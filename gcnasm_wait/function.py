@@ -3,6 +3,8 @@
 from array import array
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.lexer import LABEL, Statement
@@ -54,7 +56,7 @@ class Function:
         self.program = program
         self.decoder = decoder
         self.code: list[Instruction] = []
-        self.places = array("i")
+        self.places = array("I")
         #: In reverse post-order within each region, and the regions in their order.
         self.blocks: list[Block] = []
         #: The strongly connected components, in topological order.
@@ -73,7 +75,7 @@ class Function:
         for block in self.blocks:
             block.successors.clear()
             block.predecessors.clear()
-        self.blocks, self.regions, self.code, self.places = [], [], [], array("i")
+        self.blocks, self.regions, self.code, self.places = [], [], [], array("I")
 
     def index(self, position: int) -> int:
         """The index of the instruction's statement or, if it was inserted, of the one beside it."""
@@ -103,6 +105,7 @@ class Function:
         return self.program.symbols.evaluate(text, self.index(position))
 
 
+@mypyc_attr(acyclic=True)
 class Edit:
     """Put `code` `BEFORE` or `AFTER` a position, in its block; or `AT` it, in place of what is there.
 

@@ -36,6 +36,12 @@ _BLOCK_ENDS: Final = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
 }
 
+_TAB: Final = 9
+_LINE_FEED: Final = 10
+_SPACE: Final = 32
+_COLON: Final = 58
+_EQUALS: Final = 61
+
 _QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
 _BLOCK_COMMENT: Final = re.compile(
     rf"{_QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))"
@@ -74,7 +80,7 @@ class Source:
         """The columns of a line's code, without its labels, comments and blanks."""
         code = without_comment(self.masked[line])
         start = 0
-        while label := _LABEL.match(code, start):
+        while ":" in code and (label := _LABEL.match(code, start)):
             start = label.end()
         rest = code[start:]
         return start + len(rest) - len(rest.lstrip()), start + len(rest.rstrip())
@@ -160,42 +166,67 @@ def _without_block_comments(text: str, name: str, continued: set[int]) -> str:
 
 def lex(frame: Frame) -> list[Statement]:
     """The statements of the frame's file, with nothing expanded."""
-    source = frame.source
-    lines, continued = source.masked, source.continued
+    lines, continued = frame.source.masked, frame.source.continued
+    text = lines.text
     statements: list[Statement] = []
     usual: dict[str, Statement] = {}  # the first statement with each name
-    number, end = 0, len(lines)
-    while number < end:
-        code = lines[number].strip()
+    number = 0
+    while (start := lines.start_of(number)) < len(text):
         line = number
         number += 1
-        if not code:
-            continue
-        if continued:
-            while number - 1 in continued and number < end:
-                if piece := lines[number].strip():
-                    code += " " + piece
+        end = lines.start_of(number)
+        if continued and line in continued:
+            while number - 1 in continued:
                 number += 1
-        if ";" in code or "/" in code:
-            whole, code = code, without_comment(code).rstrip()
-            if not code:
-                _lex_comment(whole, frame, line, statements)
+            pieces = [lines[each].strip() for each in range(line, number)]
+            line += next((count for count, piece in enumerate(pieces) if piece), 0)
+            code = " ".join([piece for piece in pieces if piece])
+        else:
+            statement = _like_an_earlier_one(text, start, end, usual, line)
+            if statement is not None:
+                statements.append(statement)
                 continue
-        name, _, operands = code.partition("\t" if code.startswith(".") and "\t" in code else " ")
-        like = usual.get(name)
-        # A tab, blank, colon or equals sign after the name needs a closer look.
-        if like is not None and (not operands or ord(operands[0]) not in (9, 32, 58, 61)):
-            statements.append(Statement(like.kind, like.name, operands, frame, line))
-            continue
+            code = text[start:end].strip()
         count = len(statements)
-        lex_code(code, frame, line, statements)
+        _lex_line(code, frame, line, statements)
         if len(statements) > count:
             last = statements[-1]
             if last.kind == DIRECTIVE and last.name in _BLOCK_ENDS:
                 number = _lex_block(last, number, statements)
-            elif last.kind in (INSTRUCTION, DIRECTIVE) and last.name == name:
-                usual[name] = last
+            elif last.kind in (INSTRUCTION, DIRECTIVE) and _NAME.fullmatch(last.name):
+                usual[last.name] = last
     return statements
+
+
+def _like_an_earlier_one(
+    text: str, start: int, end: int, usual: dict[str, Statement], line: int
+) -> Statement | None:
+    """The short way for most lines: a name that was seen before, and then its operands."""
+    while start < end and ord(text[start]) in (_SPACE, _TAB):
+        start += 1
+    stop = start
+    while stop < end and ord(text[stop]) > _SPACE:
+        stop += 1
+    like = usual.get(text[start:stop])
+    if like is None:
+        return None
+    if ord(text[end - 1]) == _LINE_FEED:
+        end -= 1
+    if stop < end and ord(text[stop]) in (_SPACE, _TAB):
+        stop += 1
+    operands = without_comment(text[stop:end]).strip()
+    if operands and ord(operands[0]) in (_COLON, _EQUALS):
+        return None
+    return Statement(like.kind, like.name, operands, like.frame, line)
+
+
+def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) -> None:
+    code = "" if whole.startswith(";") else without_comment(whole).rstrip()
+    if code:
+        lex_code(code, frame, line, statements)
+    elif match := _MEANINGFUL.match(whole):
+        name = match.group(1) or match.group(2) or match.group(4)
+        statements.append(Statement(COMMENT, name, match.group(3) or "", frame, line))
 
 
 def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) -> None:
@@ -221,17 +252,12 @@ def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) ->
 
 
 def without_comment(line: str) -> str:
+    if ";" not in line and "/" not in line:
+        return line
     if '"' in line or "'" in line:
         match = _BEFORE_COMMENT.match(line)
         return match.group() if match else line
     return line.partition(";")[0].partition("//")[0]
-
-
-def _lex_comment(comment: str, frame: Frame, line: int, statements: list[Statement]) -> None:
-    match = _MEANINGFUL.match(comment)
-    if match:
-        name = match.group(1) or match.group(2) or match.group(4)
-        statements.append(Statement(COMMENT, name, match.group(3) or "", frame, line))
 
 
 def _lex_block(opening: Statement, start: int, statements: list[Statement]) -> int:

@@ -1,79 +1,63 @@
-"""The lines of a text, split a page at a time.
+"""The lines of a text, found as they are asked for.
 
-A list of lines takes three times the memory of its text. Nearly every reader goes through the lines
-in order, so only a few pages are kept.
+A list of lines would take three times the memory of the text. Nearly every reader goes through them
+in order, so a cursor serves, with a mark every few lines for the others.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Final
 
-#: In characters.
-_PAGE: Final = 32_768
-_MOST_PAGES: Final = 16
+_BETWEEN_MARKS: Final = 16
 
 
 class Lines:
     """Lines keep their ends, so joining them gives the text back. They count from 0."""
 
-    __slots__ = ("_current", "_first", "_firsts", "_kept", "_offsets", "text")
+    __slots__ = ("_count", "_ends", "_line", "_line_number", "_marks", "_number", "_offset", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
-        #: Where each page begins, and its first line. Each list closes with the end of the text.
-        self._offsets = [0]
-        self._firsts = [0]
-        start = 0
-        while start < len(text):
-            end = text.find("\n", start + _PAGE) + 1 or len(text)
-            page = text[start:end]
-            self._firsts.append(self._firsts[-1] + count_ends(page) + (not page.endswith(("\n", "\r"))))
-            self._offsets.append(end)
-            start = end
-        self._kept: dict[int, list[str]] = {}
-        self._current: list[str] = []
-        self._first = 0
+        has_lone_returns = "\r" in text and text.count("\r") != text.count("\r\n")
+        self._ends = re.compile(r"\r\n|\r|\n|\Z") if has_lone_returns else None
+        self._marks = [0]
+        self._number = self._offset = 0
+        self._count = self._line_number = -1
+        self._line = ""
 
     def __len__(self) -> int:
-        return self._firsts[-1]
+        if self._count < 0:
+            self._count = count_ends(self.text) + (self.text[-1:] not in "\r\n")
+        return self._count
 
     def __iter__(self) -> Iterator[str]:
-        for page in range(self.pages):
-            yield from self.page_lines(page)
+        for number in range(len(self)):
+            yield self[number]
 
     def __getitem__(self, number: int) -> str:
-        if not 0 <= number - self._first < len(self._current):
-            if not 0 <= number < len(self):
+        if number != self._line_number or number < 0:
+            start = len(self.text) if number < 0 else self.start_of(number)
+            if start == len(self.text):
                 raise IndexError(number)
-            page = bisect_right(self._firsts, number) - 1
-            self._current, self._first = self.page_lines(page), self._firsts[page]
-        return self._current[number - self._first]
+            self._line, self._line_number = self.text[start : self._end_of(start)], number
+        return self._line
 
-    @property
-    def pages(self) -> int:
-        return len(self._offsets) - 1
+    def start_of(self, number: int) -> int:
+        """Where a line begins in the text. All lines after the last begin at its end."""
+        marks = self._marks
+        if not 0 <= number - self._number < _BETWEEN_MARKS:
+            mark = min(number // _BETWEEN_MARKS, len(marks) - 1)
+            self._number, self._offset = mark * _BETWEEN_MARKS, marks[mark]
+        while self._number < number and self._offset < len(self.text):
+            self._offset = self._end_of(self._offset)
+            self._number += 1
+            if self._number == len(marks) * _BETWEEN_MARKS:
+                marks.append(self._offset)
+        return self._offset
 
-    def page_text(self, page: int) -> str:
-        return self.text[self._offsets[page] : self._offsets[page + 1]]
-
-    def page_lines(self, page: int) -> list[str]:
-        if page not in self._kept:
-            if len(self._kept) == _MOST_PAGES:
-                self._kept.clear()
-            self._kept[page] = self._split(page)
-        return self._kept[page]
-
-    def first_of(self, page: int) -> int:
-        """The first line of a page. The page after the last begins at the number of lines."""
-        return self._firsts[page]
-
-    def _split(self, page: int) -> list[str]:
-        text = self.page_text(page)
-        lines = text.splitlines(True)
-        if len(lines) != self._firsts[page + 1] - self._firsts[page]:  # it also splits at form feeds
-            return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
-        return lines
+    def _end_of(self, start: int) -> int:
+        end = None if self._ends is None else self._ends.search(self.text, start)
+        return self.text.find("\n", start) + 1 or len(self.text) if end is None else end.end()
 
 
 def count_ends(text: str) -> int:

@@ -34,6 +34,14 @@ _FLAGS: Final = {
     **dict.fromkeys(("matrix_a_reuse", "matrix_b_reuse"), 0),
 }
 
+_TAB: Final = 9
+_SPACE: Final = 32
+_COMMA: Final = 44
+_MINUS: Final = 45
+#: A prime, so that all the digits of a key count.
+_RECENT: Final = 8191
+_LONGEST_KEY: Final = 1 << 48
+
 _NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
 _REGISTER: Final = re.compile(
     r"(?<![\w.$@])(?:(v|s|a|acc|ttmp)(?:(\d+)(?:\.[lh])?(?![\w.$@])|\s*\[([^\[\]]*)\])"
@@ -49,23 +57,55 @@ _ENDED: Final = r"-?(\|?)(?:(?:[vsa]|acc|ttmp)\d+|(?:vcc|exec)(?:_lo|_hi)?|m0|nu
 
 
 class _Word:
-    __slots__ = ("flags", "registers")
+    __slots__ = ("flags", "key", "registers")
 
     def __init__(self, found: int, flags: int) -> None:
         self.registers = found
         self.flags = flags
+        #: Its spelling as `_extended` gives it, once it has been among the recent words.
+        self.key = -1
+
+
+def _extended(key: int, character: int) -> int:
+    """Spell a word as a number, a hexadecimal digit for each of `0123456789:[]vsa`; else 0.
+
+    That is enough for most operands, and compiled code can look it up without making a string.
+    """
+    if key == 0 or key >= _LONGEST_KEY:
+        return 0
+    if ord("0") <= character <= ord(":"):
+        return 16 * key + character - ord("0")
+    if character == ord("v"):
+        return 16 * key + 11
+    if character == ord("["):
+        return 16 * key + 12
+    if character == ord("]"):
+        return 16 * key + 13
+    if character == ord("s"):
+        return 16 * key + 14
+    return 16 * key + 15 if character == ord("a") else 0
+
+
+def _may_be_a_difference(text: str, minus: int) -> bool:
+    """Whether a sign follows a blank that no comma comes just before."""
+    return minus > 0 and "," not in text[max(minus - 2, 0) : minus]
 
 
 class Operands:
     """After `read`, `modifiers` and `symbolic` describe the text that was read."""
 
-    __slots__ = ("banked", "modifiers", "names_scc", "splits", "symbolic", "symbols", "tokens", "words")
+    __slots__ = (
+        *("banked", "modifiers", "names_scc", "recent"),
+        *("splits", "symbolic", "symbols", "tokens", "words"),
+    )
 
     def __init__(self, symbols: Symbols, banked: bool) -> None:
         self.symbols = symbols
         #: Whether a range may run on into the next bank of VGPRs.
         self.banked = banked
         self.words: dict[str, _Word] = {}
+        #: Some of those words, each at its key modulo the length.
+        self.recent = [_Word(0, 0)] * _RECENT
         self.tokens: dict[str, _Word] = {}
         self.splits: dict[str, list[str]] = {}
         self.modifiers = 0
@@ -77,32 +117,46 @@ class Operands:
         """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
         fields: list[int] = []
         modifiers = 0
-        words = self.words
-        head, _, offset = text.rpartition(" offset:") if ":" in text else ("", "", "")
-        if head and offset.isdigit():  # the commonest word that seldom repeats
-            modifiers = _MODIFIER
-        else:
-            head = text
-        for piece in head.split(", "):
-            word = words.get(piece)
-            if word is not None and not word.flags:
-                fields.append(word.registers)
-                continue
-            if " -" in piece:  # a difference, or an operand whose comma was left out
-                return self._read_any(text, at)
-            for part in piece.replace(",", " ").split():
-                word = words.get(part)
-                if word is None:
-                    if not _WHOLE.fullmatch(part) or part in registers.FILES:
+        start, size = 0, len(text)
+        while start < size:
+            end, key = start, 1
+            while end < size and (character := ord(text[end])) not in (_COMMA, _SPACE, _TAB):
+                key = _extended(key, character)
+                end += 1
+            if end > start:
+                if ord(text[start]) == _MINUS and _may_be_a_difference(text, start):
+                    return self._read_any(text, at)
+                word = self.recent[key % _RECENT]
+                if word.key != key:
+                    whole = self._whole_word(text[start:end], at)
+                    if whole is None:
                         return self._read_any(text, at)
-                    word = words[part] = self._word(part, at)
+                    word = whole
+                    if key:
+                        word.key, self.recent[key % _RECENT] = key, word
                 if word.flags:
                     modifiers |= word.flags
                 else:
                     fields.append(word.registers)
+            start = end + 1
         self.modifiers = modifiers
         self.symbolic = False
         return fields
+
+    def _whole_word(self, token: str, at: int) -> _Word | None:
+        """None if it may be only a part of an operand."""
+        word = self.words.get(token)
+        if word is None:
+            if token.startswith("offset:") and token[7:].isdigit():  # the commonest word that seldom repeats
+                word = _Word(0, _MODIFIER)
+            elif token.isalnum() and token[0].isdigit():
+                word = _Word(0, 0)
+            elif _WHOLE.fullmatch(token) and token not in registers.FILES:
+                word = self._word(token, at)
+            else:
+                return None
+            self.words[token] = word
+        return word
 
     def _read_any(self, text: str, at: int) -> list[int]:
         fields: list[int] = []

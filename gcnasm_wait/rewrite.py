@@ -5,7 +5,6 @@ of `s_getpc` sequences.
 """
 
 import re
-from bisect import bisect_left
 from typing import Final
 
 from gcnasm_wait.cfg.order import order_blocks
@@ -28,14 +27,17 @@ class Rewriter(Legality):
         """
         if not edits:
             return function
-        edited, moves = _splice(function, edits, reuse)
-        moved = moves.all(len(function.code)) if function.traits & (op.CLAUSE | op.GET_PC | op.DELAY) else []
+        edits = sorted(edits, key=_order)
+        edited = _splice(function, edits, reuse)
+        if not function.traits & (op.CLAUSE | op.GET_PC | op.DELAY):
+            return edited
+        moved = _moved(len(function.code), edits)
         if function.traits & (op.CLAUSE | op.GET_PC):
             mends = self._clauses(function, edited, moved) + self._addends(function, edited, moved)
             if mends:
-                count = len(edited.code)
-                edited, moves = _splice(edited, mends, True)
-                moved_again = moves.all(count)
+                mends.sort(key=_order)
+                moved_again = _moved(len(edited.code), mends)
+                edited = _splice(edited, mends, True)
                 moved = [-1 if position < 0 else moved_again[position] for position in moved]
         if function.traits & op.DELAY:
             for position, instruction in self._delays(function, edited, moved):
@@ -131,43 +133,54 @@ def _order(edit: Edit) -> int:
     return edit.position * 4 + edit.where
 
 
-class _Moves:
-    """Where the positions of a function are once it has been edited."""
-
-    def __init__(self) -> None:
-        #: For each edit, in order: four times its position plus its `where`.
-        self.keys: list[int] = []
-        #: How much the code has grown after that many edits.
-        self.growth = [0]
-        self.deleted: set[int] = set()
-
-    def gap(self, position: int) -> int:
-        """Where the gap between a position and the one before it is, amid what was inserted there."""
-        return position + self.growth[bisect_left(self.keys, position * 4)]
-
-    def all(self, count: int) -> list[int]:
-        """The new position of each old one, or -1 if it was deleted."""
-        moved: list[int] = []
-        done = 0
-        for position in range(count):
-            while done < len(self.keys) and self.keys[done] < position * 4 + AT:
-                done += 1
-            moved.append(position + self.growth[done])
-        for position in self.deleted:
-            moved[position] = -1
-        return moved
+def _start(block: Block) -> int:
+    return block.start
 
 
-def _splice(function: Function, edits: list[Edit], reuse: bool) -> tuple[Function, _Moves]:
+def _end(block: Block) -> int:
+    return block.end
+
+
+class _Growth:
+    """How much sorted edits add ahead of each point. The points must be asked for in order."""
+
+    def __init__(self, edits: list[Edit]) -> None:
+        self._edits = edits
+        self._done = self._growth = 0
+        self._replaced = -1
+
+    def before(self, position: int, where: int) -> int:
+        edits = self._edits
+        while self._done < len(edits) and _order(edits[self._done]) < position * 4 + where:
+            edit = edits[self._done]
+            self._done += 1
+            self._growth += len(edit.code)
+            if edit.where == AT and edit.position != self._replaced:
+                self._growth -= 1
+                self._replaced = edit.position
+        return self._growth
+
+
+def _moved(count: int, edits: list[Edit]) -> list[int]:
+    """The new position of each old one, or -1 if it was deleted."""
+    growth = _Growth(edits)
+    moved = [position + growth.before(position, AT) for position in range(count)]
+    for edit in edits:
+        if edit.where == AT and not edit.code:
+            moved[edit.position] = -1
+    return moved
+
+
+def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
+    """The edits must be in order."""
     old_code, old_places = function.code, function.places
     edited = Function(function.name, function.program, function.decoder)
     edited.shares_code, edited.is_kernel = function.shares_code, function.is_kernel
     edited.traits, edited.rigid = function.traits, function.rigid
     code, places = edited.code, edited.places
-    moves = _Moves()
     on_edges: dict[int, int] = {}
     done = 0
-    for edit in sorted(edits, key=_order):
+    for edit in edits:
         position, where = edit.position, edit.where
         end = position + 1 if where == AFTER else position
         if end > done:
@@ -181,8 +194,6 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> tuple[Functio
         place = beside
         if where == AT:
             done, place = position + 1, own
-            if not edit.code:
-                moves.deleted.add(position)
         elif where == AFTER and old_code[position].opcode.flow != op.NEXT:
             on_edges[position + 1] = on_edges.get(position + 1, 0) + len(edit.code)
         for instruction in edit.code:
@@ -190,13 +201,11 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> tuple[Functio
             places.append(place)
             edited.traits |= instruction.traits
             place = beside
-        moves.keys.append(position * 4 + where)
-        moves.growth.append(len(code) - done)
     code += old_code[done:]
     places += old_places[done:]
     _take_blocks(function, edited, reuse)
-    _move_blocks(edited, moves, on_edges)
-    return edited, moves
+    _move_blocks(edited, edits, on_edges)
+    return edited
 
 
 def _take_blocks(old: Function, new: Function, reuse: bool) -> None:
@@ -213,13 +222,21 @@ def _take_blocks(old: Function, new: Function, reuse: bool) -> None:
     new.regions = [blocks[region[0].index : region[-1].index + 1] for region in old.regions]
 
 
-def _move_blocks(function: Function, moves: _Moves, on_edges: dict[int, int]) -> None:
+def _move_blocks(function: Function, edits: list[Edit], on_edges: dict[int, int]) -> None:
     """`on_edges` gives, by the end of a block, how many instructions go on its edge that falls through."""
+    blocks = function.blocks
+    leaving = (
+        [(b, on_edges[b.end]) for b in blocks if b.end in on_edges and b.end > b.start] if on_edges else []
+    )
+    starts, ends = _Growth(edits), _Growth(edits)
+    for block in sorted(blocks, key=_start):
+        block.start += starts.before(block.start, BEFORE)
+    for block in sorted(blocks, key=_end):
+        block.end += ends.before(block.end, BEFORE)
     added: list[Block] = []
-    for block in function.blocks:
-        length = on_edges.get(block.end, 0) if on_edges and block.end > block.start else 0
-        block.start, block.end = moves.gap(block.start), moves.gap(block.end) - length
-        if length and block.successors:
+    for block, length in leaving:
+        block.end -= length
+        if block.successors:
             between, target = Block(block.end, block.end + length), block.successors[0]
             between.predecessors, between.successors = [block], [target]
             block.successors[0] = target.predecessors[target.predecessors.index(block)] = between

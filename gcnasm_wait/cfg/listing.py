@@ -110,7 +110,7 @@ class Listing:
         self.declared = declared
         self.decoder = decoder
         self.code: list[Instruction] = []
-        self.places = array("i")
+        self.places = array("I")
         self.pieces: list[Piece] = []
         self.labels: dict[str, int] = {}
         #: The positions of all instructions after which control does not simply go on.
@@ -130,6 +130,7 @@ class Listing:
             if section in executable:
                 self._read_section(ranges)
         self._starts = [piece.start for piece in self.pieces]
+        self._last_piece = 0
 
     def _read_section(self, ranges: list[tuple[int, int]]) -> None:
         statements, code, places, decoder = self.program.statements, self.code, self.places, self.decoder
@@ -203,7 +204,10 @@ class Listing:
         return None
 
     def piece_at(self, position: int) -> Piece:
-        return self.pieces[bisect_right(self._starts, position) - 1]
+        piece = self.pieces[self._last_piece]
+        if not piece.start <= position < piece.end:
+            self._last_piece = bisect_right(self._starts, position) - 1
+        return self.pieces[self._last_piece]
 
     def index(self, position: int) -> int:
         return self.places[position] >> 2

@@ -92,7 +92,7 @@ class Event:
     """One operation's place in the queues."""
 
     __slots__ = (
-        *("follows", "hold_queue", "hold_tag", "holds", "kind"),
+        *("_entries", "follows", "hold_queue", "hold_tag", "holds", "kind"),
         *("overwrites_data", "perhaps", "queues", "returns", "tag", "touches"),
     )
 
@@ -114,6 +114,14 @@ class Event:
         self.hold_tag = r.OUTSTANDING
         #: Pseudo-registers that must not be pending when it is issued.
         self.touches = 0
+        self._entries: dict[int, int] = {}
+
+    def entry(self, loads: int) -> int:
+        """What it leaves in its queues. Equal entries are one object, so they compare at once."""
+        entry = self._entries.get(loads)
+        if entry is None:
+            entry = self._entries[loads] = loads | self.tag
+        return entry
 
     def hold(self, what: int, queue: int, tag: int) -> None:
         self.holds, self.hold_queue = what, queue

@@ -129,4 +129,4 @@ def _keep_spare(prober: Prober, waits: dict[int, Wait], text: str, subject: str 
 
 def _need(function: Function, hazard: Hazard) -> Need:
     producer = function.index(hazard.producer) if hazard.producer >= 0 else -1
-    return Need(function.index(hazard.consumer), hazard.rule, hazard.message, producer, True)
+    return Need(function.index(hazard.consumer), hazard.rule, hazard.reason.words()[0], producer, True)

@@ -4,11 +4,11 @@ from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import AT, BEFORE, Block, Edit
-from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.rule import ALU_WAIT, IDLE_VALU, INSTRUCTION
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import Found
-from gcnasm_wait.hazards.wording import Reason, explain
+from gcnasm_wait.hazards.wording import RuleReason
 from gcnasm_wait.instruction import Instruction
 
 
@@ -50,9 +50,7 @@ class Cures:
         self.ends[position] = self.ends.get(position, 0) | self._ended_by(self.alu_wait(demand.counts))
 
     def edit(self, position: int, edit: Edit, cure: str, reason: Reason, code: str = "hazard") -> None:
-        hazard = Hazard(
-            position, reason.producer, code, reason.rule, reason.message, reason.note, cure, (edit,)
-        )
+        hazard = Hazard(position, code, reason, cure, (edit,))
         self._others.setdefault((position, reason.rule), hazard)
 
     def insert(self, position: int, instruction: Instruction, reason: Reason) -> None:
@@ -62,7 +60,7 @@ class Cures:
     def apply(self, block: Block, position: int, found: Found) -> None:
         """Make the cure that a rule's row names."""
         cure = found.entry.rule.cure
-        reason = explain(self.function, position, found)
+        reason = RuleReason(self.function, position, found)
         words = cure.text.split()
         if cure.kind == ALU_WAIT:
             self.wait(block, position, dict.fromkeys(words, 0), reason)
@@ -140,6 +138,4 @@ def _consumer(hazard: Hazard) -> int:
 
 
 def _missing_wait(position: int, reason: Reason, cure: str, edit: Edit) -> Hazard:
-    return Hazard(
-        position, reason.producer, "missing-alu-wait", reason.rule, reason.message, reason.note, cure, (edit,)
-    )
+    return Hazard(position, "missing-alu-wait", reason, cure, (edit,))

@@ -11,10 +11,10 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import HWREG_MODE, MESSAGE_DEALLOC_VGPRS
 from gcnasm_wait.function import AFTER, BEFORE, LAUNCHED, Block, Edit, Function
 from gcnasm_wait.hazards.cures import Cures
-from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.padding import with_s_nop, with_v_nops
 from gcnasm_wait.hazards.scan import Scan, idle_before, is_idle, next_work
-from gcnasm_wait.hazards.wording import Reason, counted
+from gcnasm_wait.hazards.wording import counted
 
 #: STATUS, STATE_PRIV, EXCP_FLAG_PRIV and EXCP_FLAG_USER, which unfinished ALU work may yet change.
 _UNSETTLED_HWREGS: Final = (2, 4, 17, 18)

@@ -25,9 +25,9 @@ from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH
 from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.cures import Cures
+from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.roles import writes
 from gcnasm_wait.hazards.scan import Scan, last_before, next_work, register_name
-from gcnasm_wait.hazards.wording import Reason
 from gcnasm_wait.instruction import Instruction
 
 _EXPERT_MODE: Final = 2

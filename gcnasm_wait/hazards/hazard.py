@@ -1,25 +1,48 @@
 """What a rule reports."""
 
-from typing import NamedTuple
-
 from gcnasm_wait.function import Edit
 
 
-class Hazard(NamedTuple):
+class Reason:
+    """Why a cure is needed."""
+
+    __slots__ = ("_message", "_note", "producer", "rule")
+
+    def __init__(self, rule: str, producer: int, message: str = "", note: str = "") -> None:
+        #: The rule's name, such as `valu-exec-then-dpp`.
+        self.rule = rule
+        #: A position, or -1 if the rule has none.
+        self.producer = producer
+        self._message = message
+        self._note = note
+
+    def words(self) -> tuple[str, str]:
+        """What is said of the consumer's line, and of the producer's."""
+        return self._message, self._note
+
+
+class Hazard:
     """A consumer that comes too soon after a producer. Both are positions in the function."""
 
-    consumer: int
-    #: -1 if the rule has none.
-    producer: int
-    #: `hazard` or `missing-alu-wait`.
-    code: str
-    #: The rule's name, such as `valu-exec-then-dpp`.
-    rule: str
-    message: str
-    #: Said of the producer's line.
-    note: str
-    #: Said as `help`.
-    cure: str
-    edits: tuple[Edit, ...]
-    #: How many wait states are lacking; 1 for a rule that does not count them.
-    shortfall: int = 1
+    __slots__ = ("code", "consumer", "cure", "edits", "reason", "shortfall")
+
+    def __init__(
+        self, consumer: int, code: str, reason: Reason, cure: str, edits: tuple[Edit, ...], shortfall: int = 1
+    ) -> None:
+        self.consumer = consumer
+        #: `hazard` or `missing-alu-wait`.
+        self.code = code
+        self.reason = reason
+        #: Said as `help`.
+        self.cure = cure
+        self.edits = edits
+        #: How many wait states are lacking; 1 for a rule that does not count them.
+        self.shortfall = shortfall
+
+    @property
+    def rule(self) -> str:
+        return self.reason.rule
+
+    @property
+    def producer(self) -> int:
+        return self.reason.producer

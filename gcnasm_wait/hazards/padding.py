@@ -8,13 +8,13 @@ never makes a hazard, hence three sweeps leave none.
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import AT, BEFORE, Block, Edit, Function
-from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.patterns import search
 from gcnasm_wait.hazards.rule import S_NOPS, V_NOPS
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import Found, Made
 from gcnasm_wait.hazards.suspects import Suspect, suspects
-from gcnasm_wait.hazards.wording import Reason, counted, explain
+from gcnasm_wait.hazards.wording import RuleReason, counted
 
 
 def missing_nops(scan: Scan) -> list[Hazard]:
@@ -30,7 +30,7 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     hazards: list[Hazard] = []
     for kind in (S_NOPS, V_NOPS):
         for position, found in _settle(scan, sites[kind]).items():
-            reason = explain(function, position, found)
+            reason = RuleReason(function, position, found)
             block = sites[kind][position][0].block
             if kind == S_NOPS:
                 hazards.append(with_s_nop(scan, block, position, found.shortfall, reason))
@@ -93,23 +93,11 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
         edits.append(Edit(position, BEFORE, nops))
         steps.append(f"insert {' and '.join([nop.text for nop in nops])} before it")
     cure = ", and ".join(steps) + aside
-    return Hazard(
-        position,
-        reason.producer,
-        "hazard",
-        reason.rule,
-        reason.message,
-        reason.note,
-        cure,
-        tuple(edits),
-        count,
-    )
+    return Hazard(position, "hazard", reason, cure, tuple(edits), count)
 
 
 def with_v_nops(function: Function, block: Block, position: int, count: int, reason: Reason) -> Hazard:
     at = above_banks(function, block, position)
     edits = (Edit(at, BEFORE, (function.decoder.make("v_nop"),) * count),)
     cure = f"insert {counted(count, 'v_nop')} before it"
-    return Hazard(
-        position, reason.producer, "hazard", reason.rule, reason.message, reason.note, cure, edits, count
-    )
+    return Hazard(position, "hazard", reason, cure, edits, count)

@@ -17,9 +17,9 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import CALLED, Block
 from gcnasm_wait.hazards.cures import Cures
+from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.roles import lane_mask
 from gcnasm_wait.hazards.scan import Scan, last_before, register_name
-from gcnasm_wait.hazards.wording import Reason
 
 _COVERED: Final = r.SGPRS | r.VCC | r.TTMPS
 _NUMBERED: Final = r.SGPRS | r.TTMPS

@@ -60,8 +60,9 @@ class _Filter:
     def __init__(self, scan: Scan, wanted: int) -> None:
         self.scan = scan
         self.wanted = wanted
-        self.windows = [_Window(channel) for channel in scan.book.channels]
-        self.in_use = [window for window in self.windows if window.channel.bit & wanted]
+        unused = _Window(scan.book.channels[0])
+        self.windows = [_Window(each) if each.bit & wanted else unused for each in scan.book.channels]
+        self.in_use = [window for window in self.windows if window is not unused]
         #: The channels whose windows may be open.
         self.open = 0
         self.states = 0

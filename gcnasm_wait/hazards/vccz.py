@@ -16,7 +16,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import LOADS_CORRUPT_VCCZ
 from gcnasm_wait.function import BEFORE, Block, Edit, Function
-from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.scan import idle_before, last_before
 from gcnasm_wait.instruction import Instruction
 
@@ -88,13 +88,12 @@ def _hazard(analysis: _Vccz, block: Block, position: int) -> Hazard:
     loaded = analysis.loads_corrupt and (producer < 0 or function.code[producer].opcode.unit == op.SMEM)
     cause = "a scalar load can corrupt it" if loaded else "a write of one half of vcc does not update it"
     move = function.decoder.make("s_mov_b64", "vcc, vcc")
-    return Hazard(
-        position,
-        producer,
-        "hazard",
+    reason = Reason(
         "smem-then-vccz" if loaded else "half-vcc-then-vccz",
+        producer,
         f"{function.code[position].opcode.name} tests a vccz bit that may be stale: {cause}",
         "the scalar load is here" if loaded else "half of vcc is written here",
-        f"insert {move.text} before it",
-        (Edit(position, BEFORE, (move,)),),
+    )
+    return Hazard(
+        position, "hazard", reason, f"insert {move.text} before it", (Edit(position, BEFORE, (move,)),)
     )

@@ -1,8 +1,7 @@
 """What a finding says about a row of a rule table."""
 
-from typing import NamedTuple
-
 from gcnasm_wait.function import Function
+from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.rule import (
     DIRECT_LOAD,
     FOREVER,
@@ -15,20 +14,26 @@ from gcnasm_wait.hazards.scan import register_name
 from gcnasm_wait.hazards.search import Found
 
 
-class Reason(NamedTuple):
-    """A finding without its cure. The fields are those of `Hazard`."""
+class RuleReason(Reason):
+    """Most hazards are cured and never reported, so the words are found only when they are asked for."""
 
-    rule: str
-    producer: int
-    message: str
-    note: str = ""
+    __slots__ = ("_found", "_function", "_position")
+
+    def __init__(self, function: Function, position: int, found: Found) -> None:
+        super().__init__(found.entry.rule.name, found.producer)
+        self._function = function
+        self._position = position
+        self._found = found
+
+    def words(self) -> tuple[str, str]:
+        return _words(self._function, self._position, self._found)
 
 
 def counted(count: int, unit: str) -> str:
     return f"{count} {unit}" if count == 1 else f"{count} {unit}s"
 
 
-def explain(function: Function, position: int, found: Found) -> Reason:
+def _words(function: Function, position: int, found: Found) -> tuple[str, str]:
     rule = found.entry.rule
     consumer = function.code[position].opcode.name
     producer = function.code[found.producer].opcode.name if found.producer >= 0 else "an earlier instruction"
@@ -43,17 +48,12 @@ def explain(function: Function, position: int, found: Found) -> Reason:
             f"{consumer} joins a group of memory instructions that xnack may replay, and that {fault}: "
             "0 wait states before it, 1 needed"
         )
-        return Reason(
-            rule.name,
-            found.producer,
-            message,
-            "the group has this load; a target with :xnack- has no such groups",
-        )
+        return message, "the group has this load; a target with :xnack- has no such groups"
     if rule.search == PARTIAL_FORWARDING:
         message = (
             f"{consumer} reads {register} and another VGPR just written on either side of a write of exec"
         )
-        return Reason(rule.name, found.producer, message, note)
+        return message, note
 
     cause = f"{producer} {first.verb.format('it' if then.names_registers else register)}"
     effect = f"{consumer} {then.verb.format(register)}"
@@ -68,7 +68,7 @@ def explain(function: Function, position: int, found: Found) -> Reason:
     else:
         there = counted(found.distance, _unit(rule))
         message = f"{effect} too soon after {cause}: {there} between them, {found.needed} needed"
-    return Reason(rule.name, found.producer, message, note)
+    return message, note
 
 
 def _unit(rule: Rule) -> str:

@@ -104,7 +104,8 @@ class Plan(Pending):
         if block.end - block.start < 2 * _STRETCH or self.function.shares_code:
             self._walk(block, block.start, block.end)
             self._visited[block.index] = True
-            return brackets.save()
+            left = self.solver.after[block.index]
+            return left if left is not None and brackets.is_at(left) else brackets.save()
 
         # Waits soon wipe out the difference between two visits to a long block.
         for start in range(block.start, block.end, _STRETCH):
@@ -252,7 +253,10 @@ class Plan(Pending):
             state, left = before[block.index], after[block.index]
             if block.index >= first and state is not None:
                 saved.setdefault(block.index, (state, left))
-                left = after[block.index] = self.transfer(block, state)
+                earlier, left = left, self.transfer(block, state)
+                after[block.index] = left
+                if left is earlier and done > len(starts):
+                    continue
             if left is None:
                 continue
             for successor in block.successors:

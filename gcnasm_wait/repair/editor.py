@@ -59,20 +59,14 @@ class Editor:
 
     def text(self) -> str:
         lines = self.source.lines
-        changed = sorted({*self.before, *self.codes, *self.after})
-        pages: list[str] = []
+        pieces: list[str] = []
         done = 0
-        for page in range(lines.pages):
-            first, end = lines.first_of(page), lines.first_of(page + 1)
-            if done == len(changed) or changed[done] >= end:
-                pages.append(lines.page_text(page))
-                continue
-            edited = lines.page_lines(page).copy()
-            while done < len(changed) and changed[done] < end:
-                edited[changed[done] - first] = self._edited(changed[done])
-                done += 1
-            pages.append("".join(edited))
-        return "".join(pages)
+        for line in sorted({*self.before, *self.codes, *self.after}):
+            start = lines.start_of(line)
+            pieces.append(lines.text[done:start] + self._edited(line))
+            done = start + len(lines[line])
+        pieces.append(lines.text[done:])
+        return "".join(pieces)
 
     def _edited(self, line: int) -> str:
         text, code = self.source.lines[line], self.before.get(line)

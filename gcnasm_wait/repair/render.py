@@ -30,22 +30,22 @@ class Unwritable(Exception):
 
 def collect(original: Function, edited: Function, changes: Changes) -> None:
     """Add what differs between two versions of a function."""
-    old = 0
-    for position in range(len(edited.code)):
-        place, instruction = edited.places[position], edited.code[position]
+    old, old_places = 0, original.places
+    for position, place in enumerate(edited.places):
+        instruction = edited.code[position]
         if place & 3 != AT:
             if place in changes:
                 changes[place].append(instruction)
             else:
                 changes[place] = [instruction]
             continue
-        while original.places[old] != place:
-            changes[original.places[old]] = []
+        while (old_place := old_places[old]) != place:
+            changes[old_place] = []
             old += 1
         if instruction is not original.code[old] and instruction.text != original.code[old].text:
             changes[place] = [instruction]
         old += 1
-    for place in original.places[old:]:
+    for place in old_places[old:]:
         changes[place] = []
 
 

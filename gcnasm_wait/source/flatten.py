@@ -113,7 +113,7 @@ class _Writer:
         words = {} if layout is None else layout.words
         for code in given_values(self._program):
             self._emit(code + self._newline)
-        places = array("i")
+        places = array("I")
         call: Statement | None = None
         for index, statement in enumerate(statements):
             following = statements[index + 1] if index + 1 < len(statements) else None
