@@ -23,9 +23,9 @@ def functions_of(program: Program, options: Options, decoder: Decoder | None = N
     return graphs
 
 
-def analyse(program: Program, options: Options, decoder: Decoder | None = None) -> tuple[Program, Graphs]:
+def analyse(program: Program, options: Options) -> tuple[Program, Graphs]:
     """The program's functions. LLVM's assembler is brought in only if the text alone is not enough."""
-    graphs = functions_of(program, options, decoder)
+    graphs = functions_of(program, options)
     if program.layout is not None or not any(each.needs_layout for each in graphs.unanalysed):
         return program, graphs
     from gcnasm_wait.machine.tools import ToolError

@@ -307,7 +307,7 @@ class Brackets:
 
     def _issue(self, instruction: Instruction, event: Event) -> None:
         if event.queues:
-            entry = event.entry(instruction.loads) if instruction.loads else event.tag
+            entry = instruction.entry(event)
             for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
                 self._enter(queue, r.OUTSTANDING if queue == q.STORES else entry)
         for queue in event.perhaps:

@@ -190,15 +190,13 @@ def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> F
         if leaves or options.force_zero or piece.start in control.called or control.opens_with_drain(piece)
     }
 
-    starts = set()
     for block in walk.blocks:
-        starts.add(block.start)
         if block.entry and block.start in callable_starts:
             block.entry = CALLED
         shift = shifts[pieces[0].start if len(pieces) == 1 else listing.piece_at(block.start).start]
         block.start += shift
         block.end += shift
-    function.shares_code = len(starts) < len(walk.blocks)
+    function.shares_code = walk.shares_code
     function.regions = order_blocks(walk.blocks)
     function.blocks = [block for region in function.regions for block in region]
 

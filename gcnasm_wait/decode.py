@@ -27,6 +27,8 @@ _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 _UNUSUAL: Final = _HAS_VALUE | _INDEXED | op.COUNTER_WAIT | op.DUAL | op.WAITS_FOR_EXPORTS | op.READS_VCCZ
 #: For each mnemonic. Lines that repeat do so soon, and a small cache stays in the processor's.
 _MOST_CACHED: Final = 512
+#: The expansions of a macro repeat all over a file.
+_MOST_SYMBOLIC: Final = 65_536
 _PLAIN_MEMORY: Final = ("global_", "buffer_", "ds_")
 _A16: Final = re.compile(r"(?<=[\s,])a16\b")
 _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
@@ -79,7 +81,7 @@ class _Form:
 
     def twin_of(self, instruction: Instruction) -> Instruction:
         """An earlier instruction whose symbols came to the same registers, or else this one."""
-        if len(self.symbolic) == _MOST_CACHED:
+        if len(self.symbolic) == _MOST_SYMBOLIC:
             self.symbolic.clear()
         return self.symbolic.setdefault((instruction.operands, instruction.fields), instruction)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final, Literal
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.lines import Lines, count_ends
@@ -199,7 +199,7 @@ def lex(frame: Frame) -> list[Statement]:
 
 
 def _like_an_earlier_one(
-    text: str, start: int, end: int, usual: dict[str, Statement], line: int
+    text: str, start: i64, end: i64, usual: dict[str, Statement], line: int
 ) -> Statement | None:
     """The short way for most lines: a name that was seen before, and then its operands."""
     while start < end and ord(text[start]) in (_SPACE, _TAB):
@@ -264,9 +264,11 @@ def _lex_block(opening: Statement, start: int, statements: list[Statement]) -> i
     """Take the lines of a metadata block as they are. Returns the number of its closing line."""
     closing = _BLOCK_ENDS[opening.name]
     lines = opening.frame.source.masked
-    for number in range(start, len(lines)):
+    number = start
+    while lines.has(number):
         line = lines[number]
         if closing in line and line.lstrip().startswith(closing):
             return number
         statements.append(Statement(RAW, "", line.rstrip(), opening.frame, number))
+        number += 1
     raise opening.error(f"{opening.name} has no {closing}")

@@ -5,10 +5,14 @@ in order, so a cursor serves, with a mark every few lines for the others.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Final
 
+from mypy_extensions import i64
+
 _BETWEEN_MARKS: Final = 16
+_BATCH: Final = 16_384
 
 
 class Lines:
@@ -21,7 +25,8 @@ class Lines:
         has_lone_returns = "\r" in text and text.count("\r") != text.count("\r\n")
         self._ends = re.compile(r"\r\n|\r|\n|\Z") if has_lone_returns else None
         self._marks = [0]
-        self._number = self._offset = 0
+        self._number: i64 = 0
+        self._offset: i64 = 0
         self._count = self._line_number = -1
         self._line = ""
 
@@ -36,13 +41,17 @@ class Lines:
 
     def __getitem__(self, number: int) -> str:
         if number != self._line_number or number < 0:
-            start = len(self.text) if number < 0 else self.start_of(number)
-            if start == len(self.text):
+            if not self.has(number):
                 raise IndexError(number)
+            start = self.start_of(number)
             self._line, self._line_number = self.text[start : self._end_of(start)], number
         return self._line
 
-    def start_of(self, number: int) -> int:
+    def has(self, number: int) -> bool:
+        """Unlike a comparison with the length, this does not count the whole text."""
+        return number >= 0 and self.start_of(number) < len(self.text)
+
+    def start_of(self, number: i64) -> i64:
         """Where a line begins in the text. All lines after the last begin at its end."""
         marks = self._marks
         if not 0 <= number - self._number < _BETWEEN_MARKS:
@@ -55,9 +64,18 @@ class Lines:
                 marks.append(self._offset)
         return self._offset
 
-    def _end_of(self, start: int) -> int:
+    def _end_of(self, start: i64) -> i64:
         end = None if self._ends is None else self._ends.search(self.text, start)
         return self.text.find("\n", start) + 1 or len(self.text) if end is None else end.end()
+
+
+def joined(pieces: Iterable[str]) -> str:
+    """As `"".join`, in half the memory: the text grows in place, and the pieces are never all kept."""
+    text = ""
+    rest = iter(pieces)
+    while batch := list(islice(rest, _BATCH)):
+        text += "".join(batch)
+    return text
 
 
 def count_ends(text: str) -> int:

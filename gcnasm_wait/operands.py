@@ -7,6 +7,8 @@ depend on a symbol is never cached.
 import re
 from typing import Final
 
+from mypy_extensions import i64
+
 from gcnasm_wait.encodings import events, registers
 from gcnasm_wait.source.symbols import Symbols
 
@@ -63,10 +65,13 @@ class _Word:
         self.registers = found
         self.flags = flags
         #: Its spelling as `_extended` gives it, once it has been among the recent words.
-        self.key = -1
+        self.key: i64 = -1
 
 
-def _extended(key: int, character: int) -> int:
+_OFFSET: Final = _Word(0, _MODIFIER)
+
+
+def _extended(key: i64, character: i64) -> i64:
     """Spell a word as a number, a hexadecimal digit for each of `0123456789:[]vsa`; else 0.
 
     That is enough for most operands, and compiled code can look it up without making a string.
@@ -95,7 +100,7 @@ class Operands:
     """After `read`, `modifiers` and `symbolic` describe the text that was read."""
 
     __slots__ = (
-        *("banked", "modifiers", "names_scc", "recent"),
+        *("_spans", "banked", "modifiers", "names_scc", "recent"),
         *("splits", "symbolic", "symbols", "tokens", "words"),
     )
 
@@ -106,6 +111,8 @@ class Operands:
         self.words: dict[str, _Word] = {}
         #: Some of those words, each at its key modulo the length.
         self.recent = [_Word(0, 0)] * _RECENT
+        #: One object for each range, however many symbols come to it.
+        self._spans: dict[int, int] = {}
         self.tokens: dict[str, _Word] = {}
         self.splits: dict[str, list[str]] = {}
         self.modifiers = 0
@@ -117,9 +124,11 @@ class Operands:
         """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
         fields: list[int] = []
         modifiers = 0
-        start, size = 0, len(text)
+        start: i64 = 0
+        size: i64 = len(text)
         while start < size:
-            end, key = start, 1
+            end = start
+            key: i64 = 1
             while end < size and (character := ord(text[end])) not in (_COMMA, _SPACE, _TAB):
                 key = _extended(key, character)
                 end += 1
@@ -145,11 +154,11 @@ class Operands:
 
     def _whole_word(self, token: str, at: int) -> _Word | None:
         """None if it may be only a part of an operand."""
+        if token.startswith("offset:") and token[7:].isdigit():  # the commonest word that seldom repeats
+            return _OFFSET
         word = self.words.get(token)
         if word is None:
-            if token.startswith("offset:") and token[7:].isdigit():  # the commonest word that seldom repeats
-                word = _Word(0, _MODIFIER)
-            elif token.isalnum() and token[0].isdigit():
+            if token[0].isdigit() and token.isalnum():
                 word = _Word(0, 0)
             elif _WHOLE.fullmatch(token) and token not in registers.FILES:
                 word = self._word(token, at)
@@ -209,7 +218,8 @@ class Operands:
             written = match.group()
             value = f" is {prefix}[{first}:{last}], which" if self.symbolic else ""
             raise ValueError(f"{written}{value} is not a range within {prefix}0 to {prefix}{count - 1}")
-        return registers.span(base + first, last - first + 1)
+        span = registers.span(base + first, last - first + 1)
+        return self._spans.setdefault(span, span)
 
     def _index(self, text: str, at: int) -> int:
         if len(text) < 4 and text.isascii() and text.isdigit() and (text == "0" or not text.startswith("0")):

@@ -127,7 +127,7 @@ def _pragmas(statement: Statement) -> str:
     link: Statement | None = statement
     while link is not None:
         source = link.frame.source
-        if source.has_pragmas and link.line < len(source.lines) and "gcnasm-wait" in source.lines[link.line]:
+        if source.has_pragmas and source.lines.has(link.line) and "gcnasm-wait" in source.lines[link.line]:
             found += " ".join(_PRAGMA.findall(source.comment(link.line))) + " "
         link = link.frame.call
     return found

@@ -1,6 +1,6 @@
 """What can be read off a listing without following control: direct branches, leaders and callables."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 
 from gcnasm_wait import operands as syntax
 from gcnasm_wait.cfg.listing import DATA, Listing, NeedsLayout, Piece
@@ -44,6 +44,17 @@ class Control:
                 self.targets[position] = target
                 leaders.add(target)
         self.leaders = sorted(leaders)
+        self._near = 0
+
+    def leaders_up_to(self, position: int) -> int:
+        """How many leaders are at or before a position. The answer is usually near the last one."""
+        leaders = self.leaders
+        for count in range(max(self._near - 4, 1), min(self._near + 5, len(leaders))):
+            if leaders[count - 1] <= position < leaders[count]:
+                self._near = count
+                return count
+        self._near = bisect_right(leaders, position)
+        return self._near
 
     def direct_target(self, position: int) -> int:
         listing = self.listing

@@ -11,8 +11,9 @@ several destinations or none, the walk is repeated *apart*: a block then also ex
 values in the registers that decide later jumps, up to a limit past which the merged walk stands.
 """
 
-from bisect import bisect_left, bisect_right
 from typing import Final
+
+from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.cfg import addresses
 from gcnasm_wait.cfg.addresses import (
@@ -50,6 +51,7 @@ class _TooManyVariants(Exception):
     pass
 
 
+@mypyc_attr(acyclic=True)
 class _Node:
     __slots__ = ("block", "context", "known", "live", "queued")
 
@@ -72,6 +74,8 @@ class Walk:
         #: While addresses are kept apart: the registers that decide later jumps.
         self._deciding: JumpInputs | None = None
         self._spent = 0
+        #: After `run`: whether any two blocks have the same range.
+        self.shares_code = False
         self._reset()
 
     def _reset(self) -> None:
@@ -97,6 +101,7 @@ class Walk:
     def run(self) -> None:
         """Afterwards `refusal` says what, if anything, could not be followed."""
         self._run()
+        self.shares_code = len(self._reached) < len(self.blocks)
         self._nodes, self._variants, self._reached = {}, {}, set()
 
     def _run(self) -> None:
@@ -148,12 +153,12 @@ class Walk:
                     self.refusal = refusal if not isinstance(self.refusal, NeedsLayout) else self.refusal
 
     def _take_unreached(self, piece: Piece) -> None:
-        leaders, code = self.control.leaders, self.listing.code
+        leaders, code, control = self.control.leaders, self.listing.code, self.control
         end = piece.closed if piece.closed >= 0 else piece.end
-        for start in leaders[bisect_left(leaders, piece.start) : bisect_left(leaders, end)]:
+        for start in leaders[control.leaders_up_to(piece.start - 1) : control.leaders_up_to(end - 1)]:
             if start in self._reached:
                 continue
-            stop = leaders[bisect_right(leaders, start)]
+            stop = leaders[control.leaders_up_to(start)]
             if any(code[position].opcode.unit != op.PSEUDO for position in range(start, stop)):
                 guess = self._guessed_tail_call
                 if guess >= 0 and self.refusal is None and self.listing.has_label(start, stop):
@@ -186,7 +191,7 @@ class Walk:
 
     def _open(self, position: int, context: _Context, known: Registers) -> _Node:
         leaders = self.control.leaders
-        after = bisect_right(leaders, position)
+        after = self.control.leaders_up_to(position)
         if leaders[after - 1] != position:
             leaders.insert(after, position)
             after += 1

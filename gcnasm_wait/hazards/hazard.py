@@ -1,5 +1,7 @@
 """What a rule reports."""
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.function import Edit
 
 
@@ -21,6 +23,7 @@ class Reason:
         return self._message, self._note
 
 
+@mypyc_attr(acyclic=True)
 class Hazard:
     """A consumer that comes too soon after a producer. Both are positions in the function."""
 

@@ -6,6 +6,8 @@ That may take away a nop on which an earlier consumer had relied, so a third swe
 never makes a hazard, hence three sweeps leave none.
 """
 
+from sys import intern
+
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import AT, BEFORE, Block, Edit, Function
 from gcnasm_wait.hazards.hazard import Hazard, Reason
@@ -92,7 +94,7 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
         nops = tuple([function.decoder.make("s_nop", str(value)) for value in values])
         edits.append(Edit(position, BEFORE, nops))
         steps.append(f"insert {' and '.join([nop.text for nop in nops])} before it")
-    cure = ", and ".join(steps) + aside
+    cure = intern(", and ".join(steps) + aside)
     return Hazard(position, "hazard", reason, cure, tuple(edits), count)
 
 

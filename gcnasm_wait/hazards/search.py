@@ -6,12 +6,15 @@ only at a shorter distance, so the search ends, and the distance that it finds i
 Nothing is known about the code beyond a function's entry, or inside a function that it calls.
 """
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.encodings.opcodes import SALU
 from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.rulebook import Entry
 from gcnasm_wait.hazards.scan import Scan
 
 
+@mypyc_attr(acyclic=True)
 class Found:
     """`distance` is what lies between the two, in the rule's own unit, and `needed` what must."""
 

@@ -6,6 +6,8 @@ ignore whatever ends a hazard, join by union and latest time, and are taken as f
 So no hazard is missed, and each block is visited once.
 """
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.roles import ALL
 from gcnasm_wait.hazards.rulebook import STATES, VALUS, Channel, Entry, Profile
@@ -13,6 +15,7 @@ from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.instruction import Instruction
 
 
+@mypyc_attr(acyclic=True)
 class Suspect:
     __slots__ = ("block", "entry", "position")
 
@@ -22,6 +25,7 @@ class Suspect:
         self.entry = entry
 
 
+@mypyc_attr(acyclic=True)
 class _Window:
     """Two generations of producers, so that a steady stream of them does not fill it for good."""
 
@@ -45,6 +49,7 @@ class _Window:
         return self.recent & registers != 0 or (self.older_until > now and self.older & registers != 0)
 
 
+@mypyc_attr(acyclic=True)
 class _Leftover:
     """A window as a block leaves it."""
 

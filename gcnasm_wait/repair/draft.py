@@ -14,6 +14,7 @@ from gcnasm_wait.function import Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.origins import Origins
 from gcnasm_wait.repair import render
+from gcnasm_wait.repair.editor import Editor
 from gcnasm_wait.repair.stages import Repair
 from gcnasm_wait.rewrite import Rewriter
 from gcnasm_wait.source.reader import read
@@ -30,30 +31,41 @@ class _Expectation(NamedTuple):
 
 
 class Draft:
-    """It keeps nothing of the input's program, whose memory the second reading needs."""
+    """It keeps nothing of the input's program, whose memory the output and its second reading need."""
 
     def __init__(self, text: str, name: str, options: Options) -> None:
-        program, graphs = analyse(read(text, name, options), options)
         self._name, self._options = name, options
-        self._decoder, self._numbered = graphs.decoder, graphs.numbered
-        self._faults = program_faults(program, graphs)
+        #: What was not repaired, at the lines of the input.
+        self.findings: list[Finding] = []
+        self.analysed: list[str] = []
+        self.not_analysed: list[str] = []
+        self._faults: list[Fault] = []
         self._reasons: dict[int, str] = {}
+        self._numbered: dict[int, int] = {}
         self._failure = ""
         #: By a function's number. Empty if the output need not be read again.
         self._expected: dict[int, _Expectation] = {}
-        self.analysed, self.not_analysed = names_of(graphs)
+        editor, is_literal = self._repair(text)
+        self.text = editor.text()
+        if is_literal and editor.is_literal:
+            self._expected = {}
 
+    def _repair(self, text: str) -> tuple[Editor, bool]:
+        """The edits, and whether the input had a line for each instruction and no line that counts bytes."""
+        options = self._options
+        program, graphs = analyse(read(text, self._name, options), options)
+        self.analysed, self.not_analysed = names_of(graphs)
+        self._faults, self._numbered = program_faults(program, graphs), graphs.numbered
         origins = Origins(program, options.expand)
         repair = Repair(Rewriter(graphs.decoder, origins), options)
-        write = self._each_alone if origins.is_literal else self._all_together
-        self.text = write(repair, graphs.functions)
-        #: What was not repaired, at the lines of the input.
-        self.findings: list[Finding] = []
+        run = self._each_alone if origins.is_literal else self._all_together
+        editor = run(repair, graphs.functions)
         if self._faults:
             written = Origins(program) if options.expand else origins
             self.findings = findings.by_line(written, self._faults, self._reasons)
+        return editor, origins.is_literal
 
-    def _each_alone(self, repair: Repair, functions: list[Function]) -> str:
+    def _each_alone(self, repair: Repair, functions: list[Function]) -> Editor:
         """A function is finished while the processor's cache holds it, and its memory serves the next."""
         changes: render.Changes = {}
         for number, original in enumerate(functions):
@@ -68,15 +80,12 @@ class Draft:
                 render.collect(original, function, changes)
             function.release()
             original.release()
-        text, is_literal = render.render(repair.origins, changes, {})
-        if is_literal:
-            self._expected = {}
-        return text
+        return render.editor_for(repair.origins, changes, {})
 
-    def _all_together(self, repair: Repair, functions: list[Function]) -> str:
+    def _all_together(self, repair: Repair, functions: list[Function]) -> Editor:
         """For functions that may share a macro, or whose sizes move one another's branches."""
         repair.run(functions)
-        text = self._write(repair, functions)
+        editor = self._editor(repair, functions)
         self._reasons = repair.reasons
         for number, function in enumerate(repair.functions):
             remaining = self._note(function, number in repair.unfinished)
@@ -84,7 +93,7 @@ class Draft:
                 self._expected[number] = _Expectation(self._shape(function), remaining)
             function.release()
             functions[number].release()
-        return text
+        return editor
 
     def _note(self, function: Function, is_unfinished: bool) -> int:
         """Keep what is to be said of a repaired function. Returns how many errors remain."""
@@ -92,7 +101,7 @@ class Draft:
         self._faults += cautions.for_function(function, self._options) + remaining
         return len(remaining)
 
-    def _write(self, repair: Repair, originals: list[Function]) -> str:
+    def _editor(self, repair: Repair, originals: list[Function]) -> Editor:
         """Functions whose edits the source cannot hold go back to what they were."""
         while True:
             edited = {n: each for n, each in enumerate(repair.functions) if each is not originals[n]}
@@ -100,7 +109,7 @@ class Draft:
             for number, function in edited.items():
                 render.collect(originals[number], function, changes)
             try:
-                return render.render(repair.origins, changes, self._numbered)[0]
+                return render.editor_for(repair.origins, changes, self._numbered)
             except render.Unwritable as error:
                 involved = [n for n, each in edited.items() if each.overlaps(error.first, error.last)]
                 for number in involved or list(edited):
@@ -117,7 +126,7 @@ class Draft:
         if self._failure or not self._expected:
             return self._failure
         try:
-            _, graphs = analyse(read(self.text, self._name, self._options), self._options, self._decoder)
+            _, graphs = analyse(read(self.text, self._name, self._options), self._options)
         except InputError as error:
             return error.message
         if names_of(graphs) != (self.analysed, self.not_analysed):

@@ -1,11 +1,13 @@
 """Changes to the lines of one source. Whatever is not changed comes back byte for byte."""
 
 import re
+from collections.abc import Iterator
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.lexer import Source
+from gcnasm_wait.lines import joined
 
 _MNEMONIC: Final = re.compile(r"[\w.]+\s*")
 _BLOCK_COMMENT: Final = re.compile(r"/\*.*?\*/")
@@ -58,15 +60,16 @@ class Editor:
         self.codes[line] = " ".join(_BLOCK_COMMENT.findall(self.code(line)))
 
     def text(self) -> str:
+        return joined(self._pieces()) if self.before or self.codes or self.after else self.source.lines.text
+
+    def _pieces(self) -> Iterator[str]:
         lines = self.source.lines
-        pieces: list[str] = []
         done = 0
         for line in sorted({*self.before, *self.codes, *self.after}):
             start = lines.start_of(line)
-            pieces.append(lines.text[done:start] + self._edited(line))
+            yield lines.text[done:start] + self._edited(line)
             done = start + len(lines[line])
-        pieces.append(lines.text[done:])
-        return "".join(pieces)
+        yield lines.text[done:]
 
     def _edited(self, line: int) -> str:
         text, code = self.source.lines[line], self.before.get(line)
@@ -127,7 +130,7 @@ class Editor:
         """That of the line or, if a label opens it, of the nearest line that has no label."""
         source = self.source
         for near in (line, line + 1, line - 1, line + 2, line - 2):
-            if 0 <= near < len(source.lines):
+            if source.lines.has(near):
                 start, end = source.code_span(near)
                 if start < end and not source.masked[near][:start].strip():
                     return _indentation(source.lines[near].removeprefix("\ufeff"))

@@ -49,13 +49,8 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
         changes[place] = []
 
 
-def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tuple[str, bool]:
-    """The output, and whether every edit in it is literally one instruction on a line of its own.
-
-    `numbered` gives, for each branch by number, the statement of its target.
-    """
-    if not changes:
-        return origins.source.lines.text, origins.is_literal
+def editor_for(origins: Origins, changes: Changes, numbered: dict[int, int]) -> Editor:
+    """`numbered` gives, for each branch by number, the statement of its target."""
     editor = Editor(origins.source)
     for place, code in (changes if origins.is_flat else _once_a_line(origins, changes)).items():
         line = origins.statement(place >> 2).line
@@ -67,10 +62,9 @@ def render(origins: Origins, changes: Changes, numbered: dict[int, int]) -> tupl
             editor.replace(line, code[0])
         else:
             editor.delete(line)
-    if numbered and origins.layout is not None:
+    if changes and numbered and origins.layout is not None:
         _renumber(origins, origins.layout, editor, changes, numbered)
-    text = editor.text()
-    return text, origins.is_literal and editor.is_literal
+    return editor
 
 
 def _once_a_line(origins: Origins, changes: Changes) -> Changes:

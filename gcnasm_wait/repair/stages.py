@@ -203,7 +203,7 @@ class Repair:
             if reason:
                 self._give_up(proposal, reason)
             else:
-                legal.append(Proposal(proposal.number, edits, proposal.fault))
+                legal.append(proposal if edits is proposal.edits else proposal._replace(edits=edits))
         if not self.origins.is_flat:
             agreed = self.expansions.agree(self.functions, legal, may_strengthen)
             kept = {id(proposal) for proposal in agreed}

@@ -6,7 +6,7 @@ Everything else is written afresh, with the indentation and trailing comment of 
 
 import re
 from array import array
-from io import StringIO
+from collections.abc import Iterator
 from typing import Final
 
 from gcnasm_wait.lexer import (
@@ -20,6 +20,7 @@ from gcnasm_wait.lexer import (
     Source,
     Statement,
 )
+from gcnasm_wait.lines import joined
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.names import assignment
 from gcnasm_wait.source.program import Program
@@ -32,9 +33,9 @@ class Flat:
 
     def __init__(self, program: Program) -> None:
         writer = _Writer(program)
-        self._lines = writer.write()
         self._statements = program.statements
-        self.source = Source(program.source.name, writer.text.getvalue())
+        self.source = Source(program.source.name, joined(writer.lines()))
+        self._lines = writer.places
         self.layout = None if program.layout is None else program.layout.one_instruction_a_line()
         self._frame = Frame(self.source)
 
@@ -93,9 +94,9 @@ class _Writer:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._source = source = program.source
-        self.text = StringIO(newline="\n")
+        #: The line of each statement.
+        self.places = array("I")
         self._count = 0
-        self._last = ""
         first = source.lines[0] if len(source.lines) else ""
         self._newline = first[len(first.rstrip("\r\n")) :] or "\n"
         self._mark = "\ufeff" if first.startswith("\ufeff") else ""
@@ -107,13 +108,23 @@ class _Writer:
         self._trimmings: dict[Source, dict[int, tuple[str, str]]] = {}
         self._characters = 0
 
-    def write(self) -> "array[int]":
-        """Fills `text`, and returns the line of each statement."""
+    def lines(self) -> Iterator[str]:
+        """Keeps the byte-order mark first, and every line from running into the next."""
+        last = ""
+        for line in self._unended():
+            if not self._count:
+                yield self._mark
+            elif not last.endswith("\n") and (not last.endswith("\r") or line.startswith("\n")):
+                yield "\n" if last.endswith("\r") else self._newline
+            yield line
+            last = line
+            self._count += 1
+
+    def _unended(self) -> Iterator[str]:
         statements, layout = self._program.statements, self._program.layout
         words = {} if layout is None else layout.words
         for code in given_values(self._program):
-            self._emit(code + self._newline)
-        places = array("I")
+            yield code + self._newline
         call: Statement | None = None
         for index, statement in enumerate(statements):
             following = statements[index + 1] if index + 1 < len(statements) else None
@@ -121,36 +132,36 @@ class _Writer:
             if statement.frame.call is None:
                 start, end = _logical_line(self._source, statement.line)
                 alone = last and start >= self._cursor and start not in self._dropped
-                self._copy_up_to(start)
+                yield from self._copies_up_to(start)
                 self._cursor = max(self._cursor, end)
                 if alone and statement.kind != CALL and index not in words:
-                    places.append(self._count + statement.line - start)
+                    self.places.append(self._count + statement.line - start)
                     for line in range(start, end):
-                        self._copy(line)
+                        yield self._copy(line)
                     continue
             elif statement.frame.call is not call:
                 call = statement.frame.call
-                self._copy_up_to(_outermost(statement).line)
+                if (outermost := _outermost(statement).line) > self._cursor:
+                    yield from self._copies_up_to(outermost)
             if index in words:
                 code = ".long " + ", ".join([f"0x{word:08x}" for word in words[index]])
             else:
                 code = code_of(statement)
-            places.append(self._count)
-            self._add(statement, code, last)
-        self._copy_up_to(len(self._source.lines))
-        return places
+            self.places.append(self._count)
+            yield self._line(statement, code, last)
+        yield from self._copies_up_to(len(self._source.lines))
 
-    def _copy_up_to(self, end: int) -> None:
+    def _copies_up_to(self, end: int) -> Iterator[str]:
         while self._cursor < end:
             if self._cursor not in self._dropped:
-                self._copy(self._cursor)
+                yield self._copy(self._cursor)
             self._cursor += 1
 
-    def _copy(self, line: int) -> None:
+    def _copy(self, line: int) -> str:
         text = self._source.lines[line]
-        self._emit(text if line else text.removeprefix(self._mark))
+        return text if line else text.removeprefix(self._mark)
 
-    def _add(self, statement: Statement, code: str, ends_its_line: bool) -> None:
+    def _line(self, statement: Statement, code: str, ends_its_line: bool) -> str:
         if statement.kind != RAW:
             indent, comment = self._trimming(statement.frame.source, statement.line)
             if statement.kind == COMMENT:
@@ -164,7 +175,7 @@ class _Writer:
         self._characters += len(code)
         if self._characters > limits.EXPANDED_CHARACTERS:
             raise statement.error(limits.exceeded("expanded characters", limits.EXPANDED_CHARACTERS))
-        self._emit(code + self._newline)
+        return code + self._newline
 
     def _trimming(self, source: Source, line: int) -> tuple[str, str]:
         """The indentation of a line, and the comment after its code."""
@@ -181,19 +192,6 @@ class _Writer:
                 comment += " */"
             trimming = known[line] = text[: len(text) - len(text.lstrip(" \t"))], comment
         return trimming
-
-    def _emit(self, line: str) -> None:
-        """Keep the byte-order mark first, and keep every line from running into the next."""
-        last = self._last
-        if not self._count:
-            self.text.write(self._mark)
-        elif last.endswith("\r"):
-            self.text.write("\n" if line.startswith("\n") else "")
-        elif not last.endswith("\n"):
-            self.text.write(self._newline)
-        self.text.write(line)
-        self._last = line
-        self._count += 1
 
 
 def _share_a_line(first: Statement, second: Statement) -> bool:

@@ -38,11 +38,11 @@ class _Definition:
     def __init__(self, at: int, text: str, varies: bool) -> None:
         self.at = at
         self.text = text
-        #: Whether another target or `--defsym` could change it. Complete once it has been evaluated.
-        self.varies = varies
         #: The value, or why there is none. Only a number is final: the rest holds for one `epoch`.
         self.outcome: int | Relative | ExpressionError = _UNEVALUATED
         self.epoch = -1
+        #: Whether another target or `--defsym` could change it. Complete once it has been evaluated.
+        self.varies = varies
         self.busy = False
 
 
