@@ -44,12 +44,13 @@ def analyse(program: Program, options: Options) -> tuple[Program, Graphs]:
 
 
 def faults_of(function: Function, options: Options) -> list[Fault]:
-    hazards = stages.missing_waits(function, options.strict) + stages.missing_padding(
-        function, options.strict
-    )
+    hazards = stages.all_missing(function, options.strict)
+    return counter_faults(function) + [findings.from_hazard(function, hazard) for hazard in hazards]
+
+
+def counter_faults(function: Function) -> list[Fault]:
     plan = Plan(function).run()
-    faults = findings.missing_waits(plan) if plan.sites else []
-    return faults + [findings.from_hazard(function, hazard) for hazard in hazards]
+    return findings.missing_waits(plan) if plan.sites else []
 
 
 def program_faults(program: Program, graphs: Graphs) -> list[Fault]:

@@ -323,6 +323,22 @@ class Brackets:
 
     def _enter(self, queue: int, entry: int) -> None:
         counters, queues = self.counters, self.queues
+        if self.used.has_flat:
+            entry = self._mix_with_flat(queue, entry)
+        self._cover(queue, entry)
+        entries = queues[queue]
+        if not counters.ordered[queue]:
+            queues[queue] = (entries[0] | entry,) if entries else (entry,)
+            return
+        depth = counters.depth[queue]
+        queues[queue] = _prepend(entry, entries, depth)
+        for other in self.used.same_class[queue]:
+            if queues[other]:
+                queues[other] = _prepend(0, queues[other], depth)
+
+    def _mix_with_flat(self, queue: int, entry: int) -> int:
+        """While a flat is pending, all on its counter finishes in any order. Returns the entry to add."""
+        counters, queues = self.counters, self.queues
         flat = counters.disordering[queue]
         if queue == flat:
             for other in self.used.on[counters.counter_of[queue]]:
@@ -332,17 +348,7 @@ class Brackets:
         elif flat >= 0 and queues[flat] and counters.ordered[queue]:
             queues[flat] = (queues[flat][0] | entry,)
             self._cover(flat, entry)
-
-        self._cover(queue, entry)
-        entries = queues[queue]
-        if not counters.ordered[queue]:
-            queues[queue] = (entries[0] | entry,) if entries else (entry,)
-            return
-        depth = counters.depth[queue]
-        queues[queue] = _prepend(entry, entries, depth)
-        for other in counters.same_class[queue]:
-            if queues[other]:
-                queues[other] = _prepend(0, queues[other], depth)
+        return entry
 
     def _call(self) -> None:
         for counter in q.CALL_COUNTERS:

@@ -78,13 +78,6 @@ def from_hazard(function: Function, hazard: Hazard) -> Fault:
     return Fault(function.index(hazard.consumer), function.name, hazard.code, message, tuple(notes), need)
 
 
-def register_name(function: Function, position: int, registers: int) -> str:
-    """The instruction's own name for the first of these registers that it spells out."""
-    decoder = function.decoder
-    spelt = decoder.operands.spelling(function.code[position].operands, function.index(position), registers)
-    return spelt or r.name_of(registers, decoder.banked)
-
-
 def _message(function: Function, position: int, cause: Cause) -> str:
     instruction = function.code[position]
     registers = r.whole(cause.registers)
@@ -93,11 +86,11 @@ def _message(function: Function, position: int, cause: Cause) -> str:
             return "this runs while a copy that wait_asyncmark asked for may be in flight"
         return next(message for condition, message in _CONDITIONS if cause.registers & condition)
     if cause.queue >= q.FIRST_HOLDING:
-        name = register_name(function, position, registers)
+        name = function.register_name(position, registers)
         doing = "be replayed with it" if cause.queue >= q.SCALAR_REPLAY else "have yet to read it"
         return f"{name} is overwritten while an earlier {q.QUEUE_NAMES[cause.queue]} operation may {doing}"
     read = registers & instruction.reads
-    name = register_name(function, position, read or registers)
+    name = function.register_name(position, read or registers)
     return f"{name} is {'read' if read else 'overwritten'} while its load may be in flight"
 
 

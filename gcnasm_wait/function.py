@@ -6,6 +6,7 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.decode import Decoder
+from gcnasm_wait.encodings.registers import name_of
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.lexer import LABEL, Statement
 from gcnasm_wait.source.program import Program
@@ -99,6 +100,11 @@ class Function:
         """Whether a label lies between two statements, given by their indices."""
         statements = self.program.statements
         return any(statements[index].kind == LABEL for index in range(first + 1, last))
+
+    def register_name(self, position: int, registers: int) -> str:
+        """The instruction's own name for the first of these registers that it spells out."""
+        spelt = self.decoder.operands.spelling(self.code[position].operands, self.index(position), registers)
+        return spelt or name_of(registers, self.decoder.banked)
 
     def evaluate(self, position: int, text: str) -> int:
         """The value of part of an instruction's operands. Raises ValueError if it has none."""

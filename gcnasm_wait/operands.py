@@ -194,6 +194,8 @@ class Operands:
     def _word(self, token: str, at: int) -> _Word:
         if token in _FLAGS and token != "scope":
             return _Word(0, _MODIFIER | _FLAGS[token])
+        if whole := _REGISTER.fullmatch(token):
+            return _Word(self.register(whole, at), 0)
         if named := _NAMED_VALUE.match(token):
             returns = events.TH_RETURN if named.group(1) == "th" and token.endswith("RETURN") else 0
             return _Word(0, _MODIFIER | returns | _FLAGS.get(named.group(1), 0))

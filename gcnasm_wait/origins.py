@@ -29,7 +29,7 @@ class Origins:
         self.layout = layout = program.layout if flat is None else flat.layout
         self._copies: dict[tuple[Source, int], list[int]] = {}
         statements = program.statements
-        for index in range(0 if expand else len(statements)):
+        for index in range(len(statements) if program.has_expansions and not expand else 0):
             statement = statements[index]
             if statement.frame.call is not None and statement.kind in (lexer.INSTRUCTION, lexer.CALL):
                 if layout is None or index not in layout.inner:
@@ -99,6 +99,8 @@ class Origins:
 
 def has_pragmas(program: Program) -> bool:
     """A quick test: if false, no comment silences anything."""
+    if not program.has_expansions:
+        return program.source.has_pragmas
     return any(statement.frame.source.has_pragmas for statement in program.statements)
 
 

@@ -13,7 +13,6 @@ from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.explain.producers import Producers
 from gcnasm_wait.explain.trials import Conflict, Trials
 from gcnasm_wait.explain.variants import variant, with_counts
-from gcnasm_wait.findings import register_name
 from gcnasm_wait.function import Function
 from gcnasm_wait.origins import Origins
 from gcnasm_wait.planning.planner import Plan
@@ -178,7 +177,7 @@ class CounterWaits:
         at, registers = function.index(position), r.whole(conflict.registers)
         if registers:
             read = registers & function.code[position].reads if conflict.queue < q.FIRST_HOLDING else 0
-            name = register_name(function, position, read or registers)
+            name = function.register_name(position, read or registers)
             return Need(at, name, f"{'reads' if read else 'overwrites'} {name}")
         if conflict.registers & r.DUE and conflict.queue != q.GDS and not conflict.registers & r.ENTRY:
             return Need(at, "async mark", "is the first work after a wait_asyncmark")

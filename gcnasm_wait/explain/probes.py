@@ -78,7 +78,7 @@ class Prober:
         return blamed
 
     def _search(self, function: Function) -> list[Hazard]:
-        return stages.missing_waits(function, self.strict) + stages.missing_padding(function, self.strict)
+        return stages.all_missing(function, self.strict)
 
     def _blame(self, changes: Changes) -> tuple[dict[int, Hazard], list[int]]:
         """Take changes back until the rest are harmless. Each round takes back at least one."""

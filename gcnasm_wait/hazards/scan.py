@@ -141,11 +141,8 @@ def last_before(block: Block, position: int, wanted: Callable[[int], bool]) -> i
 
 
 def register_name(function: Function, position: int, registers: int) -> str:
-    """As the instruction spells it, if it does."""
-    decoder, instruction = function.decoder, function.code[position]
+    """Just the registers at stake, unless the author has a symbol for them."""
     registers &= r.REGISTERS
-    if instruction.symbolic:
-        spelling = decoder.operands.spelling(instruction.operands, function.index(position), registers)
-        if spelling is not None:
-            return spelling
-    return r.name_of(registers, decoder.banked)
+    if function.code[position].symbolic:
+        return function.register_name(position, registers)
+    return r.name_of(registers, function.decoder.banked)

@@ -22,6 +22,10 @@ from gcnasm_wait.hazards.vccz import stale_vccz
 _EXEMPT: Final = {"hazard": op.EXEMPT_FROM_HAZARDS, "missing-alu-wait": op.EXEMPT_FROM_ALU_WAITS}
 
 
+def all_missing(function: Function, strict: bool) -> list[Hazard]:
+    return missing_waits(function, strict) + missing_padding(function, strict)
+
+
 def missing_waits(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a wait, a wait field or a separating instruction."""
     return _unless_exempt(function, _uncounted(function, strict))

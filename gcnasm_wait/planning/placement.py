@@ -156,6 +156,10 @@ class PlacedPlan(Plan):
     def _on_one_edge(self, block: Block, position: int, counter: int) -> Block | None:
         if len(block.predecessors) < 2 or block.entry:
             return None
+        ahead, behind = self._work(block.start, position, counter), self._work_after(block, position, counter)
+        most_trips = sum(self._weight(predecessor, block) for predecessor in block.predecessors) - 1
+        if most_trips * behind <= _MARGIN * ahead:  # no edge could pay, so the states need not be looked at
+            return None
         consumer = self.code[position]
         count = (self.added[position] or {})[counter]
         needing: Block | None = None
@@ -168,11 +172,11 @@ class PlacedPlan(Plan):
                     return None
                 needing = predecessor
             elif self.brackets.retires_anything(counter, count):
-                gain += self._weight(predecessor, block) * self._work_after(block, position, counter)
+                gain += self._weight(predecessor, block) * behind
         if needing is None or not gain or not self._can_hold(needing, block):
             return None
         need = self._need(self._state_on(needing, block), consumer, counter)
-        cost = self._weight(needing, block) * self._work(block.start, position, counter)
+        cost = self._weight(needing, block) * ahead
         if need < 0 or gain <= _MARGIN * cost:
             return None
         self._leave_with(needing, counter, need)
@@ -202,7 +206,8 @@ class PlacedPlan(Plan):
     def _state_at(self, state: State, block: Block, end: int) -> State:
         self.brackets.restore(state)
         for position in range(block.start, end):
-            self.brackets.wait(self.added[position] or {})
+            if planned := self.added[position]:
+                self.brackets.wait(planned)
             self.brackets.step(self.code[position])
         return self.brackets.save()
 
@@ -218,7 +223,10 @@ class PlacedPlan(Plan):
     def _work_after(self, block: Block, position: int, counter: int) -> int:
         """What could overlap with an operation in flight, from a position up to the next wait like it."""
         end = position + 1
-        while end < block.end and counter not in (self.added[end] or self.code[end].counts or {}):
+        while end < block.end:
+            counts = self.added[end] or self.code[end].counts
+            if counts is not None and counter in counts:
+                break
             end += 1
         return self._work(position, end, counter)
 

@@ -7,7 +7,7 @@ they are checked afresh. Any other output is read again, as the assembler will r
 from typing import TYPE_CHECKING, NamedTuple
 
 from gcnasm_wait import cautions, findings
-from gcnasm_wait.analysis import analyse, faults_of, names_of, program_faults
+from gcnasm_wait.analysis import analyse, counter_faults, faults_of, names_of, program_faults
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.function import Function
@@ -76,7 +76,7 @@ class Draft:
             if function is not original:
                 self._expected[number] = _Expectation(None, remaining)
                 if not repair.unfinished and not self._failure:
-                    self._failure = _first_fault(function, faults_of(function, self._options), "input")
+                    self._recheck(function, repair.is_hazard_free)
                 render.collect(original, function, changes)
             function.release()
             original.release()
@@ -94,6 +94,10 @@ class Draft:
             function.release()
             functions[number].release()
         return editor
+
+    def _recheck(self, function: Function, is_hazard_free: bool) -> None:
+        faults = counter_faults(function) if is_hazard_free else faults_of(function, self._options)
+        self._failure = _first_fault(function, faults, "input")
 
     def _note(self, function: Function, is_unfinished: bool) -> int:
         """Keep what is to be said of a repaired function. Returns how many errors remain."""

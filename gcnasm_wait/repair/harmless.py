@@ -46,7 +46,7 @@ def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> l
 
 
 def _hazards(function: Function) -> dict[tuple[int, str], int]:
-    found = stages.missing_waits(function, True) + stages.missing_padding(function, True)
+    found = stages.all_missing(function, True)
     return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}
 
 

@@ -37,6 +37,8 @@ class Repair:
         self.reasons: dict[int, str] = {}
         #: The numbers of the functions in which a repair was not made.
         self.unfinished: set[int] = set()
+        #: Whether both searches for hazards found nothing in the very functions that `functions` holds.
+        self.is_hazard_free = False
 
     def run(self, functions: list[Function]) -> None:
         """A repair at one call may leave the expansions of another line alike, so that it can follow.
@@ -51,7 +53,7 @@ class Repair:
             self._round()
             if self.origins.is_flat or not self.unfinished or self.options.rebuild:
                 return
-            if all(new is old for new, old in zip(self.functions, before, strict=True)):
+            if self.functions == before:
                 return
 
     def _round(self) -> None:
@@ -63,12 +65,15 @@ class Repair:
             self._counter_waits()
         if self.options.force_zero and not self.origins.is_flat:  # a new wait at a call can take a drain
             self._force_zero()
-        self._cure(stages.missing_waits)
+        searched = list(self.functions)
+        found = self._cure(stages.missing_waits)
         if self.options.prune and not self.options.force_zero:
             self._tidy(peephole.idle_waits)
         withheld = self._tidy(peephole.merges)
-        if self._cure(stages.missing_padding) and withheld:  # the padding may have freed a wait
+        padded = self._cure(stages.missing_padding)
+        if padded and withheld:  # the padding may have freed a wait
             self._tidy(peephole.merges)
+        self.is_hazard_free = not found and not padded and self.functions == searched
 
     def undo(self, number: int, original: Function, reason: str) -> None:
         self.functions[number] = original
@@ -107,8 +112,9 @@ class Repair:
     def _counter_waits(self) -> None:
         if not self.origins.is_flat:
             self._waits_on_edges()
-            self._waits_at_calls()
-            self._waits_on_shared_lines()
+            plans = [Plan(function).run() for function in self.functions]
+            self._waits_at_calls(plans)
+            self._waits_on_shared_lines(plans)
         for number, function in enumerate(self.functions):
             edits = self.inserter.edits(PlacedPlan(function, self.rewriter).run())
             if self.origins.is_flat and not function.rigid and not function.traits & op.CLAUSE:
@@ -126,8 +132,7 @@ class Repair:
                 proposals += [Proposal(number, [edit], -1) for edit in self.inserter.edits(plan)]
         self._make(proposals, False)
 
-    def _waits_at_calls(self) -> None:
-        plans = [Plan(function).run() for function in self.functions]
+    def _waits_at_calls(self, plans: list[Plan]) -> None:
         proposals: list[Proposal] = []
         for number, waits in enumerate(self.expansions.waits_at_calls(plans)):
             function = self.functions[number]
@@ -137,10 +142,10 @@ class Repair:
                 ]
         self._make(proposals, False)
 
-    def _waits_on_shared_lines(self) -> None:
+    def _waits_on_shared_lines(self, earlier: list[Plan]) -> None:
         proposals: list[Proposal] = []
         for number, function in enumerate(self.functions):
-            plan = Plan(function).run()
+            plan = earlier[number] if earlier[number].function is function else Plan(function).run()
             shared = [at for at in plan.sites if len(self.origins.copies(function.index(at))) > 1]
             for position in shared:
                 counts = plan.added[position] or {}

@@ -41,7 +41,10 @@ class Layout:
 class Program:
     """Macro definitions, conditions and repetitions are gone; assignments and labels remain."""
 
-    __slots__ = ("declared", "elided", "layout", "source", "spans", "statements", "symbols", "target")
+    __slots__ = (
+        *("declared", "elided", "has_expansions", "layout"),
+        *("source", "spans", "statements", "symbols", "target"),
+    )
 
     def __init__(
         self,
@@ -66,3 +69,5 @@ class Program:
         self.layout: Layout | None = None
         #: Half-open ranges of the main file's lines that no statement stands for as written.
         self.elided: list[tuple[int, int]] = []
+        #: False if every statement is known to be at the top level of the main file.
+        self.has_expansions = True

@@ -14,6 +14,7 @@ from gcnasm_wait.lexer import (
     ASSIGNMENT,
     CALL,
     COMMENT,
+    DIRECTIVE,
     INSTRUCTION,
     LABEL,
     RAW,
@@ -82,6 +83,8 @@ class _Reader:
         self._macros: dict[str, Macro] = {}
         #: The words that are not simply instructions.
         self._watched = set(dialects.SP3_WORDS)
+        #: The directives that have turned out to go into the program unread.
+        self._passing: set[str] = set()
         self._elided: list[tuple[int, int]] = []
         self._alternate = False
         self._bare_names = bare_names
@@ -108,12 +111,12 @@ class _Reader:
             raise InputError(NO_TARGET, self._source.name)
         spans = self._sections.spans(self._out)
         program = Program(self._source, self._out, spans, self._symbols, target, self._targeting.declared)
-        program.elided = self._elided
+        program.elided, program.has_expansions = self._elided, self._expander.steps > 0
         return program
 
     def _run(self, statements: list[Statement], frame: Frame) -> bool:
         """Returns False if the list was left early."""
-        out, watched, conditions = self._out, self._watched, self._conditions
+        out, watched, passing, conditions = self._out, self._watched, self._passing, self._conditions
         current = frame
         optional: Frame | None = None
         exits = conditions.optional_exits
@@ -122,8 +125,8 @@ class _Reader:
             statement = statements[index]
             index += 1
             statement.frame = current
-            kind = statement.kind
-            if kind == INSTRUCTION and statement.name not in watched:
+            kind, name = statement.kind, statement.name
+            if (kind == INSTRUCTION and name not in watched) or (kind == DIRECTIVE and name in passing):
                 out.append(statement)
             elif kind == LABEL:
                 self._names.label(statement)
@@ -196,6 +199,8 @@ class _Reader:
             self._ended = True
         elif not directives.is_known(written, name):
             return self._control(statement, written, statements, index)
+        elif name == written:
+            self._passing.add(name)
         self._out.append(statement)
         return index
 
@@ -240,6 +245,7 @@ class _Reader:
             raise statement.error(f"macro {signature.name} is already defined")
         self._macros[signature.name] = Macro(signature, body, statement)
         self._watched.add(signature.name)
+        self._passing.discard(signature.name)
         self._decisions += 1
 
     def _evaluator(self) -> Callable[[str], int] | None:

@@ -35,7 +35,7 @@ def rules_broken(code, target, strict=False):
     """Findings do not carry the names of their rules, so this looks one layer down."""
     settings = Options(**options(target, strict))
     (function,) = functions_of(read(program(code), "k.s", settings), settings).functions
-    found = stages.missing_waits(function, strict) + stages.missing_padding(function, strict)
+    found = stages.all_missing(function, strict)
     return {hazard.rule for hazard in found}
 
 
