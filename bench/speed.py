@@ -1,9 +1,11 @@
 """Time the whole `gcnasm-wait fix` process beside `llvm-mc -filetype=obj`, on the same file.
 
-    speed.py OUT_DIR [--runs 5] [--only REGEX]
+    speed.py OUT_DIR [--runs 9] [--only REGEX]
 
 Measures the installed command, which should be a compiled build (`pip install .`). The two programs
-take turns, and each figure is the best of its runs. Prints a table, and exits 1 if a goal is missed.
+take turns, and each ratio is the median over the turns. A run at 1,000,000 is set against the mean of
+ten at 100,000 around it, since a short run can dodge a busy machine and a long one cannot.
+Prints a table, and exits 1 if a goal is missed.
 Inputs are made once and kept in OUT_DIR. Needs clang-22 and llvm-22.
 """
 
@@ -16,6 +18,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean, median
 from typing import NamedTuple
 
 from make_corpus import jobs
@@ -49,12 +52,13 @@ def cost(command: list[str]) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{shlex.join(command)} exited {process.returncode}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
-def best(commands: list[list[str]], runs: int) -> list[Cost]:
-    rounds = [[cost(command) for command in commands] for _ in range(runs)]
-    return [min(costs) for costs in zip(*rounds, strict=True)]
+def in_turns(first: list[str], second: list[str], runs: int) -> tuple[float, float, float]:
+    """The median seconds of each command, and the median of their ratio."""
+    turns = [(cost(first).seconds, cost(second).seconds) for _ in range(runs)]
+    return median(a for a, _ in turns), median(b for _, b in turns), median(a / b for a, b in turns)
 
 
 def product(*words: str) -> list[str]:
@@ -98,32 +102,38 @@ def compiler_file(out: Path, mcpu: str, lines: int) -> Path:
     return path
 
 
-def against_assembler(path: Path, mcpu: str, goal: float, runs: int) -> tuple[Row, Cost]:
-    ours, theirs = best([fix(path), assemble(path, mcpu)], runs)
-    ratio = ours.seconds / theirs.seconds
-    figures = f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s: {ratio:.2f}x"
-    return Row(path.stem, figures, f"{goal:g}x", ratio <= goal), ours
+def against_assembler(path: Path, mcpu: str, goal: float, runs: int) -> Row:
+    ours, theirs, ratio = in_turns(fix(path), assemble(path, mcpu), runs)
+    return Row(path.stem, f"{ours:.2f} s against {theirs:.2f} s: {ratio:.2f}x", f"{goal:g}x", ratio <= goal)
+
+
+def growth(small: Path, large: Path, runs: int) -> Row:
+    costs, ratios = [], []
+    for _ in range(runs):
+        around = [cost(fix(small)).seconds for _ in range(5)]
+        costs.append(cost(fix(large)))
+        around += [cost(fix(small)).seconds for _ in range(5)]
+        ratios.append(costs[-1].seconds / mean(around))
+    seconds, megabytes = median(each.seconds for each in costs), max(each.megabytes for each in costs)
+    figures = f"{seconds:.1f} s: {median(ratios):.1f}x its own; {megabytes:.0f} MB"
+    holds = median(ratios) <= MOST_GROWTH and megabytes < MOST_MEGABYTES
+    return Row(large.stem, figures, f"{MOST_GROWTH}x; {MOST_MEGABYTES} MB", holds)
 
 
 def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
     for mcpu in COMPILER_TARGETS:
         if re.search(only, f"compiler-{mcpu}-{LINES}"):
-            yield against_assembler(compiler_file(out, mcpu, LINES), mcpu, 1, runs)[0]
+            yield against_assembler(compiler_file(out, mcpu, LINES), mcpu, 1, runs)
     if re.search(only, "compiler-gfx942-1000"):
-        yield against_assembler(compiler_file(out, "gfx942", 1000), "gfx942", 4, 4 * runs)[0]
+        yield against_assembler(compiler_file(out, "gfx942", 1000), "gfx942", 4, 4 * runs)
     if re.search(only, "gemm-1000"):
-        yield against_assembler(shape_file(out, "gemm", 1000), "gfx942", 4, 4 * runs)[0]
+        yield against_assembler(shape_file(out, "gemm", 1000), "gfx942", 4, 4 * runs)
     for shape in SHAPES:
-        if re.search(only, f"{shape}-{LINES}") or re.search(only, f"{shape}-{10 * LINES}"):
+        if re.search(only, f"{shape}-{LINES}"):
             goal = 1 if shape in FAST_SHAPES else 3
-            row, small = against_assembler(shape_file(out, shape, LINES), "gfx942", goal, runs)
-            yield row
+            yield against_assembler(shape_file(out, shape, LINES), "gfx942", goal, runs)
         if re.search(only, f"{shape}-{10 * LINES}"):
-            (large,) = best([fix(shape_file(out, shape, 10 * LINES))], 1 + runs // 3)
-            growth = large.seconds / small.seconds
-            figures = f"{large.seconds:.1f} s: {growth:.1f}x its own; {large.megabytes:.0f} MB"
-            holds = growth <= MOST_GROWTH and large.megabytes < MOST_MEGABYTES
-            yield Row(f"{shape}-{10 * LINES}", figures, f"{MOST_GROWTH}x; {MOST_MEGABYTES} MB", holds)
+            yield growth(shape_file(out, shape, LINES), shape_file(out, shape, 10 * LINES), 1 + runs // 10)
     if re.search(only, "folder"):
         yield parallel(out, runs)
 
@@ -134,16 +144,16 @@ def parallel(out: Path, runs: int) -> Row:
     for seed in range(16):
         with (folder / f"{seed}.s").open("w") as file:
             generate("kernels", LINES // 4, file, seed)
-    one, two = best([product("fix", "--diff", "-j", jobs, str(folder)) for jobs in "12"], runs)
-    gain = one.seconds / two.seconds
-    figures = f"{two.seconds:.2f} s against {one.seconds:.2f} s with -j 1: {gain:.2f}x as fast"
+    serial, shared = (product("fix", "--diff", "-j", jobs, str(folder)) for jobs in "12")
+    one, two, gain = in_turns(serial, shared, runs)
+    figures = f"{two:.2f} s against {one:.2f} s with -j 1: {gain:.2f}x as fast"
     return Row("folder with -j 2", figures, f"{LEAST_PARALLEL_GAIN}x", gain >= LEAST_PARALLEL_GAIN)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--only", default="", help="time only the inputs whose names match")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

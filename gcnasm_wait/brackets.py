@@ -76,7 +76,7 @@ class Brackets:
     """A working state, stepped over one instruction at a time."""
 
     __slots__ = (
-        *("code", "counters", "held", "largest_mark", "late"),
+        *("code", "counted_marks", "counters", "held", "late"),
         *("queues", "rivals", "steps", "unions", "used", "_nothing"),
     )
 
@@ -99,9 +99,11 @@ class Brackets:
             self.steps |= op.ENDS_REPLAY
         self.code = function.code
         self.rivals: dict[int, int] = {}
-        self.largest_mark = 0
+        #: The counts of marks that some wait tells from the next.
+        self.counted_marks = r.UNMARKED
         if function.traits & op.ASYNC_WAIT:
-            self.largest_mark = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
+            largest = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
+            self.counted_marks = r.span(r.MARK_BASE, largest + 1)
 
     def save(self) -> State:
         used, queues, unions = self.used, self.queues, self.unions
@@ -358,14 +360,16 @@ class Brackets:
 
     def _mark(self) -> None:
         """Count one more mark after each copy, up to the most that any wait asks about."""
-        counting = r.span(r.MARK_BASE, self.largest_mark + 1)
         for queue in self.used.results:
-            present = self.unions[queue] & counting
+            present = self.unions[queue] & self.counted_marks
             if present:
                 entries: list[int] = []
+                last = marked = 0  # the copies of one group have equal entries
                 for entry in self.queues[queue]:
-                    counted = entry & present
-                    entries.append((entry ^ counted) | (counted + counted) if counted else entry)
+                    if entry >= r.UNMARKED and entry != last:
+                        counted = entry & present
+                        last, marked = entry, (entry ^ counted) | (counted + counted)
+                    entries.append(marked if entry == last else entry)
                 self.queues[queue] = tuple(entries)
                 self._cover(queue, present + present)
 

@@ -37,6 +37,7 @@ _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,1
 _OPCODES: Final[dict[tuple[str, bool], dict[str, Opcode]]] = {}
 
 _ASYNC_MARK: Final = Opcode("asyncmark", op.PSEUDO, traits=op.ASYNC_MARK)
+_MARK: Final = Instruction(_ASYNC_MARK, "")
 _ASYNC_WAIT: Final = Opcode("wait_asyncmark", op.PSEUDO, traits=op.ASYNC_WAIT)
 _EPILOGUE: Final = Opcode("return to shader part epilog", op.PSEUDO, traits=op.RETURNS)
 
@@ -149,7 +150,7 @@ class Decoder:
     def comment(self, name: str, operands: str, at: int) -> Instruction | None:
         """The comments that act as instructions."""
         if name == _ASYNC_MARK.name:
-            return Instruction(_ASYNC_MARK, "")
+            return _MARK
         if name == _ASYNC_WAIT.name:
             instruction = Instruction(_ASYNC_WAIT, operands)
             instruction.value = self._evaluator(at)(operands.strip())

@@ -8,6 +8,7 @@ operands or directives.
 from __future__ import annotations
 
 import re
+from sys import intern
 from typing import TYPE_CHECKING, Final, Literal
 
 from mypy_extensions import i64, mypyc_attr
@@ -225,7 +226,7 @@ def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) 
     if code:
         lex_code(code, frame, line, statements)
     elif match := _MEANINGFUL.match(whole):
-        name = match.group(1) or match.group(2) or match.group(4)
+        name = intern(match.group(1) or match.group(2) or match.group(4))
         statements.append(Statement(COMMENT, name, match.group(3) or "", frame, line))
 
 

@@ -33,7 +33,7 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     for kind in (S_NOPS, V_NOPS):
         for position, found in _settle(scan, sites[kind]).items():
             reason = RuleReason(function, position, found)
-            block = sites[kind][position][0].block
+            block = sites[kind].pop(position)[0].block
             if kind == S_NOPS:
                 hazards.append(with_s_nop(scan, block, position, found.shortfall, reason))
             else:
