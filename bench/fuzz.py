@@ -18,6 +18,10 @@ with atheris.instrument_imports(include=["gcnasm_wait"]):
     from gcnasm_wait.lexer import Frame, Source, lex
     from gcnasm_wait.options import Options
     from gcnasm_wait.pipeline import fix_text
+    from gcnasm_wait.source import limits
+
+# Instrumented code takes minutes to reach the real limits, which a few `.rept` lines ask for.
+limits.STATEMENTS, limits.EXPANSION_STEPS, limits.EXPANDED_CHARACTERS = 2_000, 10_000, 200_000
 
 
 def lexer(data: bytes) -> None:

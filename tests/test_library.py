@@ -1,5 +1,6 @@
 """The public names, and the page that documents them."""
 
+import dataclasses
 import re
 
 import pytest
@@ -17,6 +18,18 @@ def test_the_page_runs_as_written():
 def test_every_public_name_is_documented():
     page = (ROOT / "docs/library.md").read_text()
     assert [name for name in gcnasm_wait.__all__ if name != "__version__" and name not in page] == []
+
+
+def test_public_names_are_listed_though_they_load_late():
+    assert set(gcnasm_wait.__all__) <= set(dir(gcnasm_wait))
+    assert all(getattr(gcnasm_wait, name) for name in gcnasm_wait.__all__)
+    assert not hasattr(gcnasm_wait, "repair_all")
+
+
+def test_results_are_dataclasses():
+    result = gcnasm_wait.fix("s_endpgm\n", mcpu="gfx900")
+    assert isinstance(result, gcnasm_wait.FixResult)
+    assert list(dataclasses.asdict(result)) == ["findings", "analysed", "not_analysed", "text", "changed"]
 
 
 def test_a_text_with_no_target_says_what_to_pass():

@@ -79,6 +79,7 @@ def test_plain_fix_loads_nothing_heavy():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "gcnasm_wait.pipeline" in loaded
     assert not loaded & {"typer", "rich", "pyparsing", "tomllib", "json", "multiprocessing", "subprocess"}
+    assert "dataclasses" not in loaded
 
 
 def test_version():

@@ -1,0 +1,28 @@
+"""Operands are remembered in a small table, which must never give one word the registers of another."""
+
+import pytest
+
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.operands import Operands
+from gcnasm_wait.source.symbols import Symbols
+
+
+def test_every_register_range_reads_as_itself_the_second_time_too():
+    operands = Operands(Symbols([]), False)
+    words = {str(number): 0 for number in range(1000)}
+    for prefix in "vsa":
+        base, count = r.FILES[prefix]
+        for first in range(count):
+            words[f"{prefix}{first}"] = 1 << base + first
+            for last in range(first, min(first + 32, count)):
+                words[f"{prefix}[{first}:{last}]"] = (2 << base + last) - (1 << base + first)
+    text = ", ".join(words)
+    assert operands.read(text, 0) == operands.read(text, 0) == list(words.values())
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [("v1, 4 -2", 2), ("v1, 4\t-2", 2), ("v1, 4, -2", 3), ("v1,4,-2", 3), ("v1\t4,\t-2 offset:8", 3)],
+)
+def test_a_sign_opens_an_operand_only_after_a_comma(text, count):
+    assert len(Operands(Symbols([]), False).read(text, 0)) == count

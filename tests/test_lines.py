@@ -1,0 +1,34 @@
+"""Lines are found on demand, so they must be the same in whatever order they are asked for."""
+
+import random
+import re
+
+import pytest
+
+from gcnasm_wait.lines import Lines, joined
+
+
+@pytest.mark.parametrize("ends", [["\n"], ["\n", "\r\n"], ["\n", "\r\n", "\r"]], ids=["lf", "crlf", "cr"])
+def test_any_order_of_asking_gives_the_lines_of_the_text(ends):
+    generator = random.Random(1)
+    for _ in range(100):
+        text = "".join(generator.choices([*ends, "a", " b", "\x0c", "\x85"], k=generator.randrange(300)))
+        expected = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+        lines = Lines(text)
+        for number in generator.choices(range(-1, len(expected) + 20), k=60):
+            assert lines.has(number) == (0 <= number < len(expected))
+            if lines.has(number):
+                assert lines[number] == expected[number]
+                assert lines.start_of(number) == len("".join(expected[:number]))
+        assert (len(lines), list(lines)) == (len(expected), expected)
+
+
+@pytest.mark.parametrize("number", [-1, 2])
+def test_there_is_no_line_outside_the_text(number):
+    with pytest.raises(IndexError):
+        Lines("a\nb\n")[number]
+
+
+def test_many_pieces_are_joined_in_order():
+    pieces = [f"{number}é" for number in range(40_000)]
+    assert joined(iter(pieces)) == "".join(pieces)
