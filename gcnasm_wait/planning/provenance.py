@@ -73,6 +73,7 @@ def trace(plan: Plan, block: Block, position: int, queue: int, age: int, registe
     queues = counters.queues_of[counter] if anywhere else [queue]
     aging = [queue, *counters.same_class[queue]] if counters.ordered[queue] else []
     wanted = registers | (r.LDS_DATA if registers & r.DUE else 0)
+    draining = op.CALLS if counter in q.CALL_COUNTERS else op.ENDS_REPLAY if counter == q.X else 0
 
     rooms: dict[int, int] = {}
     work: list[tuple[Block, int, int, int, int]] = [(block, position, age + 1, 0, -1)]
@@ -95,7 +96,7 @@ def trace(plan: Plan, block: Block, position: int, queue: int, age: int, registe
             for counts in instruction.counts, plan.added[at]:
                 if counts and counter in counts:
                     room = min(room, counts[counter])
-            if room <= 0 or (instruction.traits & op.CALLS and counter in q.CALL_COUNTERS):
+            if room <= 0 or instruction.traits & draining:
                 break
         else:
             for predecessor in block.predecessors:

@@ -21,6 +21,24 @@ k:
     ]
 
 
+def test_an_access_that_a_branch_has_drained_is_not_blamed():
+    text = """
+k:
+  global_store_b32 v0, v1, s[0:1]
+  s_cbranch_vccnz .Ljoin
+  global_store_b32 v2, v1, s[0:1]
+.Ljoin:
+  v_mov_b32 v1, 0
+  s_endpgm
+"""
+    assert report("gfx1250", text) == [
+        "k.s:6: error[missing-wait]: v1 is overwritten while an earlier vector memory operation "
+        "may be replayed with it",
+        "k.s:4: note: read here, with no vector memory operations after it",
+        "k.s:6: help: insert 's_wait_xcnt 0x0' before this line",
+    ]
+
+
 def test_cure_is_a_new_count_when_a_wait_is_there():
     text = """
 .set vgprA, 4
