@@ -33,9 +33,18 @@ def main() -> int:
             write_corpus(folders[-1], seed, args.functions, variant=variant)
     scoreboard = [sys.executable, str(Path(__file__).with_name("scoreboard.py"))]
     environment = {"GCNASM_WAIT": "library", **os.environ}
-    return max(
-        subprocess.call([*scoreboard, name, *map(str, folders)], env=environment) for name in args.measures
-    )
+    runs = [(name, "all variants", folders) for name in args.measures if name != "hazards"]
+    if "hazards" in args.measures:
+        # LLVM 22 places one wait of gfx11 in wave64 elsewhere, which would hide any other drift.
+        wave64 = [folder for folder in folders if folder.name.endswith("wave64")]
+        others = [folder for folder in folders if folder not in wave64]
+        runs += [("hazards", "all but wave64", others), ("hazards", "wave64", wave64)]
+    status = 0
+    for name, title, chosen in runs:
+        if chosen:
+            print(f"== {name}, {title}", flush=True)
+            status |= subprocess.call([*scoreboard, name, *map(str, chosen)], env=environment)
+    return status
 
 
 if __name__ == "__main__":
