@@ -20,7 +20,7 @@ HOT = """
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
     operands instruction decode function origins cfg/* cfg_from_asm dataflow register_modes brackets
-    legality planning/* hazards/* cautions analysis insert peephole rewrite
+    pending legality planning/* hazards/* cautions analysis insert peephole rewrite
     repair/draft repair/editor repair/harmless repair/rebuild repair/render repair/stages explain/flight
 """
 COLD = ("__init__.py", "_rules.py", "shapes.py")

@@ -1,9 +1,9 @@
 """Coverage-guided fuzzing: any input must give a result or an InputError.
 
-    fuzz.py lexer|expander|objects CORPUS_DIR [libFuzzer flags, such as -max_total_time=600 -timeout=20]
+    fuzz.py lexer|expander|repair|objects CORPUS_DIR [libFuzzer flags, such as -max_total_time=600]
 
 Needs atheris and an uncompiled install (`pip install -e . atheris`). Seed CORPUS_DIR with small inputs:
-assembly for the first two, code objects and bundles for the third.
+code objects and bundles for `objects`, assembly for the others.
 """
 
 import contextlib
@@ -19,6 +19,8 @@ with atheris.instrument_imports(include=["gcnasm_wait"]):
     from gcnasm_wait.options import Options
     from gcnasm_wait.pipeline import fix_text
     from gcnasm_wait.source import limits
+    from gcnasm_wait.source.flatten import Flat
+    from gcnasm_wait.source.reader import read
 
 # Instrumented code takes minutes to reach the real limits, which a few `.rept` lines ask for.
 limits.STATEMENTS, limits.EXPANSION_STEPS, limits.EXPANDED_CHARACTERS = 2_000, 10_000, 200_000
@@ -33,6 +35,11 @@ def lexer(data: bytes) -> None:
 
 
 def expander(data: bytes) -> None:
+    flat = Flat(read(textio.decode(data)[0], "fuzz.s", Options("gfx942")))
+    read(flat.source.lines.text, "fuzz.s", Options("gfx942"))
+
+
+def repair(data: bytes) -> None:
     """The expander, and all that runs on what it gives. The first byte picks the target and the mode."""
     choice = data[0] if data else 0
     mcpu = ("gfx803", "gfx942", "gfx1100", "gfx1250")[choice & 3]
@@ -47,9 +54,7 @@ def objects(data: bytes) -> None:
 
 
 def main() -> None:
-    target = {"lexer": lexer, "expander": expander, "objects": objects}.get(
-        sys.argv[1] if sys.argv[1:] else ""
-    )
+    target = {each.__name__: each for each in (lexer, expander, repair, objects)}.get("".join(sys.argv[1:2]))
     if target is None:
         sys.exit(__doc__)
 

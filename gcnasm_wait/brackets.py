@@ -9,16 +9,12 @@ Every step distributes over the join, so the state at a point is exactly the uni
 it. The one approximation is that every path is taken to be possible. (Two xcnt steps do not
 distribute, but every branch drains xcnt, so no two paths that hold anything ever join.) With the waits
 fixed, bits are only added and a queue is no longer than its counter's largest value, so loops converge.
-
-Only a register's youngest age decides a wait. So where nothing asks what else is outstanding, a join
-leaves out what it already has at a younger age, and a loop converges in two trips and not in sixty.
 """
 
 from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.dataflow import Analysis
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
@@ -143,7 +139,7 @@ class Brackets:
         depth = self.counters.depth[queue]
         if depth:
             ages = depth if self.counters.ordered[queue] else 1
-            self.queues[queue] = _union(self.queues[queue], (tag,) * ages)
+            self.queues[queue] = union_of(self.queues[queue], (tag,) * ages)
             self._cover(queue, tag)
 
     def _cover(self, queue: int, registers: int) -> None:
@@ -393,45 +389,6 @@ class Brackets:
                     self._cover(queue, r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED)
 
 
-class Pending(Analysis[State]):
-    """The state under a function's own waits."""
-
-    def __init__(self, function: Function) -> None:
-        self.code = function.code
-        self.brackets = Brackets(function)
-        #: Whether joins keep every age of a register, and not only its youngest.
-        self.every_age = True
-
-    def initial(self, block: Block) -> State:
-        return self.brackets.initial(block)
-
-    def transfer(self, block: Block, state: State) -> State:
-        self.brackets.restore(state)
-        for position in range(block.start, block.end):
-            self.brackets.step(self.code[position])
-        return self.brackets.save()
-
-    def join(self, old: State, new: State) -> State:
-        used = old.used
-        queues: list[Queue] | None = None
-        unions: list[int] | None = None
-        for slot in range(len(used)):
-            entries, known = new.queues[slot], old.queues[slot]
-            if entries and entries is not known:
-                # On xcnt, how many loads there are decides what a load wait releases.
-                every_age = self.every_age or used[slot] == q.VECTOR_REPLAY
-                entries = _union(known, entries) if every_age else _youngest_union(known, entries)
-                if entries is not known:
-                    if queues is None or unions is None:
-                        queues, unions = list(old.queues), list(old.unions)
-                    queues[slot] = entries
-                    if slot < len(unions):
-                        unions[slot] = either(unions[slot], new.unions[slot])
-        if queues is None or unions is None:
-            return old
-        return State(used, tuple(queues), tuple(unions), either(old.late, new.late), old.held | new.held)
-
-
 def youngest(entries: Queue, registers: int) -> int:
     """The least age at which any of the registers is in a queue, or -1."""
     for age in range(len(entries)):
@@ -444,7 +401,7 @@ def _prepend(entry: int, entries: Queue, depth: int) -> Queue:
     return (entry,) + (entries if len(entries) < depth else entries[: depth - 1])
 
 
-def _union(old: Queue, new: Queue) -> Queue:
+def union_of(old: Queue, new: Queue) -> Queue:
     """`old` itself if it already covers `new`."""
     if not old:
         return new
@@ -457,28 +414,4 @@ def _union(old: Queue, new: Queue) -> Queue:
             joined[age] = entry
     if len(new) > len(old):
         return (old if joined is None else tuple(joined)) + new[len(old) :]
-    return old if joined is None else tuple(joined)
-
-
-def _youngest_union(old: Queue, new: Queue) -> Queue:
-    """As `_union`, but `old` also covers a register that it has at a younger age."""
-    if not old:
-        return new
-    joined: list[int] | None = None
-    seen = counted = 0  # all of `old` below the age `counted`, and all that was added
-    for age in range(len(new)):
-        entry = new[age]
-        if not entry or (age < len(old) and entry == old[age]):
-            continue
-        while counted <= age and counted < len(old):
-            seen = either(seen, old[counted])
-            counted += 1
-        more = seen | entry
-        if more != seen:
-            if joined is None:
-                joined = list(old)
-            while len(joined) <= age:
-                joined.append(0)
-            joined[age] = either(joined[age], entry)
-            seen = more
     return old if joined is None else tuple(joined)

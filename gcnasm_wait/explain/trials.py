@@ -9,7 +9,7 @@ once nothing that it adds is live. States only grow, so a trial ends, and its ve
 from heapq import heappop, heappush
 from typing import Final, NamedTuple
 
-from gcnasm_wait.brackets import Pending, RemovedWait, State, youngest
+from gcnasm_wait.brackets import RemovedWait, State, youngest
 from gcnasm_wait.dataflow import Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
@@ -17,6 +17,7 @@ from gcnasm_wait.explain.liveness import Liveness
 from gcnasm_wait.explain.variants import with_counts
 from gcnasm_wait.function import Block, Function
 from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.pending import Pending
 
 #: A trial that ends within this many blocks is cheaper than finding what is live.
 _SHORT_TRIAL: Final = 4

@@ -17,11 +17,12 @@ In the end the function is safe, and no single added wait can be loosened.
 from collections.abc import Iterator
 from typing import Final
 
-from gcnasm_wait.brackets import Pending, State
+from gcnasm_wait.brackets import State
 from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, covers, strongest
 from gcnasm_wait.function import Block, Function
+from gcnasm_wait.pending import Pending
 
 #: The distance between checkpoints.
 _STRETCH: Final = 48

@@ -8,13 +8,14 @@ every path, at least what the input had.
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.brackets import Pending, RemovedWait, youngest
+from gcnasm_wait.brackets import RemovedWait, youngest
 from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import AT, Block, Edit, Function
 from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.pending import Pending
 from gcnasm_wait.repair.harmless import harmless
 from gcnasm_wait.rewrite import Rewriter
 

@@ -236,3 +236,8 @@ def test_budgets_hold_where_the_size_cannot_be_foreseen(limit, words, monkeypatc
 def test_a_file_that_includes_itself(tmp_path):
     (tmp_path / "a.inc").write_text('.include "a.inc"')
     assert "nested includes" in refusal('.include "a.inc"', include_dirs=(str(tmp_path),)).message
+
+
+def test_a_macro_takes_over_from_a_directive_of_its_name_that_was_used_before():
+    text = ".ident a | .ident b | .macro .ident x | s_nop 0 | .endm | .ident c"
+    assert [each.name for each in program(text).statements] == [".ident", ".ident", ".ident", "s_nop"]
