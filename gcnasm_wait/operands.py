@@ -36,13 +36,19 @@ _FLAGS: Final = {
     **dict.fromkeys(("matrix_a_reuse", "matrix_b_reuse"), 0),
 }
 
-_TAB: Final = 9
-_SPACE: Final = 32
-_COMMA: Final = 44
-_MINUS: Final = 45
+# Most words use only these sixteen characters, so each can be spelt as a hexadecimal number: its *key*.
+# Compiled code can look that up without making a string. Other words have the key 0.
+_ALPHABET: Final = "0123456789:[]vsa"
+_OTHER: Final = 16
+_SEPARATOR: Final = 17
+_DIGITS: Final = bytes(
+    _ALPHABET.index(each) if each in _ALPHABET else _SEPARATOR if each in ", \t" else _OTHER
+    for each in map(chr, range(128))
+)
+_LONGEST_KEY: Final = 1 << 48
 #: A prime, so that all the digits of a key count.
 _RECENT: Final = 8191
-_LONGEST_KEY: Final = 1 << 48
+_MINUS: Final = 45
 
 _NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
 _REGISTER: Final = re.compile(
@@ -64,31 +70,11 @@ class _Word:
     def __init__(self, found: int, flags: int) -> None:
         self.registers = found
         self.flags = flags
-        #: Its spelling as `_extended` gives it, once it has been among the recent words.
+        #: Set once it has been among the recent words.
         self.key: i64 = -1
 
 
 _OFFSET: Final = _Word(0, _MODIFIER)
-
-
-def _extended(key: i64, character: i64) -> i64:
-    """Spell a word as a number, a hexadecimal digit for each of `0123456789:[]vsa`; else 0.
-
-    That is enough for most operands, and compiled code can look it up without making a string.
-    """
-    if key == 0 or key >= _LONGEST_KEY:
-        return 0
-    if ord("0") <= character <= ord(":"):
-        return 16 * key + character - ord("0")
-    if character == ord("v"):
-        return 16 * key + 11
-    if character == ord("["):
-        return 16 * key + 12
-    if character == ord("]"):
-        return 16 * key + 13
-    if character == ord("s"):
-        return 16 * key + 14
-    return 16 * key + 15 if character == ord("a") else 0
 
 
 def _may_be_a_difference(text: str, minus: int) -> bool:
@@ -126,11 +112,16 @@ class Operands:
         modifiers = 0
         start: i64 = 0
         size: i64 = len(text)
+        digits = _DIGITS
         while start < size:
             end = start
             key: i64 = 1
-            while end < size and (character := ord(text[end])) not in (_COMMA, _SPACE, _TAB):
-                key = _extended(key, character)
+            while end < size:
+                character: i64 = ord(text[end])
+                digit: i64 = digits[character] if character < 128 else _OTHER
+                if digit == _SEPARATOR:
+                    break
+                key = 16 * key + digit if digit < _OTHER and 0 < key < _LONGEST_KEY else 0
                 end += 1
             if end > start:
                 if ord(text[start]) == _MINUS and _may_be_a_difference(text, start):
