@@ -23,7 +23,7 @@ class Lines:
     def __init__(self, text: str) -> None:
         self.text = text
         has_lone_returns = "\r" in text and text.count("\r") != text.count("\r\n")
-        self._ends = re.compile(r"\r\n|\r|\n|\Z") if has_lone_returns else None
+        self._ends = re.compile(r"\r\n|\r|\n") if has_lone_returns else None
         self._marks = [0]
         self._number: i64 = 0
         self._offset: i64 = 0
@@ -65,8 +65,10 @@ class Lines:
         return self._offset
 
     def _end_of(self, start: i64) -> i64:
-        end = None if self._ends is None else self._ends.search(self.text, start)
-        return self.text.find("\n", start) + 1 or len(self.text) if end is None else end.end()
+        if self._ends is not None and (match := self._ends.search(self.text, start)):
+            return match.end()
+        end = self.text.find("\n", start)
+        return len(self.text) if end < 0 else end + 1
 
 
 def joined(pieces: Iterable[str]) -> str:

@@ -118,10 +118,15 @@ class Operands:
             key: i64 = 1
             while end < size:
                 character: i64 = ord(text[end])
-                digit: i64 = digits[character] if character < 128 else _OTHER
+                digit: i64 = _OTHER
+                if character < 128:
+                    digit = digits[character]
                 if digit == _SEPARATOR:
                     break
-                key = 16 * key + digit if digit < _OTHER and 0 < key < _LONGEST_KEY else 0
+                if digit < _OTHER and 0 < key < _LONGEST_KEY:  # noqa: SIM108  (mypyc would box the result)
+                    key = 16 * key + digit
+                else:
+                    key = 0
                 end += 1
             if end > start:
                 if ord(text[start]) == _MINUS and _may_be_a_difference(text, start):
