@@ -58,12 +58,15 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     }
     graphs = Graphs([], [], decoder, numbered)
     rigid: list[tuple[int, int, str]] = []
+    problems: dict[int, list[int]] = {}  # by the start of a piece
+    for at in listing.problems:
+        problems.setdefault(listing.piece_at(at).start, []).append(at)
     walks = _walks(control)[::-1]
     while walks:
         walk = walks.pop()  # frees it, for the next function to have its memory
         pieces = sorted(walk.pieces.values(), key=_start)
         name = walk.entries[0].name
-        broken = [at for at in listing.problems if listing.piece_at(at).start in walk.pieces]
+        broken = [at for piece in pieces for at in problems.get(piece.start, [])]
         for first, last in walk.addresses.rigid:
             last = min(last, len(listing.code) - 1)
             rigid.append((listing.index(max(first, 0)), listing.index(last), _COUNTED_BYTES))
@@ -79,7 +82,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
         elif walk.blocks:
             graphs.functions.append(_function(name, walk, pieces, options))
     for function in graphs.functions if rigid else []:  # one function's arithmetic may span another
-        first, last = min(function.places) >> 2, max(function.places) >> 2
+        first, last = function.extent()
         function.rigid += [span for span in rigid if span[0] <= last and first <= span[1]]
     return graphs
 

@@ -85,9 +85,9 @@ class Function:
     def statement(self, position: int) -> Statement:
         return self.program.statements[self.index(position)]
 
-    def overlaps(self, first: int, last: int) -> bool:
-        """Whether it reaches into a range of statements, given by their indices."""
-        return first <= max(self.places) >> 2 and min(self.places) >> 2 <= last
+    def extent(self) -> tuple[int, int]:
+        """The indices of its first and last statements."""
+        return min(self.places) >> 2, max(self.places) >> 2
 
     def is_inserted(self, position: int) -> bool:
         return self.places[position] & 3 != AT

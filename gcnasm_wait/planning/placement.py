@@ -63,7 +63,7 @@ class PlacedPlan(Plan):
     def improve(self, region: list[Block], sites: list[int]) -> list[Block]:
         if self.function.shares_code or (len(region) == 1 and len(region[0].predecessors) < 2):
             return []
-        moved: list[Block] = []
+        moved: dict[int, Block] = {}
         loops = self._loops(region)
         for number, block in enumerate(region):
             tried = 0  # a bit for each counter: later waits of the block depend on the first
@@ -75,9 +75,9 @@ class PlacedPlan(Plan):
                         if edge is None and not tried >> counter & 1:
                             edge = self._on_one_edge(block, position, counter)
                         tried |= 1 << counter
-                        if edge is not None and edge not in moved:
-                            moved.append(edge)
-        return moved
+                        if edge is not None:
+                            moved[edge.index] = edge
+        return list(moved.values())
 
     def _may_move(self, block: Block, position: int) -> bool:
         """Not if there is a wait to tighten instead, nor if an async mark says where it belongs."""

@@ -115,7 +115,8 @@ class Draft:
             try:
                 return render.editor_for(repair.origins, changes, self._numbered)
             except render.Unwritable as error:
-                involved = [n for n, each in edited.items() if each.overlaps(error.first, error.last)]
+                extents = {number: function.extent() for number, function in edited.items()}
+                involved = [n for n, (a, b) in extents.items() if a <= error.last and error.first <= b]
                 for number in involved or list(edited):
                     repair.undo(number, originals[number], str(error))
 
