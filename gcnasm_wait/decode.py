@@ -59,7 +59,7 @@ class _Form:
         self.memory = bool(events.kind_of(opcode.name))
         self.usual = not self.memory and not opcode.traits & _UNUSUAL
         self.seen: dict[str, Instruction] = {}
-        self.symbolic: dict[tuple[str, tuple[int, ...]], Instruction] = {}
+        self.symbolic: dict[tuple[str, tuple[int, ...], int], Instruction] = {}
         #: Whether its operands can be read again from the text alone, and hazard rules seldom ask for them.
         self.rereadable = opcode.name.startswith(_PLAIN_MEMORY) or (
             self.usual and "mma" not in opcode.name and "mfma" not in opcode.name
@@ -84,7 +84,9 @@ class _Form:
         """An earlier instruction whose symbols came to the same registers, or else this one."""
         if len(self.symbolic) == _MOST_SYMBOLIC:
             self.symbolic.clear()
-        return self.symbolic.setdefault((instruction.operands, instruction.fields), instruction)
+        # A ray's results are only some of the registers in one operand's list.
+        key = instruction.operands, instruction.fields, instruction.loads
+        return self.symbolic.setdefault(key, instruction)
 
 
 class Decoder:
