@@ -1,10 +1,7 @@
 """The codes of findings, and the exit status that they give."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final, Literal
-
-if TYPE_CHECKING:
-    from gcnasm_wait.results import Finding
+from typing import Final, Literal, Protocol
 
 Severity = Literal["error", "warning"]
 
@@ -30,7 +27,15 @@ CODES: Final = {
 }
 
 
-def exit_status(findings: "Sequence[Finding]") -> int:
+class _Coded(Protocol):
+    @property
+    def code(self) -> str: ...
+
+    @property
+    def severity(self) -> Severity: ...
+
+
+def exit_status(findings: Sequence[_Coded]) -> int:
     if any(finding.code in NOT_ANALYSED for finding in findings):
         return 2
     return int(any(finding.severity == "error" for finding in findings))

@@ -18,8 +18,7 @@ def layers():
 
 
 def imported(path):
-    code = re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n)+", "if False: pass\n", path.read_text())
-    for node in ast.walk(ast.parse(code)):
+    for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("gcnasm_wait"):
             parts = node.module.split(".")[1:2] or [alias.name for alias in node.names]
             yield from (part if part in layers() else "__init__" for part in parts)

@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from gcnasm_wait.codes import exit_status
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_text, fix_text
 from gcnasm_wait.report.text import format_error, format_findings
-from gcnasm_wait.results import CheckResult, FixResult
 
 __all__ = ["WaitError", "WaitWarning", "install"]
 
@@ -78,14 +78,13 @@ class _Hook:
 
     def _filter(self, text: str, metadata: dict[str, Any], options: Options) -> str:
         name = f"{metadata.get('name', 'kernel')}.amdgcn"
-        result: CheckResult
         try:
             if self._check:
-                result = check_text(text, name, options)
+                findings = check_text(text, name, options).findings
             else:
-                result = fixed = FixResult(*fix_text(text, name, options))
-                text = fixed.text
-            ok, messages = result.ok, format_findings(result.findings)
+                fixed = fix_text(text, name, options)
+                findings, text = fixed.findings, fixed.text
+            ok, messages = exit_status(findings) == 0, format_findings(findings)
         except InputError as error:
             ok, messages = False, format_error(error)
         if not ok and not self._warn_only:

@@ -43,13 +43,11 @@ class Expansions:
 
     def call_sites(self, function: Function, position: int) -> list[Site]:
         """The calls around an instruction before which a line can be put, innermost first."""
-        if self.origins.is_expanded:
-            return []
         statements = self.origins.program.statements
         if not self._statement_indices:
             self._statement_indices = {s: index for index, s in enumerate(statements) if s.kind == lexer.CALL}
         sites: list[Site] = []
-        call = statements[function.index(position)].frame.call
+        call = self.origins.statement(function.index(position)).frame.call
         while call is not None:
             index = self._statement_indices.get(call, -1)
             call = call.frame.call
