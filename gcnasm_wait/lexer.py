@@ -11,7 +11,7 @@ import re
 from sys import intern
 from typing import TYPE_CHECKING, Final, Literal
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.lines import Lines, count_ends
@@ -37,9 +37,6 @@ _BLOCK_ENDS: Final = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
 }
 
-_TAB: Final = 9
-_LINE_FEED: Final = 10
-_SPACE: Final = 32
 _COLON: Final = 58
 _EQUALS: Final = 61
 
@@ -168,14 +165,17 @@ def _without_block_comments(text: str, name: str, continued: set[int]) -> str:
 def lex(frame: Frame) -> list[Statement]:
     """The statements of the frame's file, with nothing expanded."""
     lines, continued = frame.source.masked, frame.source.continued
-    text = lines.text
     statements: list[Statement] = []
-    usual: dict[str, Statement] = {}  # the first statement with each name
-    number = 0
-    while (start := lines.start_of(number)) < len(text):
+    usual: dict[str, Statement] = {}  # a statement for each name, bare and after a tab
+    batch: list[str] = []
+    first = number = 0
+    while True:
+        if number - first >= len(batch):
+            first, batch = number, lines.batch(number)
+            if not batch:
+                return statements
         line = number
         number += 1
-        end = lines.start_of(number)
         if continued and line in continued:
             while number - 1 in continued:
                 number += 1
@@ -183,11 +183,11 @@ def lex(frame: Frame) -> list[Statement]:
             line += next((count for count, piece in enumerate(pieces) if piece), 0)
             code = " ".join([piece for piece in pieces if piece])
         else:
-            statement = _like_an_earlier_one(text, start, end, usual, line)
+            statement = _like_an_earlier_one(batch[line - first], usual, line)
             if statement is not None:
                 statements.append(statement)
                 continue
-            code = text[start:end].strip()
+            code = batch[line - first].strip()
         count = len(statements)
         _lex_line(code, frame, line, statements)
         if len(statements) > count:
@@ -195,27 +195,20 @@ def lex(frame: Frame) -> list[Statement]:
             if last.kind == DIRECTIVE and last.name in _BLOCK_ENDS:
                 number = _lex_block(last, number, statements)
             elif last.kind in (INSTRUCTION, DIRECTIVE) and _NAME.fullmatch(last.name):
-                usual[last.name] = last
-    return statements
+                usual[last.name] = usual["\t" + last.name] = last
 
 
-def _like_an_earlier_one(
-    text: str, start: i64, end: i64, usual: dict[str, Statement], line: int
-) -> Statement | None:
+def _like_an_earlier_one(text: str, usual: dict[str, Statement], line: int) -> Statement | None:
     """The short way for most lines: a name that was seen before, and then its operands."""
-    while start < end and ord(text[start]) in (_SPACE, _TAB):
-        start += 1
-    stop = start
-    while stop < end and ord(text[stop]) > _SPACE:
-        stop += 1
-    like = usual.get(text[start:stop])
-    if like is None:
-        return None
-    if ord(text[end - 1]) == _LINE_FEED:
-        end -= 1
-    if stop < end and ord(text[stop]) in (_SPACE, _TAB):
-        stop += 1
-    operands = without_comment(text[stop:end]).strip()
+    head, _, rest = text.partition(" ")
+    like = usual.get(head)
+    if like is None:  # not spaced as compilers space it
+        words = text.split(None, 1)
+        like = usual.get(words[0]) if words else None
+        if like is None:
+            return None
+        rest = words[1] if len(words) == 2 else ""
+    operands = without_comment(rest).strip()
     if operands and ord(operands[0]) in (_COLON, _EQUALS):
         return None
     return Statement(like.kind, like.name, operands, like.frame, line)
@@ -232,6 +225,9 @@ def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) 
 
 def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) -> None:
     """Append the statements of one stripped line that has no comment."""
+    if code.endswith(":") and is_simple_name(code[:-1]):
+        statements.append(Statement(LABEL, code[:-1], "", frame, line))
+        return
     while ":" in code:
         label = _LABEL.match(code)
         if label is None:
@@ -250,6 +246,11 @@ def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) ->
     else:
         kind = DIRECTIVE if name.startswith(".") else INSTRUCTION
         statements.append(Statement(kind, name, operands, frame, line))
+
+
+def is_simple_name(text: str) -> bool:
+    """A quick test that the commonest labels pass, such as `.LBB0_1`."""
+    return text.isascii() and text.removeprefix(".").isidentifier()
 
 
 def without_comment(line: str) -> str:

@@ -13,6 +13,7 @@ from mypy_extensions import i64
 
 _BETWEEN_MARKS: Final = 16
 _BATCH: Final = 16_384
+_BATCH_CHARACTERS: Final = 8192
 
 
 class Lines:
@@ -51,18 +52,33 @@ class Lines:
         """Unlike a comparison with the length, this does not count the whole text."""
         return number >= 0 and self.start_of(number) < len(self.text)
 
+    def batch(self, number: int) -> list[str]:
+        """Some lines from this one on, and none past the last. Their ends are cut off, or left as blanks."""
+        start = self.start_of(number)
+        piece = self.text[start : self._end_of(start + _BATCH_CHARACTERS)]
+        lines = piece.split("\n") if self._ends is None else self._ends.split(piece)
+        if not lines[-1]:
+            lines.pop()
+        for line in lines if self._ends is None else []:
+            self._pass(min(self._offset + len(line) + 1, len(self.text)))
+        return lines
+
     def start_of(self, number: i64) -> i64:
         """Where a line begins in the text. All lines after the last begin at its end."""
         marks = self._marks
-        if not 0 <= number - self._number < _BETWEEN_MARKS:
-            mark = min(number // _BETWEEN_MARKS, len(marks) - 1)
+        mark: i64 = min(number // _BETWEEN_MARKS, len(marks) - 1)
+        if not mark * _BETWEEN_MARKS <= self._number <= number:
             self._number, self._offset = mark * _BETWEEN_MARKS, marks[mark]
         while self._number < number and self._offset < len(self.text):
-            self._offset = self._end_of(self._offset)
-            self._number += 1
-            if self._number == len(marks) * _BETWEEN_MARKS:
-                marks.append(self._offset)
+            self._pass(self._end_of(self._offset))
         return self._offset
+
+    def _pass(self, end: i64) -> None:
+        """Move the cursor over one line."""
+        self._offset = end
+        self._number += 1
+        if self._number == len(self._marks) * _BETWEEN_MARKS:
+            self._marks.append(end)
 
     def _end_of(self, start: i64) -> i64:
         if self._ends is not None and (match := self._ends.search(self.text, start)):

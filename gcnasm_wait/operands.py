@@ -5,11 +5,13 @@ depend on a symbol is never cached.
 """
 
 import re
+from functools import reduce
 from typing import Final
 
 from mypy_extensions import i64
 
 from gcnasm_wait.encodings import events, registers
+from gcnasm_wait.lexer import is_simple_name
 from gcnasm_wait.source.symbols import Symbols
 
 # Beside those of `events`, which begin at bit 0.
@@ -36,16 +38,17 @@ _FLAGS: Final = {
     **dict.fromkeys(("matrix_a_reuse", "matrix_b_reuse"), 0),
 }
 
-# Most words use only these sixteen characters, so each can be spelt as a hexadecimal number: its *key*.
+# Most words use only these characters, so each can be spelt as a number in base 32: its *key*.
 # Compiled code can look that up without making a string. Other words have the key 0.
-_ALPHABET: Final = "0123456789:[]vsa"
-_OTHER: Final = 16
-_SEPARATOR: Final = 17
+_ALPHABET: Final = "0123456789:[]._acdefgilmnorstuvx"
+_OTHER: Final = 32
+_SEPARATOR: Final = 33
 _DIGITS: Final = bytes(
     _ALPHABET.index(each) if each in _ALPHABET else _SEPARATOR if each in ", \t" else _OTHER
     for each in map(chr, range(128))
 )
-_LONGEST_KEY: Final = 1 << 48
+_LONGEST_KEY: Final = 1 << 56
+_OFFSET_KEY: Final[i64] = reduce(lambda key, each: 32 * key + _ALPHABET.index(each), "offset:", 1)
 #: A prime, so that all the digits of a key count.
 _RECENT: Final = 8191
 _MINUS: Final = 45
@@ -74,7 +77,12 @@ class _Word:
         self.key: i64 = -1
 
 
-_OFFSET: Final = _Word(0, _MODIFIER)
+def _is_plain_offset(key: i64) -> bool:
+    """Whether it spells `offset:` and a decimal number, the commonest word that seldom repeats."""
+    head = key
+    while head > _OFFSET_KEY and head & 31 < 10:
+        head >>= 5
+    return head == _OFFSET_KEY and head != key
 
 
 def _may_be_a_difference(text: str, minus: int) -> bool:
@@ -124,13 +132,17 @@ class Operands:
                 if digit == _SEPARATOR:
                     break
                 if digit < _OTHER and 0 < key < _LONGEST_KEY:  # noqa: SIM108  (mypyc would box the result)
-                    key = 16 * key + digit
+                    key = 32 * key + digit
                 else:
                     key = 0
                 end += 1
             if end > start:
                 if ord(text[start]) == _MINUS and _may_be_a_difference(text, start):
                     return self._read_any(text, at)
+                if _is_plain_offset(key):
+                    modifiers |= _MODIFIER
+                    start = end + 1
+                    continue
                 word = self.recent[key % _RECENT]
                 if word.key != key:
                     whole = self._whole_word(text[start:end], at)
@@ -150,17 +162,11 @@ class Operands:
 
     def _whole_word(self, token: str, at: int) -> _Word | None:
         """None if it may be only a part of an operand."""
-        if token.startswith("offset:") and token[7:].isdigit():  # the commonest word that seldom repeats
-            return _OFFSET
+        if (token[0].isdigit() and token.isalnum()) or (token.startswith(".") and is_simple_name(token)):
+            return _Word(0, 0)
         word = self.words.get(token)
-        if word is None:
-            if token[0].isdigit() and token.isalnum():
-                word = _Word(0, 0)
-            elif _WHOLE.fullmatch(token) and token not in registers.FILES:
-                word = self._word(token, at)
-            else:
-                return None
-            self.words[token] = word
+        if word is None and _WHOLE.fullmatch(token) and token not in registers.FILES:
+            word = self.words[token] = self._word(token, at)
         return word
 
     def _read_any(self, text: str, at: int) -> list[int]:

@@ -133,38 +133,23 @@ def _order(edit: Edit) -> int:
     return edit.position * 4 + edit.where
 
 
-def _start(block: Block) -> int:
-    return block.start
-
-
-def _end(block: Block) -> int:
-    return block.end
-
-
-class _Growth:
-    """How much sorted edits add ahead of each point. The points must be asked for in order."""
-
-    def __init__(self, edits: list[Edit]) -> None:
-        self._edits = edits
-        self._done = self._growth = 0
-        self._replaced = -1
-
-    def before(self, position: int, where: int) -> int:
-        edits = self._edits
-        while self._done < len(edits) and _order(edits[self._done]) < position * 4 + where:
-            edit = edits[self._done]
-            self._done += 1
-            self._growth += len(edit.code)
-            if edit.where == AT and edit.position != self._replaced:
-                self._growth -= 1
-                self._replaced = edit.position
-        return self._growth
+def _growths(count: int, edits: list[Edit], where: int) -> list[int]:
+    """How much sorted edits add ahead of the same point beside each position, and beside the end."""
+    growths: list[int] = []
+    growth, replaced = 0, -1
+    for edit in edits:
+        growths += [growth] * (edit.position + (edit.where >= where) - len(growths))
+        growth += len(edit.code)
+        if edit.where == AT and edit.position != replaced:
+            growth, replaced = growth - 1, edit.position
+    growths += [growth] * (count + 1 - len(growths))
+    return growths
 
 
 def _moved(count: int, edits: list[Edit]) -> list[int]:
     """The new position of each old one, or -1 if it was deleted."""
-    growth = _Growth(edits)
-    moved = [position + growth.before(position, AT) for position in range(count)]
+    growths = _growths(count, edits, AT)
+    moved = [position + growths[position] for position in range(count)]
     for edit in edits:
         if edit.where == AT and not edit.code:
             moved[edit.position] = -1
@@ -204,7 +189,7 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
     code += old_code[done:]
     places += old_places[done:]
     _take_blocks(function, edited, reuse)
-    _move_blocks(edited, edits, on_edges)
+    _move_blocks(edited, _growths(len(old_code), edits, BEFORE), on_edges)
     return edited
 
 
@@ -222,17 +207,15 @@ def _take_blocks(old: Function, new: Function, reuse: bool) -> None:
     new.regions = [blocks[region[0].index : region[-1].index + 1] for region in old.regions]
 
 
-def _move_blocks(function: Function, edits: list[Edit], on_edges: dict[int, int]) -> None:
+def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int]) -> None:
     """`on_edges` gives, by the end of a block, how many instructions go on its edge that falls through."""
     blocks = function.blocks
     leaving = (
         [(b, on_edges[b.end]) for b in blocks if b.end in on_edges and b.end > b.start] if on_edges else []
     )
-    starts, ends = _Growth(edits), _Growth(edits)
-    for block in sorted(blocks, key=_start):
-        block.start += starts.before(block.start, BEFORE)
-    for block in sorted(blocks, key=_end):
-        block.end += ends.before(block.end, BEFORE)
+    for block in blocks:
+        block.start += growths[block.start]
+        block.end += growths[block.end]
     added: list[Block] = []
     for block, length in leaving:
         block.end -= length

@@ -133,7 +133,8 @@ class Listing:
         self._last_piece = 0
 
     def _read_section(self, ranges: list[tuple[int, int]]) -> None:
-        statements, code, places, decoder = self.program.statements, self.code, self.places, self.decoder
+        statements, code, decoder = self.program.statements, self.code, self.decoder
+        add_place = self.places.append
         piece = Piece("", len(code), len(code))
         for start, end in ranges:
             for index in range(start, end):
@@ -159,7 +160,7 @@ class Listing:
                         self.transfers.append(len(code))
                     piece.traits |= instruction.traits
                     code.append(instruction)
-                    places.append(index * 4 + AT)
+                    add_place(index * 4 + AT)
         self._finish(piece)
         if self.pieces and self.pieces[-1].closed < 0:
             self.pieces[-1].closed = len(code)

@@ -85,7 +85,7 @@ QUEUE_COUNT: Final = 26
 
 # Queue; its counter, then the one that stands in where the target lacks that; its completion class
 # (None if its operations finish in any order); and what findings call its operations.
-_QUEUES: Final = (
+_QUEUES: Final = [
     (PLAIN, (LOAD,), "memory", "vector memory"),
     (SAMPLER, (SAMPLE, LOAD), "memory", "vector memory"),
     (POINT_SAMPLER, (LOAD,), "memory", "vector memory"),
@@ -112,7 +112,7 @@ _QUEUES: Final = (
     (STORE_DATA, (EXP,), "store", "store"),
     (SCALAR_REPLAY, (X,), None, "scalar memory"),
     (VECTOR_REPLAY, (X,), "vector", "vector memory"),
-)
+]
 QUEUE_NAMES: Final = [row[3] for row in _QUEUES]
 
 #: For a counter, the queue that makes everything on it finish in any order while it is not empty.

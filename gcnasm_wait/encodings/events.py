@@ -6,6 +6,7 @@ on whether something counts, it is left out: too low an age only makes a wait st
 """
 
 import re
+from functools import cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import counters as q
@@ -128,6 +129,7 @@ class Event:
         self.hold_tag |= tag
 
 
+@cache
 def kind_of(name: str) -> str:
     """Empty for an instruction that is no memory operation."""
     if name.startswith("v_"):

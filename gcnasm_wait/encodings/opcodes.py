@@ -6,6 +6,7 @@ LLVM 22 (operands, implicit uses and definitions) and AMD's ISA guides.
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings.registers import EXEC, FLAT_SCRATCH, M0, SCC, VCC
@@ -216,28 +217,44 @@ class Opcode:
         self.short_writes = 0
 
 
+class _Rows:
+    """What the tables say of a name on any target. A folder of files meets the same names on many."""
+
+    __slots__ = ("flow", "hidden", "results", "short_forms", "traits", "unit")
+
+    def __init__(self, name: str) -> None:
+        self.unit = next(unit for pattern, unit in _UNITS if matches(pattern, name))
+        self.flow = next((flow for pattern, flow in _FLOWS if matches(pattern, name)), NEXT)
+        self.results = [row for row in _RESULTS if matches(row[0], name)]
+        self.short_forms = [row for row in _SHORT_FORMS if matches(row[0], name)]
+        self.hidden = [row for row in _HIDDEN if matches(row[0], name)]
+        self.traits = 0
+        for pattern, traits in _TRAITS:
+            if matches(pattern, name):
+                self.traits |= traits
+
+
+_rows_of: Final = cache(_Rows)
+
+
 def classify(name: str, target: Target, wave64: bool) -> Opcode:
     """The opcode of a mnemonic that the target has."""
     name = _RENAMED.get(name, name)
-    unit = next(unit for pattern, unit in _UNITS if matches(pattern, name))
-    flow = next((flow for pattern, flow in _FLOWS if matches(pattern, name)), NEXT)
-    opcode = Opcode(name, unit, flow)
+    rows = _rows_of(name)
+    opcode = Opcode(name, rows.unit, rows.flow, rows.traits)
     # In wave32 the high halves of vcc and exec are not part of a lane mask.
     lanes = -1 if wave64 else ~((VCC | EXEC) & (VCC | EXEC) << 1)
 
-    if unit in (VALU, SALU):
-        opcode.results = next((n for p, among, n in _RESULTS if matches(p, name) and target.among(among)), 1)
-    for pattern, among, full, results, short_results, reads, writes in _SHORT_FORMS:
-        if matches(pattern, name) and target.among(among):
+    if rows.unit in (VALU, SALU):
+        opcode.results = next((count for _, among, count in rows.results if target.among(among)), 1)
+    for _, among, full, results, short_results, reads, writes in rows.short_forms:
+        if target.among(among):
             opcode.full_operands, opcode.results, opcode.short_results = full, results, short_results
             opcode.short_reads, opcode.short_writes = reads & lanes, writes & lanes
-    for pattern, among, reads, writes in _HIDDEN:
-        if matches(pattern, name) and target.among(among):
+    for _, among, reads, writes in rows.hidden:
+        if target.among(among):
             opcode.hidden_reads |= reads & lanes
             opcode.hidden_writes |= writes & lanes
-    for pattern, traits in _TRAITS:
-        if matches(pattern, name):
-            opcode.traits |= traits
     if not target.among("gfx11-"):  # the older v_interp_p2_f32 has no wait field, and accumulates
         if opcode.traits & WAITS_FOR_EXPORTS:
             opcode.traits ^= WAITS_FOR_EXPORTS | TIED

@@ -67,6 +67,9 @@ _UNSUPPORTED: Final = "gfx1170 gfx1171 gfx1172 gfx11-7-generic gfx12-5-generic g
 _TRIPLE: Final = re.compile(r"^amd(?:gcn|gpu[\w.]*)-\w*-\w*-(?:-|unknown-|\w+-(?!\d|generic|hsa|strict))?")
 _FEATURE: Final = re.compile(r":(xnack|sramecc)([+-])|\+(xnack|sram-?ecc)")
 
+#: By processor: the answers of `Target.among` so far.
+_AMONG: Final[dict[str, dict[str, bool]]] = {}
+
 
 class Target:
     """A processor with the features that change a rule. Tables ask it `among(...)`."""
@@ -78,7 +81,7 @@ class Target:
         self.tags = PROCESSORS[processor]
         #: None if unspecified, which means that the code must work with it on.
         self.xnack = xnack
-        self._among: dict[str, bool] = {}
+        self._among = _AMONG.setdefault(processor, {})
 
     def __repr__(self) -> str:
         return f"Target({self.processor!r}, {self.xnack})"

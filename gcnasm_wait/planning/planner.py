@@ -53,6 +53,8 @@ class Plan(Pending):
         self._tightened = False
         self._tightened_again = False
         self._trying = False
+        #: Whether the waits as they stand are enough, so that only their own consumers need be asked.
+        self._known_safe = False
         self._visited = [False] * len(function.blocks)
 
     def run(self) -> "Plan":
@@ -130,7 +132,8 @@ class Plan(Pending):
             if counts is not None:
                 brackets.wait(counts)
             planned = added[position]
-            need = brackets.satisfy(instruction) if brackets.conflicts(instruction) else None
+            may_need = (planned is not None or not self._known_safe) and brackets.conflicts(instruction)
+            need = brackets.satisfy(instruction) if may_need else None
             if planned is not None or need is not None:
                 self._require(block, position, planned, need)
             if instruction.event is not None or instruction.traits & brackets.steps:
@@ -203,7 +206,9 @@ class Plan(Pending):
 
     def _slack(self, region: list[Block], first: int) -> list[int]:
         """Solve with the waits as they stand, and list those that are stronger than their consumers need."""
+        self._known_safe = True
         self._solve(region)
+        self._known_safe = False
         added, needed = self.added, self._needed
         return [
             at for at in self.sites[first:] if added[at] is not needed[at] and added[at] != (needed[at] or {})

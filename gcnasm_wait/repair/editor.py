@@ -103,9 +103,12 @@ class Editor:
             if line in source.continued or line - 1 in source.continued or source.masked[line][0] != text[0]:
                 return False
         colon = text.find(":")
-        if colon < 0 or (0 <= text.find(",") < colon and '"' not in text and source.masked is source.lines):
+        if colon < 0:
             return True
-        return not self._has_label(line)
+        in_operands = 0 <= text.find("[") < colon or 0 <= text.find(",") < colon
+        return (in_operands and '"' not in text and source.masked is source.lines) or not self._has_label(
+            line
+        )
 
     def _has_label(self, line: int) -> bool:
         return bool(self.source.masked[line][: self.source.code_span(line)[0]].strip())

@@ -4,6 +4,7 @@ import re
 from typing import Final
 
 from gcnasm_wait import lexer
+from gcnasm_wait.encodings.opcodes import FILLER
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
 from gcnasm_wait.function import AFTER, AT, BEFORE, Function
 from gcnasm_wait.instruction import Instruction
@@ -39,11 +40,13 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
             else:
                 changes[place] = [instruction]
             continue
-        while (old_place := old_places[old]) != place:
-            changes[old_place] = []
-            old += 1
-        if instruction is not original.code[old] and instruction.text != original.code[old].text:
-            changes[place] = [instruction]
+        # Only fillers are ever deleted, so no other instruction can be mistaken for its twin.
+        if instruction is not original.code[old] or instruction.traits & FILLER:
+            while (old_place := old_places[old]) != place:
+                changes[old_place] = []
+                old += 1
+            if instruction is not original.code[old] and instruction.text != original.code[old].text:
+                changes[place] = [instruction]
         old += 1
     for place in old_places[old:]:
         changes[place] = []

@@ -1,19 +1,20 @@
 """The statements that the assembler would see, in order, each with its origin."""
 
-from typing import NamedTuple
-
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import Source, Statement
 from gcnasm_wait.source.symbols import Symbols
 
 
-class Span(NamedTuple):
+class Span:
     """`statements[start:end]` go into `section`."""
 
-    section: str
-    executable: bool
-    start: int
-    end: int
+    __slots__ = ("end", "executable", "section", "start")
+
+    def __init__(self, section: str, executable: bool, start: int, end: int) -> None:
+        self.section = section
+        self.executable = executable
+        self.start = start
+        self.end = end
 
 
 class Layout:
