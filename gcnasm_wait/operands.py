@@ -50,7 +50,7 @@ _DIGITS: Final = bytes(
 _LONGEST_KEY: Final = 1 << 56
 _OFFSET_KEY: Final[i64] = reduce(lambda key, each: 32 * key + _ALPHABET.index(each), "offset:", 1)
 #: A prime, so that all the digits of a key count.
-_RECENT: Final = 8191
+_RECENT_COUNT: Final = 8191
 _MINUS: Final = 45
 
 _NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
@@ -77,6 +77,10 @@ class _Word:
         self.key: i64 = -1
 
 
+#: Words that read alike in every file, each at its key modulo the length.
+_RECENT: Final = [_Word(0, 0)] * _RECENT_COUNT
+
+
 def _is_plain_offset(key: i64) -> bool:
     """Whether it spells `offset:` and a decimal number, the commonest word that seldom repeats."""
     head = key
@@ -94,7 +98,7 @@ class Operands:
     """After `read`, `modifiers` and `symbolic` describe the text that was read."""
 
     __slots__ = (
-        *("_spans", "banked", "modifiers", "names_scc", "recent"),
+        *("_spans", "banked", "modifiers", "names_scc"),
         *("splits", "symbolic", "symbols", "tokens", "words"),
     )
 
@@ -103,8 +107,6 @@ class Operands:
         #: Whether a range may run on into the next bank of VGPRs.
         self.banked = banked
         self.words: dict[str, _Word] = {}
-        #: Some of those words, each at its key modulo the length.
-        self.recent = [_Word(0, 0)] * _RECENT
         #: One object for each range, however many symbols come to it.
         self._spans: dict[int, int] = {}
         self.tokens: dict[str, _Word] = {}
@@ -143,14 +145,14 @@ class Operands:
                     modifiers |= _MODIFIER
                     start = end + 1
                     continue
-                word = self.recent[key % _RECENT]
+                word = _RECENT[key % _RECENT_COUNT]
                 if word.key != key:
                     whole = self._whole_word(text[start:end], at)
                     if whole is None:
                         return self._read_any(text, at)
                     word = whole
-                    if key:
-                        word.key, self.recent[key % _RECENT] = key, word
+                    if key and self._reads_alike_everywhere(word):
+                        word.key, _RECENT[key % _RECENT_COUNT] = key, word
                 if word.flags:
                     modifiers |= word.flags
                 else:
@@ -159,6 +161,12 @@ class Operands:
         self.modifiers = modifiers
         self.symbolic = False
         return fields
+
+    def _reads_alike_everywhere(self, word: _Word) -> bool:
+        """Not a range that only banks allow, and not SCC, of which each reader must take note."""
+        return not word.registers & registers.SCC and not (
+            self.banked and word.registers >> registers.AGPR_BASE
+        )
 
     def _whole_word(self, token: str, at: int) -> _Word | None:
         """None if it may be only a part of an operand."""

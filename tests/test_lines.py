@@ -23,6 +23,22 @@ def test_any_order_of_asking_gives_the_lines_of_the_text(ends):
         assert (len(lines), list(lines)) == (len(expected), expected)
 
 
+@pytest.mark.parametrize("ends", [["\n"], ["\n", "\r\n"], ["\n", "\r\n", "\r"]], ids=["lf", "crlf", "cr"])
+@pytest.mark.parametrize("last", ["", "z"])
+def test_batches_give_each_line_once_and_leave_the_cursor_right(ends, last):
+    generator = random.Random(2)
+    text = "".join(generator.choices([*ends, "a", " b", "\x0c"], k=60_000)) + last
+    expected = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+    lines, found = Lines(text), []
+    while batch := lines.batch(len(found)):
+        assert len(batch) < len(expected)
+        found += batch
+        earlier = generator.randrange(len(found))
+        assert lines[earlier] == expected[earlier]
+    assert [line.rstrip("\r") for line in found] == [line.rstrip("\r\n") for line in expected]
+    assert list(lines) == expected
+
+
 @pytest.mark.parametrize("number", [-1, 2])
 def test_there_is_no_line_outside_the_text(number):
     with pytest.raises(IndexError):

@@ -26,3 +26,25 @@ def test_every_register_range_reads_as_itself_the_second_time_too():
 )
 def test_a_sign_opens_an_operand_only_after_a_comma(text, count):
     assert len(Operands(Symbols([]), False).read(text, 0)) == count
+
+
+@pytest.mark.parametrize("offset", ["offset:0", "offset:65535", "offset:1234567", "offset:0x10", "offset: 8"])
+def test_an_offset_is_no_operand(offset):
+    assert Operands(Symbols([]), False).read(f"s1, off {offset} glc", 0) == [2, 0]
+
+
+def test_a_label_that_looks_like_a_register_names_none():
+    assert Operands(Symbols([]), False).read(".v1, .Ls2, offset1, s2", 0) == [0, 0, 0, 4]
+
+
+def test_a_range_that_banks_allowed_in_one_file_is_refused_in_the_next():
+    assert Operands(Symbols([]), True).read("v[254:257]", 0) == [r.span(r.VGPR_BASE + 254, 4)]
+    with pytest.raises(ValueError, match="not a range within v0 to v255"):
+        Operands(Symbols([]), False).read("v[254:257]", 0)
+
+
+def test_each_file_notes_scc_for_itself():
+    for _ in range(2):
+        operands = Operands(Symbols([]), False)
+        operands.read("s0, src_scc", 0)
+        assert operands.names_scc
