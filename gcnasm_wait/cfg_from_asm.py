@@ -51,11 +51,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     decoder.operands.symbols = program.symbols
     listing = Listing(program, declared, decoder)
     control = Control(listing)
-    numbered = {
-        listing.index(at): listing.index(control.targets[at])
-        for at in control.numbered
-        if at in control.targets
-    }
+    numbered = {listing.index(at): listing.index(target) for at, target in control.numbered.items()}
     graphs = Graphs([], [], decoder, numbered)
     rigid: list[tuple[int, int, str]] = []
     problems: dict[int, list[int]] = {}  # by the start of a piece

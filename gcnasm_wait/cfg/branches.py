@@ -23,7 +23,8 @@ class Control:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
         self.targets: dict[int, int] = {}
-        self.numbered: set[int] = set()
+        #: For each branch by number: the instruction at which, or else nearest to which, it lands.
+        self.numbered: dict[int, int] = {}
         #: The pieces that some call relies on to drain.
         self.called: set[int] = set()
         leaders = {len(listing.code)}
@@ -74,10 +75,11 @@ class Control:
             return found
         if listing.program.layout is None:
             raise NeedsLayout(position, "this branch gives its target as a number")
-        self.numbered.add(position)
-        offset = 4 + 4 * ((words + 0x8000 & 0xFFFF) - 0x8000)
-        found = listing.position_at(position, listing.address(position) + offset)
+        address = listing.address(position) + 4 + 4 * ((words + 0x8000 & 0xFFFF) - 0x8000)
+        found = listing.position_at(position, address)
+        self.numbered[position] = listing.position_around(position, address) if found is None else found
         if found is None:
+            listing.program.layout.strays[listing.index(position)] = address
             raise Refusal(position, "unresolved-jump", "this branch does not land on an instruction")
         return found
 

@@ -243,3 +243,9 @@ class Listing:
                 for position in range(piece.start, piece.end):
                     self._positions.setdefault((piece.section, self.address(position)), position)
         return self._positions.get((self.piece_at(near).section, address))
+
+    def position_around(self, near: int, address: int) -> int:
+        """The last instruction of that section at or below an address, or else its first."""
+        first = self.piece_at(near).section
+        end = max(piece.end for piece in self.pieces if piece.section == first)
+        return first + max(bisect_right(range(first, end), address, key=self.address) - 1, 0)

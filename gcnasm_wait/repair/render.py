@@ -94,16 +94,19 @@ def _renumber(
 ) -> None:
     program = origins.program
     starts, landings = _shifts(program, layout, changes)
-    offsets = {
-        branch: (layout.addresses[target] + landings[target] - layout.addresses[branch] - starts[branch]) // 4
-        - 1
-        for branch, target in numbered.items()
-    }
-    done: set[int] = set()
+    offsets: dict[int, int] = {}
+    moved: list[int] = []
     for branch, target in numbered.items():
-        if landings[target] == starts[branch] or branch in done:
+        aim = layout.strays.get(branch, layout.addresses[target])
+        shift = starts[target] if aim > layout.addresses[target] else landings[target]
+        offsets[branch] = (aim + shift - layout.addresses[branch] - starts[branch]) // 4 - 1
+        if shift != starts[branch]:
+            moved.append(branch)
+    done: set[int] = set()
+    for branch in moved:
+        if branch in done:
             continue
-        words = offsets[branch]
+        words, target = offsets[branch], numbered[branch]
         if not -0x8000 <= words < 0x8000:
             raise Unwritable(branch, target, "a branch by number would no longer reach its target")
         if words == FAULTY_BRANCH_OFFSET and program.target.among(HAS_FAULTY_BRANCH_OFFSET):

@@ -20,7 +20,7 @@ class Span:
 class Layout:
     """Where the assembler puts things. Addresses count bytes from the start of each section."""
 
-    __slots__ = ("addresses", "encoded", "inner", "words")
+    __slots__ = ("addresses", "encoded", "inner", "strays", "words")
 
     def __init__(self, addresses: list[int], encoded: set[int]) -> None:
         #: The address of each statement. -1 outside the sections that hold code.
@@ -31,11 +31,13 @@ class Layout:
         self.inner: set[int] = set()
         #: The 32-bit words of each encoded instruction.
         self.words: dict[int, tuple[int, ...]] = {}
+        #: The aim of each branch by number that lands on no instruction, as one in dead code may.
+        self.strays: dict[int, int] = {}
 
     def one_instruction_a_line(self) -> "Layout":
         """The layout once every encoded instruction has been given a line of its own."""
         layout = Layout(self.addresses, self.encoded)
-        layout.words = self.words
+        layout.words, layout.strays = self.words, self.strays
         return layout
 
 

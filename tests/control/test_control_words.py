@@ -32,6 +32,17 @@ def test_wait_inside_a_line_of_words_needs_expansion():
 
 
 @LLVM
+@pytest.mark.parametrize(
+    ("before", "after"), [(-6, -7), (-4, -4), (-10, -11), (5, 5)], ids=["load", "use", "below", "above"]
+)
+def test_dead_branch_that_lands_on_no_instruction_keeps_its_aim(before, after):
+    code = ["k:", "s_branch 0", LOAD, "v_add3_u32 v2, v1, v1, v1", "s_nop 0", "s_endpgm", "s_branch {}"]
+    text = lines(*code)
+    expected = text.replace("v_add3", "s_waitcnt vmcnt(0)\nv_add3").format(after)
+    assert repaired(text.format(before)) == expected
+
+
+@LLVM
 def test_word_that_is_no_instruction_is_refused_only_where_control_reaches_it():
     expect(lines("k:", ".long 0xffffffff ; !machine-code", "s_endpgm"))
     expect(lines("k:", "s_endpgm", ".long 0xffffffff"))
