@@ -115,14 +115,15 @@ class Event:
         self.hold_tag = r.OUTSTANDING
         #: Pseudo-registers that must not be pending when it is issued.
         self.touches = 0
-        self._entries: dict[int, int] = {}
+        #: Results and their entries, by the last register: sets of one width hash too much alike.
+        self._entries: dict[int, tuple[int, int]] = {}
 
     def entry(self, loads: int) -> int:
         """What it leaves in its queues. Equal entries are one object, so they compare at once."""
-        entry = self._entries.get(loads)
-        if entry is None:
-            entry = self._entries[loads] = loads | self.tag
-        return entry
+        known = self._entries.get(loads.bit_length())
+        if known is None or known[0] != loads:
+            known = self._entries[loads.bit_length()] = loads, loads | self.tag
+        return known[1]
 
     def hold(self, what: int, queue: int, tag: int) -> None:
         self.holds, self.hold_queue = what, queue

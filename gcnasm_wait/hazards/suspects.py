@@ -2,8 +2,8 @@
 
 For each channel it keeps a window: the registers of recent producers, and the time until which they
 matter. A consumer that meets an open window is a suspect. Windows err only towards too much: they
-ignore whatever ends a hazard, join by union and latest time, and are taken as full on a back edge.
-So no hazard is missed, and each block is visited once.
+ignore whatever ends a hazard, join by union and latest time, and on a back edge are taken as full but for
+what the latch itself shows. So no hazard is missed, and each block is visited once.
 """
 
 from mypy_extensions import mypyc_attr
@@ -89,20 +89,20 @@ class _Filter:
                 self.states += scan.wait_states(position) if profile.is_nop else profile.wait_states
                 self.valus += profile.valus
                 if profile.produces & wanted:
-                    self._produce(profile, code[position])
+                    self._produce(profile, code[position], 0)
             if self.open:
                 self._leave(block, left)
 
     def _now(self, channel: Channel) -> int:
         return self.states if channel.clock == STATES else self.valus if channel.clock == VALUS else 0
 
-    def _produce(self, profile: Profile, instruction: Instruction) -> None:
+    def _produce(self, profile: Profile, instruction: Instruction, ago: int) -> None:
         for link in profile.outputs:
             channel = link.channel
-            if channel.bit & self.wanted:
+            if channel.bit & self.wanted and link.reach > ago:
                 registers = channel.role.pick(instruction)
                 if registers != 0 and (channel.on == ALL or registers & channel.on != 0):
-                    self.windows[channel.number].add(registers, self._now(channel), link.reach)
+                    self.windows[channel.number].add(registers, self._now(channel), link.reach - ago)
                     self.open |= channel.bit
 
     def _consume(self, block: Block, position: int, profile: Profile, instruction: Instruction) -> None:
@@ -139,17 +139,31 @@ class _Filter:
             window.until = window.older_until = 0
         for predecessor in block.predecessors:
             if predecessor.index >= block.index:
-                for window in self.in_use:
-                    channel = window.channel
-                    window.add(channel.on, self._now(channel), min(channel.reach, self.scan.reach))
-                self.open = self.wanted
-                return
+                self._come_round(predecessor)
+                continue
             leftovers = left.get(predecessor.index)
             if leftovers is not None:
                 for leftover in leftovers:
                     channel = leftover.window.channel
                     leftover.window.add(leftover.registers, self._now(channel), leftover.reach)
                     self.open |= channel.bit
+
+    def _come_round(self, latch: Block) -> None:
+        """Add the producers at the end of a block that is yet to be visited, and anything from before it."""
+        scan = self.scan
+        position, states = latch.end, 0
+        while position > latch.start and states < scan.reach:
+            position -= 1
+            profile = scan.profiles[position]
+            if profile.produces & self.wanted:
+                self._produce(profile, scan.code[position], states)
+            states += scan.wait_states(position)
+        for window in self.in_use:
+            channel = window.channel
+            reach = min(channel.reach, scan.reach) - (states if channel.clock == STATES else 0)
+            if reach > 0:
+                window.add(channel.on, self._now(channel), reach)
+                self.open |= channel.bit
 
 
 def suspects(scan: Scan, channels: int) -> list[Suspect]:

@@ -187,12 +187,15 @@ class Repair:
         wanted = 0
         for number, function in enumerate(self.functions):
             changes = find(function, self.rewriter)
+            if not changes:
+                continue
             changes = [c for c in changes if not any(self.rewriter.obstacle(function, edit) for edit in c)]
             wanted += len(changes)
             proposals += [
                 Proposal(number, change, -1) for change in harmless(function, self.rewriter, changes)
             ]
-        self._make(proposals, False)
+        if proposals:
+            self._make(proposals, False)
         return len(proposals) < wanted
 
     def _make(self, proposals: list[Proposal], may_strengthen: bool) -> None:

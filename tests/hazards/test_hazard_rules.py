@@ -40,6 +40,33 @@ def test_valu_slots(case):
     assert added(with_gap(case, ""), case.target, case.strict) == times(case.needed, "v_nop")
 
 
+def round_a_loop(case, gap, ahead):
+    """The gap and a branch lead back to the consumer. The branch's block may open `ahead` into the gap."""
+    producer, consumer = case.code.split("|")
+    gap = gap if ahead is None else [*gap[:ahead], ".Llatch:", *gap[ahead:]]
+    leader = "" if ahead is None else "s_cbranch_scc1 .Llatch"
+    rest = "; ".join(gap)
+    return f"{leader}; .Lloop:; {consumer}; {times(20, 'v_nop')}; {producer}; {rest}; s_cbranch_scc1 .Lloop"
+
+
+# The branch is one wait state. A nop that must stand directly before its instruction has no producer.
+@pytest.mark.parametrize(
+    "case",
+    [case for case in WAIT_STATES if case.needed > 1 and "s_rfe" not in case.code]
+    + [case for case in VALU_SLOTS if "-before-" not in case.rule],
+    ids=case_id,
+)
+def test_a_back_edge_hides_no_hazard_that_is_one_short(case):
+    if case in VALU_SLOTS:
+        filler, gap = "v_nop", ["v_nop"] * (case.needed - 1) + ["s_nop 15"]
+    else:
+        filler, gap = "s_nop 0", ["s_nop 0"] * (case.needed - 2)
+    for ahead in (None, 0, len(gap)):
+        assert case.rule in rules_broken(round_a_loop(case, gap, ahead), case.target, case.strict), ahead
+    enough = round_a_loop(case, [*gap, filler], None)
+    assert case.rule not in rules_broken(enough, case.target, case.strict)
+
+
 @pytest.mark.parametrize("case", CURED + SGPR_READS, ids=case_id)
 def test_cures(case):
     for gap in ("", *case.unsafe):
