@@ -27,6 +27,8 @@ from gcnasm_wait.instruction import Instruction
 Queue = tuple[int, ...]
 
 _EMPTY: Final[Queue] = ()
+_COUNTED: Final[Queue] = (r.OUTSTANDING,)
+_UNRELATED: Final[Queue] = (0,)
 _MARKING: Final = op.ASYNC_MARK | op.ASYNC_WAIT
 #: One queue of each counter that a caller may leave busy, and of each that no call drains.
 _LEFT_BY_CALLER: Final = (q.PLAIN, q.SAMPLER, q.RAY, q.DS, q.SCALAR, q.EXPORTS)
@@ -305,11 +307,11 @@ class Brackets:
 
     def _issue(self, instruction: Instruction, event: Event) -> None:
         if event.queues:
-            entry = instruction.entry(event)
+            alone = instruction.alone(event)
             for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
-                self._enter(queue, r.OUTSTANDING if queue == q.STORES else entry)
+                self._enter(queue, _COUNTED if queue == q.STORES else alone)
         for queue in event.perhaps:
-            self._enter(queue, r.OUTSTANDING)
+            self._enter(queue, _COUNTED)
         queue = event.hold_queue
         if queue >= 0:
             if queue >= q.SCALAR_REPLAY:
@@ -317,22 +319,24 @@ class Brackets:
                 overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.claims)
                 if overwritten >= 0:
                     self.queues[q.VECTOR_REPLAY] = self.queues[q.VECTOR_REPLAY][:overwritten]
-            self._enter(queue, instruction.held | event.hold_tag)
+            self._enter(queue, (instruction.held | event.hold_tag,))
 
-    def _enter(self, queue: int, entry: int) -> None:
+    def _enter(self, queue: int, alone: Queue) -> None:
+        """Add an operation, given as the queue that holds only it."""
         counters, queues = self.counters, self.queues
         if self.used.has_flat:
-            entry = self._mix_with_flat(queue, entry)
+            alone = (self._mix_with_flat(queue, alone[0]),)
+        entry = alone[0]
         self._cover(queue, entry)
         entries = queues[queue]
         if not counters.ordered[queue]:
-            queues[queue] = (entries[0] | entry,) if entries else (entry,)
+            queues[queue] = (entries[0] | entry,) if entries else alone
             return
         depth = counters.depth[queue]
-        queues[queue] = _prepend(entry, entries, depth)
+        queues[queue] = _prepend(alone, entries, depth)
         for other in self.used.same_class[queue]:
             if queues[other]:
-                queues[other] = _prepend(0, queues[other], depth)
+                queues[other] = _prepend(_UNRELATED, queues[other], depth)
 
     def _mix_with_flat(self, queue: int, entry: int) -> int:
         """While a flat is pending, all on its counter finishes in any order. Returns the entry to add."""
@@ -397,8 +401,8 @@ def youngest(entries: Queue, registers: int) -> int:
     return -1
 
 
-def _prepend(entry: int, entries: Queue, depth: int) -> Queue:
-    return (entry,) + (entries if len(entries) < depth else entries[: depth - 1])
+def _prepend(alone: Queue, entries: Queue, depth: int) -> Queue:
+    return alone + (entries if len(entries) < depth else entries[: depth - 1])
 
 
 def union_of(old: Queue, new: Queue) -> Queue:

@@ -19,7 +19,7 @@ class Instruction:
     """Register sets are integers over the number line of `encodings.registers`."""
 
     __slots__ = (
-        *("claims", "counts", "event", "_entry", "_fields", "first_source", "held", "hidden_reads", "loads"),
+        *("claims", "counts", "event", "_alone", "_fields", "first_source", "held", "hidden_reads", "loads"),
         *("opcode", "operands", "symbolic", "touches", "traits", "value", "writes"),
     )
 
@@ -27,7 +27,7 @@ class Instruction:
         self.opcode = opcode
         self.operands = operands
         self._fields: tuple[int, ...] | None = fields
-        self._entry = 0
+        self._alone: tuple[int, ...] | None = None
         #: The opcode's traits, and those that the operands or the control flow add.
         self.traits = opcode.traits
         self.hidden_reads = 0
@@ -74,11 +74,12 @@ class Instruction:
     def fields(self, fields: tuple[int, ...]) -> None:
         self._fields = fields
 
-    def entry(self, event: Event) -> int:
-        """What its event leaves in the queues of results."""
-        if not self._entry:
-            self._entry = event.entry(self.loads)
-        return self._entry
+    def alone(self, event: Event) -> tuple[int, ...]:
+        """What its event leaves in an empty queue of results."""
+        alone = self._alone
+        if alone is None:
+            alone = self._alone = event.alone(self.loads)
+        return alone
 
     def forget_fields(self) -> None:
         """To save memory, if the text alone gives them again."""

@@ -200,9 +200,11 @@ def lex(frame: Frame) -> list[Statement]:
 
 def _like_an_earlier_one(text: str, usual: dict[str, Statement], line: int) -> Statement | None:
     """The short way for most lines: a name that was seen before, and then its operands."""
-    head, _, rest = text.partition(" ")
-    like = usual.get(head)
-    if like is None:  # not spaced as compilers space it
+    blank = text.find(" ")
+    like = usual.get(text if blank < 0 else text[:blank])
+    if like is not None:
+        rest = "" if blank < 0 else text[blank + 1 :]
+    else:  # not spaced as compilers space it
         words = text.split(None, 1)
         like = usual.get(words[0]) if words else None
         if like is None:

@@ -116,13 +116,13 @@ class Event:
         #: Pseudo-registers that must not be pending when it is issued.
         self.touches = 0
         #: Results and their entries, by the last register: sets of one width hash too much alike.
-        self._entries: dict[int, tuple[int, int]] = {}
+        self._entries: dict[int, tuple[int, tuple[int, ...]]] = {}
 
-    def entry(self, loads: int) -> int:
-        """What it leaves in its queues. Equal entries are one object, so they compare at once."""
+    def alone(self, loads: int) -> tuple[int, ...]:
+        """What it leaves in an empty queue. Equal entries are one object, so they compare at once."""
         known = self._entries.get(loads.bit_length())
         if known is None or known[0] != loads:
-            known = self._entries[loads.bit_length()] = loads, loads | self.tag
+            known = self._entries[loads.bit_length()] = loads, (loads | self.tag,)
         return known[1]
 
     def hold(self, what: int, queue: int, tag: int) -> None:

@@ -111,7 +111,7 @@ class PlacedPlan(Plan):
                         if event.returns and loop.first_load < 0:
                             loop.first_load = block.index * len(self.code) + position
                         for queue in event.queues:
-                            loop.produced[counter_of[queue]] |= instruction.entry(event)
+                            loop.produced[counter_of[queue]] |= instruction.alone(event)[0]
                         if event.hold_queue >= 0:
                             loop.produced[counter_of[event.hold_queue]] |= instruction.held | event.hold_tag
             while loop is not None and loop.last <= block.index:
