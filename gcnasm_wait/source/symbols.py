@@ -7,6 +7,8 @@ when somebody asks, with an explicit stack, since a counter's chain is as long a
 """
 
 import re
+from array import array
+from bisect import bisect_left
 from sys import intern
 from typing import Final
 
@@ -47,23 +49,19 @@ class _Definition:
 
 
 class _History:
-    __slots__ = ("definitions",)
+    __slots__ = ("definitions", "places")
 
     def __init__(self) -> None:
         self.definitions: list[_Definition] = []
+        self.places = array("i")
+
+    def add(self, definition: _Definition) -> None:
+        self.definitions.append(definition)
+        self.places.append(definition.at)
 
     def seen_from(self, at: int) -> _Definition:
-        definitions = self.definitions
-        low, high = 0, len(definitions) - 1
-        if definitions[high].at < at:
-            return definitions[high]
-        while high - low > 1:
-            middle = (low + high) // 2
-            if definitions[middle].at < at:
-                low = middle
-            else:
-                high = middle
-        return definitions[low]
+        last = self.definitions[-1]
+        return last if last.at < at else self.definitions[max(bisect_left(self.places, at) - 1, 0)]
 
 
 class _RegisterCount:
@@ -114,7 +112,7 @@ class Symbols:
         history = self._histories.get(name)
         if history is None:
             history = self._histories[name] = _History()
-        history.definitions.append(_Definition(at, intern(text), varies))
+        history.add(_Definition(at, intern(text), varies))
 
     def unsettle(self, name: str) -> None:
         """Note that another target or `--defsym` could have assigned to the name by now."""
