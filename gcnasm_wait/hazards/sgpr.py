@@ -1,8 +1,8 @@
 """Once a VALU has read an SGPR, a later ALU write of it is not safely visible until an ALU wait.
 
 On gfx12.0 that holds for any read, and for the register's whole pair, from then on. On gfx11 in wave64
-it holds for a read as a lane mask, and for the next write only. Source: AMDGPUWaitSGPRHazards.cpp and
-fixVALUMaskWriteHazard in LLVM.
+it holds for a read as a lane mask, and for the next write only, but for all that this writes.
+Source: AMDGPUWaitSGPRHazards.cpp and fixVALUMaskWriteHazard in LLVM.
 
 A first analysis finds the *exposed* registers at the start of each block. A second keeps the exposed
 registers that have a write pending, from each of the two ALUs. Both join by OR over finite sets. A
@@ -135,7 +135,9 @@ class _Pending(_Union):
             before, exposed = exposed, exposure.after(position, exposed)
             written = instruction.writes & (before if masks_only else exposed)
             if written != 0:
-                if written & r.VCC and not masks_only:  # only its last writer counts
+                if masks_only:
+                    written = instruction.writes & _COVERED
+                elif written & r.VCC:  # only its last writer counts
                     written |= r.VCC
                     scalar, vector = scalar & _NUMBERED, vector & _NUMBERED
                 if unit == op.SALU:

@@ -215,6 +215,9 @@ CURED = [
     Cured("mask-write-then-read", "gfx1100/64",
           "v_cndmask_b32 v0, v1, v2, s[2:3]; s_mov_b64 s[2:3], 0 | v_mov_b32 v3, s2", SA_SDST,
           (), (VALU, "s_nop 15")),
+    Cured("mask-write-then-read", "gfx1100/64",  # a write of the pair is late as a whole
+          f"v_cndmask_b32 v0, v1, v2, s[2:3]; s_mov_b32 s2, 0; {SA_SDST}; s_mov_b64 s[2:3], -1"
+          " | v_mov_b32 v3, s2", SA_SDST, (), (VALU,), llvm=False),
     Cured("mask-write-then-read", "gfx1151/64",
           "v_cndmask_b32 v0, v1, v2, vcc; v_cmp_eq_u32 vcc, v0, v1 | s_mov_b64 s[0:1], vcc",
           "s_waitcnt_depctr depctr_va_vcc(0)", (), (VALU,)),
