@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Final, TypeVar
 
 from gcnasm_wait.commands.common import Common
@@ -91,34 +92,18 @@ def _finish(task: Task[T], files: Sequence[str | InputError], common: Common) ->
 
 
 def _finish_in_parallel(task: Task[T], paths: dict[int, str], common: Common, workers: int) -> _Finished[T]:
-    import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from gcnasm_wait.commands.workers import Killed, in_workers
 
-    # A forked worker starts with the analysis already imported.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    pool = ProcessPoolExecutor(workers, context, _start_worker)
-    try:
-        # Largest first, so that no worker is left alone with a big file at the end.
-        order = sorted(paths, key=lambda index: -_size(paths[index]))
-        futures = {pool.submit(_attempt, task, paths[index], common, True): index for index in order}
-        for future in as_completed(futures):
-            index = futures.pop(future)
-            try:
-                yield index, future.result()
-            except BrokenExecutor:
+    # Largest first, so that no worker is left alone with a big file at the end.
+    order = sorted(paths, key=lambda index: -_size(paths[index]))
+    work = partial(_attempt, task, common=common, collect=True)
+    with closing(in_workers(work, [paths[index] for index in order], workers)) as done:
+        for place, value in done:
+            index = order[place]
+            if isinstance(value, Killed):
                 yield index, InputError("a worker process was killed before this file was done", paths[index])
-    finally:
-        # Workers write nothing, so they can be stopped at any point.
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        pool.shutdown(wait=False)
-
-
-def _start_worker() -> None:
-    import signal
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            else:
+                yield index, value
 
 
 def _attempt(task: Task[T], file: str | InputError, common: Common, collect: bool) -> T | InputError:

@@ -25,6 +25,18 @@ def run(*words, input=b"", command=COMMAND, **how):
     return done
 
 
+def with_fault(event, condition, fault):
+    """The command, with `fault` run when the interpreter is about to do `event`."""
+    program = (
+        "import os, signal, sys\n"
+        "def hook(event, args):\n"
+        f"    if event == {event!r} and {condition}: {fault}\n"
+        "sys.addaudithook(hook)\n"
+        "from gcnasm_wait.__main__ import main; main()"
+    )
+    return [sys.executable, "-B", "-c", program]
+
+
 def write(files):
     for name, data in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)

@@ -3,24 +3,10 @@
 import os
 import resource
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from cli_support import COMMAND, RACY, SAFE, run, write
-
-
-def with_fault(event, condition, fault):
-    """The command, with `fault` run when the interpreter is about to do `event`."""
-    program = (
-        "import os, signal, sys\n"
-        "def hook(event, args):\n"
-        f"    if event == {event!r} and {condition}: {fault}\n"
-        "sys.addaudithook(hook)\n"
-        "from gcnasm_wait.__main__ import main; main()"
-    )
-    return [sys.executable, "-B", "-c", program]
+from cli_support import RACY, SAFE, run, with_fault, write
 
 
 def assert_untouched():
@@ -82,19 +68,6 @@ def test_interrupt_just_before_the_file_is_replaced(flag, name):
     assert_untouched()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_interrupt_stops_the_workers(number):
-    write({"k.s": RACY})
-    os.mkfifo("slow.s")
-    process = subprocess.Popen([*COMMAND, "fix", "-i", "-j2", "slow.s", "k.s"], stderr=subprocess.PIPE)
-    with open("slow.s", "wb"):  # Opens once a worker is reading.
-        process.send_signal(number)
-        # A worker that lived on would hold the pipe open.
-        assert process.communicate(timeout=120)[1] == b""
-    assert process.returncode in (128 + number, -number)
-    assert Path("k.s").read_bytes() == RACY
-
-
 def test_unexpected_exception_costs_only_its_file():
     write({"a.s": RACY, "b.s": RACY})
     done = run("fix", "-i", "a.s", "b.s", command=with_fault("open", "args[0] == 'a.s'", "1 / 0"))
@@ -109,11 +82,3 @@ def test_unexpected_exception_outside_any_file(flag):
     assert done.returncode == 2
     assert done.stderr.startswith(b"gcnasm-wait: error: internal error")
     assert done.stderr.count(b"\n") == 1
-
-
-def test_killed_worker_is_reported():
-    write({"a.s": SAFE, "b.s": SAFE + b"; larger, and so handed out first"})
-    command = with_fault("open", "args[0] == 'a.s'", "signal.raise_signal(signal.SIGKILL)")
-    done = run("check", "-j2", "a.s", "b.s", command=command)
-    assert done.returncode == 2
-    assert b"a.s: error: a worker process was killed" in done.stderr
