@@ -3,8 +3,9 @@
     speed.py OUT_DIR [--runs 9] [--only REGEX]
 
 Measures the installed command, which should be a compiled build (`pip install .`). The two programs
-take turns, and each ratio is the median over the turns. A run at 1,000,000 is set against the mean of
-ten at 100,000 around it, since a short run can dodge a busy machine and a long one cannot.
+take turns, and each ratio is the median over the turns. In a turn of growth, a run at 1,000,000 is set
+against the mean of ten at 100,000 around it, since a short run can dodge a busy machine and a long one
+cannot. Beside `-j 2` stands what two unrelated processes gain, which is all that the machine has to give.
 Prints a table, and exits 1 if a goal is missed.
 Inputs are made once and kept in OUT_DIR. Needs clang-22 and llvm-22.
 """
@@ -17,6 +18,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
@@ -29,7 +31,9 @@ FAST_SHAPES = ("straight", "gemm", "kernels")
 COMPILER_TARGETS = ("gfx942", "gfx1100", "gfx1201")
 MOST_MEGABYTES = 700
 MOST_GROWTH = 12
-LEAST_PARALLEL_GAIN = 1.7
+FOLDER_FILES = 16
+#: Instructions in each file, and the least gain. The small folder shows what start-up takes from it.
+FOLDERS = ((25_000, 1.7), (2_500, None))
 
 
 class Cost(NamedTuple):
@@ -41,7 +45,7 @@ class Row(NamedTuple):
     name: str
     figures: str
     goal: str
-    holds: bool
+    holds: bool | None
 
 
 def cost(command: list[str]) -> Cost:
@@ -133,21 +137,31 @@ def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
             goal = 1 if shape in FAST_SHAPES else 3
             yield against_assembler(shape_file(out, shape, LINES), "gfx942", goal, runs)
         if re.search(only, f"{shape}-{10 * LINES}"):
-            yield growth(shape_file(out, shape, LINES), shape_file(out, shape, 10 * LINES), 1 + runs // 10)
-    if re.search(only, "folder"):
-        yield parallel(out, runs)
+            yield growth(shape_file(out, shape, LINES), shape_file(out, shape, 10 * LINES), 1 + runs // 2)
+    for size, goal in FOLDERS:
+        if re.search(only, f"folder-{size}"):
+            yield parallel(out, size, goal, 3 * runs)
 
 
-def parallel(out: Path, runs: int) -> Row:
-    folder = out / "folder"
+def parallel(out: Path, size: int, goal: float | None, runs: int) -> Row:
+    folder = out / f"folder-{size}"
     folder.mkdir(exist_ok=True)
-    for seed in range(16):
+    for seed in range(FOLDER_FILES):
         with (folder / f"{seed}.s").open("w") as file:
-            generate("kernels", LINES // 4, file, seed)
+            generate("kernels", size, file, seed)
     serial, shared = (product("fix", "--diff", "-j", jobs, str(folder)) for jobs in "12")
-    one, two, gain = in_turns(serial, shared, runs)
-    figures = f"{two:.2f} s against {one:.2f} s with -j 1: {gain:.2f}x as fast"
-    return Row("folder with -j 2", figures, f"{LEAST_PARALLEL_GAIN}x", gain >= LEAST_PARALLEL_GAIN)
+    with ThreadPoolExecutor(2) as pair:
+        turns = [
+            (cost(shared).seconds, cost(serial).seconds, max(pair.map(cost, [serial, serial])).seconds)
+            for _ in range(runs)
+        ]
+    gain = median(one / two for two, one, _ in turns)
+    ceiling = median(2 * one / both for _, one, both in turns)
+    two, one, _ = map(median, zip(*turns, strict=True))
+    figures = f"{two:.2f} s against {one:.2f} s with -j 1: {gain:.2f}x as fast; the machine {ceiling:.2f}x"
+    return Row(
+        f"{folder.name} with -j 2", figures, f"{goal}x" if goal else "", gain >= goal if goal else None
+    )
 
 
 def main() -> int:
@@ -162,10 +176,9 @@ def main() -> int:
     print("| Input | Measured | Goal | |\n|---|---|---|---|")
     missed = False
     for row in rows(args.out, args.runs, args.only):
-        print(
-            f"| {row.name} | {row.figures} | {row.goal} | {'holds' if row.holds else 'missed'} |", flush=True
-        )
-        missed = missed or not row.holds
+        verdict = {True: "holds", False: "missed", None: ""}[row.holds]
+        print(f"| {row.name} | {row.figures} | {row.goal} | {verdict} |", flush=True)
+        missed = missed or row.holds is False
     return missed
 
 
