@@ -17,7 +17,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean, median
@@ -59,10 +59,19 @@ def cost(command: list[str]) -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
-def in_turns(first: list[str], second: list[str], runs: int) -> tuple[float, float, float]:
-    """The median seconds of each command, and the median of their ratio."""
-    turns = [(cost(first).seconds, cost(second).seconds) for _ in range(runs)]
-    return median(a for a, _ in turns), median(b for _, b in turns), median(a / b for a, b in turns)
+def twice_at_once(command: list[str]) -> Cost:
+    with ThreadPoolExecutor(2) as pair:
+        return max(pair.map(cost, [command, command]))
+
+
+def in_turns(runs: int, *steps: Callable[[], Cost]) -> list[tuple[float, ...]]:
+    """For each step, its seconds in every turn."""
+    turns = [[step().seconds for step in steps] for _ in range(runs)]
+    return list(zip(*turns, strict=True))
+
+
+def median_ratio(first: Sequence[float], second: Sequence[float]) -> float:
+    return median(a / b for a, b in zip(first, second, strict=True))
 
 
 def product(*words: str) -> list[str]:
@@ -107,8 +116,10 @@ def compiler_file(out: Path, mcpu: str, lines: int) -> Path:
 
 
 def against_assembler(path: Path, mcpu: str, goal: float, runs: int) -> Row:
-    ours, theirs, ratio = in_turns(fix(path), assemble(path, mcpu), runs)
-    return Row(path.stem, f"{ours:.2f} s against {theirs:.2f} s: {ratio:.2f}x", f"{goal:g}x", ratio <= goal)
+    ours, theirs = in_turns(runs, lambda: cost(fix(path)), lambda: cost(assemble(path, mcpu)))
+    ratio = median_ratio(ours, theirs)
+    figures = f"{median(ours):.2f} s against {median(theirs):.2f} s: {ratio:.2f}x"
+    return Row(path.stem, figures, f"{goal:g}x", ratio <= goal)
 
 
 def growth(small: Path, large: Path, runs: int) -> Row:
@@ -150,15 +161,10 @@ def parallel(out: Path, size: int, goal: float | None, runs: int) -> Row:
         with (folder / f"{seed}.s").open("w") as file:
             generate("kernels", size, file, seed)
     serial, shared = (product("fix", "--diff", "-j", jobs, str(folder)) for jobs in "12")
-    with ThreadPoolExecutor(2) as pair:
-        turns = [
-            (cost(shared).seconds, cost(serial).seconds, max(pair.map(cost, [serial, serial])).seconds)
-            for _ in range(runs)
-        ]
-    gain = median(one / two for two, one, _ in turns)
-    ceiling = median(2 * one / both for _, one, both in turns)
-    two, one, _ = map(median, zip(*turns, strict=True))
-    figures = f"{two:.2f} s against {one:.2f} s with -j 1: {gain:.2f}x as fast; the machine {ceiling:.2f}x"
+    two, one, both = in_turns(runs, lambda: cost(shared), lambda: cost(serial), lambda: twice_at_once(serial))
+    gain, ceiling = median_ratio(one, two), 2 * median_ratio(one, both)
+    times = f"{median(two):.2f} s against {median(one):.2f} s with -j 1"
+    figures = f"{times}: {gain:.2f}x as fast; the machine {ceiling:.2f}x"
     return Row(
         f"{folder.name} with -j 2", figures, f"{goal}x" if goal else "", gain >= goal if goal else None
     )
