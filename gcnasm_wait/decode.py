@@ -19,6 +19,7 @@ from gcnasm_wait.encodings.opcodes import Opcode
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.encodings.waits import Waits
 from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.lexer import STAGES, split_mark
 from gcnasm_wait.source.symbols import Symbols
 
 _NO_REGISTERS: Final = op.ALU_WAIT | op.NOP | op.CLAUSE | op.DELAY | op.SET_BANKS | op.MESSAGE
@@ -37,7 +38,6 @@ _PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,1
 _OPCODES: Final[dict[tuple[str, bool], dict[str, Opcode]]] = {}
 
 _ASYNC_MARK: Final = Opcode("asyncmark", op.PSEUDO, traits=op.ASYNC_MARK)
-_MARK: Final = Instruction(_ASYNC_MARK, "")
 _ASYNC_WAIT: Final = Opcode("wait_asyncmark", op.PSEUDO, traits=op.ASYNC_WAIT)
 _EPILOGUE: Final = Opcode("return to shader part epilog", op.PSEUDO, traits=op.RETURNS)
 
@@ -151,11 +151,14 @@ class Decoder:
 
     def comment(self, name: str, operands: str, at: int) -> Instruction | None:
         """The comments that act as instructions."""
-        if name == _ASYNC_MARK.name:
-            return _MARK
-        if name == _ASYNC_WAIT.name:
-            instruction = Instruction(_ASYNC_WAIT, operands)
-            instruction.value = self._evaluator(at)(operands.strip())
+        if name in (_ASYNC_MARK.name, _ASYNC_WAIT.name):
+            instruction = Instruction(_ASYNC_MARK if name == _ASYNC_MARK.name else _ASYNC_WAIT, operands)
+            count, stages = split_mark(name, operands)
+            named = re.findall(r"\w+", stages)[1:] or ["all"]
+            instruction.stages = sum(
+                1 << n for n, each in enumerate(STAGES) if each in named or "all" in named
+            )
+            instruction.value = self._evaluator(at)(count.strip()) if name == _ASYNC_WAIT.name else 0
             if not 0 <= instruction.value < r.MARK_COUNT - 1:
                 raise ValueError(f"wait_asyncmark takes 0 to {r.MARK_COUNT - 2}, not {instruction.value}")
             return instruction

@@ -20,7 +20,7 @@ class Instruction:
 
     __slots__ = (
         *("claims", "counts", "event", "_alone", "_fields", "first_source", "held", "hidden_reads", "loads"),
-        *("opcode", "operands", "symbolic", "touches", "traits", "value", "writes"),
+        *("opcode", "operands", "stages", "symbolic", "touches", "traits", "value", "writes"),
     )
 
     def __init__(self, opcode: Opcode, operands: str, fields: tuple[int, ...] = ()) -> None:
@@ -47,6 +47,8 @@ class Instruction:
         #: The immediate of a nop, clause, delay, ALU wait, bank switch, barrier, message or async
         #: wait. For `s_setreg*` and `s_getreg`: the hwreg operand, with any literal from bit 16 up.
         self.value = 0
+        #: For an async mark or wait: a bit for each of `lexer.STAGES` that it names.
+        self.stages = 0
         #: Whether its meaning depends on a symbol's value.
         self.symbolic = False
         #: The operands from this one on are read.
@@ -117,6 +119,7 @@ class Instruction:
         twin.event = self.event
         twin.counts = self.counts
         twin.value = self.value
+        twin.stages = self.stages
         twin.symbolic = self.symbolic
         return twin
 

@@ -48,16 +48,32 @@ _VISIBLE: Final = re.compile(r"[^\r\n]")
 _BEFORE_COMMENT: Final = re.compile(rf"(?:[^;/\"']+|{_QUOTED}|/(?!/)|[\"'])*+")
 _LABEL: Final = re.compile(r"""\s*(?:([\w.$@?]+)|"((?:[^"\\]|\\.)*)")\s*:(?!:)""")
 _NAME: Final = re.compile(r"[\w.$@?]+")
+
+#: The stages that an async mark may name, from the lowest bit of their mask up, as LLVM prints them.
+STAGES: Final = (
+    *("TENSOR", "GLOBAL_LOAD_ASYNC_TO_LDS", "GLOBAL_LOAD_ASYNC_TO_LDS_MCAST", "GLOBAL_STORE_ASYNC_FROM_LDS"),
+    *(
+        "RESERVED_4",
+        "BUFFER_GLOBAL_LOAD",
+        "RESERVED_6",
+        "RESERVED_7",
+        "RESERVED_8",
+        "RESERVED_9",
+        "RESERVED_10",
+    ),
+)
+_STAGE: Final = rf"\s*(?:all|{'|'.join(STAGES)})\s*"
+_STAGED: Final = re.compile(rf"\s*stages\s*={_STAGE}(?:\|{_STAGE})*")
 _MEANINGFUL: Final = re.compile(
     r"[;/\s]*(?:(asyncmark|#ASMSTART|#ASMEND|return to shader part epilog)\s*$"
-    r"|(wait_asyncmark)\s*\((.*)\)\s*$|(sched_barrier)\b)"
+    r"|((?:wait_)?asyncmark)\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))+)\)\s*$|(sched_barrier)\b)"
 )
 
 
 class Source:
     """One file."""
 
-    __slots__ = ("continued", "has_pragmas", "lines", "masked", "name")
+    __slots__ = ("continued", "has_pragmas", "included", "lines", "masked", "name")
 
     def __init__(self, name: str, text: str) -> None:
         if "\0" in text:
@@ -65,6 +81,8 @@ class Source:
             raise InputError("this is not assembly text: it holds a NUL byte", name, line)
         self.name = name
         self.has_pragmas = "gcnasm-wait:" in text
+        #: For the main file: all that it includes, at any depth.
+        self.included: list[Source] = []
         self.lines = Lines(text)
         #: The lines that end inside a block comment, where a statement goes on with the next.
         self.continued: set[int] = set()
@@ -220,9 +238,29 @@ def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) 
     code = "" if whole.startswith(";") else without_comment(whole).rstrip()
     if code:
         lex_code(code, frame, line, statements)
-    elif match := _MEANINGFUL.match(whole):
+    elif match := meaning(whole):
         name = intern(match.group(1) or match.group(2) or match.group(4))
         statements.append(Statement(COMMENT, name, match.group(3) or "", frame, line))
+
+
+def meaning(comment: str) -> re.Match[str] | None:
+    """The parts of a comment that means something when it stands on a line of its own."""
+    match = _MEANINGFUL.match(comment)
+    if match is not None and match.group(2):
+        stages = split_mark(match.group(2), match.group(3))[1]
+        if stages and not _STAGED.fullmatch(stages):
+            return None
+    return match
+
+
+def split_mark(name: str, operands: str) -> tuple[str, str]:
+    """The count and the `stages=` of an async mark or wait. Either may be empty."""
+    if name == "asyncmark":
+        return "", operands
+    match = re.search(r"(?i)(?:^|,|\s)\s*(stage\w*\s*[=:].*|\w+\s*=(?!=).*)|,([^()]*)$", operands)
+    if match is None:
+        return operands, ""
+    return operands[: match.start()], match.group(1) or match.group(2)
 
 
 def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) -> None:

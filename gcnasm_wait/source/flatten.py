@@ -55,7 +55,7 @@ def code_of(statement: Statement) -> str:
     if kind == RAW:
         return operands
     if kind == COMMENT:
-        return f"; {name}({operands})" if name == "wait_asyncmark" else f"; {name}"
+        return f"; {name}({operands})" if operands else f"; {name}"
     code = f"{name} {operands}" if operands else name
     # The mark keeps a macro that is named asyncmark from turning into a mark.
     return f"; > {code}" if kind == CALL else code
@@ -165,7 +165,7 @@ class _Writer:
         if statement.kind != RAW:
             indent, comment = self._trimming(statement.frame.source, statement.line)
             if statement.kind == COMMENT:
-                if statement.name != "wait_asyncmark":
+                if not statement.operands:
                     code = comment.lstrip("\ufeff \t")
                 code = indent + code
             else:

@@ -341,6 +341,8 @@ class _Reader:
         if self._include_depth == limits.INCLUDE_DEPTH:
             raise call.error(limits.exceeded("nested includes", limits.INCLUDE_DEPTH))
         source, body = self._includes.load(call)
+        if source not in self._source.included:
+            self._source.included.append(source)
         call.kind = CALL
         self._out.append(call)
         frame = Frame(source, call, call.frame.optional)
