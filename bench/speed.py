@@ -24,6 +24,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from make_corpus import jobs
+from repeats import LINEAR, text_of
 from stress import SHAPES, generate
 
 LINES = 100_000
@@ -31,6 +32,9 @@ FAST_SHAPES = ("straight", "gemm", "kernels")
 COMPILER_TARGETS = ("gfx942", "gfx1100", "gfx1201")
 MOST_MEGABYTES = 700
 MOST_GROWTH = 12
+#: The counts at which the shapes of repeats.py are set against each other, and the depth of `doubling`.
+FEW, MANY, DEPTH = 300, 3000, 25
+MOST_SECONDS_AT_DEPTH = 5
 FOLDER_FILES = 16
 #: Instructions in each file, and the least gain. The small folder shows what start-up takes from it.
 FOLDERS = ((25_000, 1.7), (2_500, None))
@@ -48,13 +52,13 @@ class Row(NamedTuple):
     holds: bool | None
 
 
-def cost(command: list[str]) -> Cost:
+def cost(command: list[str], worst_status: int = 0) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if not 0 <= process.returncode <= worst_status:
         sys.exit(f"{shlex.join(command)} exited {process.returncode}")
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
@@ -135,6 +139,30 @@ def growth(small: Path, large: Path, runs: int) -> Row:
     return Row(large.stem, figures, f"{MOST_GROWTH}x; {MOST_MEGABYTES} MB", holds)
 
 
+def repeated(out: Path, command: str, shape: str, count: int) -> Callable[[], Cost]:
+    path = out / f"{shape}-{count}.s"
+    path.write_text(text_of(shape, count))
+    worst_status = 2 if shape in ("misspelt", "doubling") else int(command == "check")
+    return lambda: cost(product(command, str(path)), worst_status)
+
+
+def linearity(out: Path, command: str, shape: str, runs: int) -> Row:
+    """Start-up is most of a short run and would hide a square, so a run at a count of 1 is taken off both."""
+    steps = [repeated(out, command, shape, count) for count in (1, FEW, MANY)]
+    start_up, few, many = map(min, in_turns(runs, *steps))
+    # Under a hundredth of a second, the difference is noise.
+    ratio = (many - start_up) / max(few - start_up, 0.01)
+    figures = f"{many:.2f} s against {few:.2f} s at {FEW}: {ratio:.1f}x without start-up"
+    return Row(f"{command} {shape}-{MANY}", figures, f"{2 * MANY // FEW}x", ratio <= 2 * MANY / FEW)
+
+
+def depth(out: Path, command: str) -> Row:
+    seconds, megabytes = repeated(out, command, "doubling", DEPTH)()
+    holds = seconds <= MOST_SECONDS_AT_DEPTH and megabytes < MOST_MEGABYTES
+    goal = f"{MOST_SECONDS_AT_DEPTH} s; {MOST_MEGABYTES} MB"
+    return Row(f"{command} doubling-{DEPTH}", f"{seconds:.2f} s; {megabytes:.0f} MB", goal, holds)
+
+
 def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
     for mcpu in COMPILER_TARGETS:
         if re.search(only, f"compiler-{mcpu}-{LINES}"):
@@ -149,6 +177,12 @@ def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
             yield against_assembler(shape_file(out, shape, LINES), "gfx942", goal, runs)
         if re.search(only, f"{shape}-{10 * LINES}"):
             yield growth(shape_file(out, shape, LINES), shape_file(out, shape, 10 * LINES), 1 + runs // 2)
+    for command in ("check", "fix"):
+        for shape in LINEAR:
+            if re.search(only, f"{command} {shape}-{MANY}"):
+                yield linearity(out, command, shape, runs)
+        if re.search(only, f"{command} doubling-{DEPTH}"):
+            yield depth(out, command)
     for size, goal in FOLDERS:
         if re.search(only, f"folder-{size}"):
             yield parallel(out, size, goal, 3 * runs)
