@@ -71,6 +71,8 @@ EXEMPT: Final = 1 << 32  # from a comment: needs no counter wait
 EXEMPT_FROM_HAZARDS: Final = 1 << 33  # likewise
 EXEMPT_FROM_ALU_WAITS: Final = 1 << 35  # likewise
 REMOVED: Final = 1 << 34  # a wait that `--rebuild` has taken out
+#: From this bit up, traits single out hazard rules by name. See `hazards.names`.
+FIRST_RULE_TRAIT: Final = 48
 #: Instructions that do no work, so that a wait ahead of them counts as directly before the next.
 FILLER: Final = COUNTER_WAIT | ALU_WAIT | NOP | CLAUSE | DELAY | ASYNC_MARK | ASYNC_WAIT
 

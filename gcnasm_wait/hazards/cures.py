@@ -44,14 +44,16 @@ class Cures:
         self, block: Block, position: int, counts: dict[str, int], reason: Reason, early: int = 0
     ) -> None:
         """Have an ALU wait before a position that does work, or `early` members further up its clause."""
+        if not self.scan.policy.applies(reason.rule, position, "missing-alu-wait"):
+            return
         demand = self._waits.setdefault(position - early, _Demand(block, position, reason))
         position -= early
         demand.counts = self.decoder.depctr.strongest(demand.counts, counts)
         self.ends[position] = self.ends.get(position, 0) | self._ended_by(self.alu_wait(demand.counts))
 
     def edit(self, position: int, edit: Edit, cure: str, reason: Reason, code: str = "hazard") -> None:
-        hazard = Hazard(position, code, reason, cure, (edit,))
-        self._others.setdefault((position, reason.rule), hazard)
+        if self.scan.policy.applies(reason.rule, position, code):
+            self._others.setdefault((position, reason.rule), Hazard(position, code, reason, cure, (edit,)))
 
     def insert(self, position: int, instruction: Instruction, reason: Reason) -> None:
         edit = Edit(position, BEFORE, (instruction,))
@@ -72,7 +74,7 @@ class Cures:
             consumer = self.function.code[position]
             if consumer.symbolic or not (consumer.modifier(words[0]) or "0").isdigit():
                 self.wait(block, position, {words[1]: 0}, reason)
-            else:
+            elif self.scan.policy.applies(reason.rule, position, "missing-alu-wait"):
                 counts = self._fields.setdefault(position, _Demand(block, position, reason)).counts
                 counts[words[0]] = min(found.distance, counts.get(words[0], found.distance))
 

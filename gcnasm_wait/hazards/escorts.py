@@ -69,7 +69,7 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                 )
                 reason = Reason("nops-before-setreg-mode", -1, message)
                 hazards.append(with_v_nops(function, block, position, _V_NOPS_BEFORE_MODE - there, reason))
-        if scan.book.strict and function.is_kernel:
+        if (scan.book.strict or "nop-before-first-prefetch" in scan.book.selected) and function.is_kernel:
             hazards += _opening_prefetch(function)
     return hazards
 

@@ -51,6 +51,11 @@ _SOURCE_SHIFT: Final = r.VECTOR_COUNT
 
 #: Class, set of counters, age in the class, and age among operations with the same class and counters.
 _Key = tuple[int, int, int, int]
+#: A consumer's position, with a field, its count and the registers.
+_Need = tuple[int, str, int, int]
+
+_AT_RETURN: Final = "expert-work-then-return"
+_RULES: Final = {"va_vdst": "expert-valu-then-memory", "vm_vsrc": "expert-memory-then-write"}
 
 
 def _age(ages: list[int], youngest: int) -> None:
@@ -126,8 +131,8 @@ class _Expert(Analysis[_State]):
         self.cures = cures
         self.strict = scan.book.strict
         self.decoder = scan.function.decoder
-        #: For each block: its consumers' positions, with a field, its count and the registers.
-        self.found: dict[int, list[tuple[int, str, int, int]]] = {}
+        #: By block.
+        self.found: dict[int, list[_Need]] = {}
 
     def initial(self, block: Block) -> _State:
         return _State()
@@ -146,7 +151,7 @@ class _Expert(Analysis[_State]):
 
     def transfer(self, block: Block, state: _State) -> _State:
         state = state.copy()
-        found: list[tuple[int, str, int, int]] = []
+        found: list[_Need] = []
         for position in range(block.start, block.end):
             instruction = self.scan.code[position]
             unit, traits = instruction.opcode.unit, instruction.traits
@@ -186,7 +191,7 @@ class _Expert(Analysis[_State]):
             return False
         return code[position].traits & (op.RETURNS | op.CALLS) == op.RETURNS
 
-    def _drain(self, state: _State, position: int, found: list[tuple[int, str, int, int]]) -> None:
+    def _drain(self, state: _State, position: int, found: list[_Need]) -> None:
         """The caller may be in expert mode too, and takes nothing to be pending. LLVM 22 leaves sources."""
         unwritten = 0
         for ages in state.results:
@@ -194,8 +199,13 @@ class _Expert(Analysis[_State]):
                 unwritten |= (registers | registers >> _SOURCE_SHIFT) & r.VECTORS
         for field, registers in ("va_vdst", unwritten), ("vm_vsrc", state.held if self.strict else 0):
             if registers != 0:
-                found.append((position, field, 0, registers))
-                self._alu_wait(state, {field: 0})
+                self._demand(state, (position, field, 0, registers), found)
+
+    def _demand(self, state: _State, need: _Need, found: list[_Need]) -> None:
+        position, field, count, _ = need
+        if self.scan.policy.applies(_rule(self.scan.code[position], field), position, "missing-alu-wait"):
+            found.append(need)
+            self._alu_wait(state, {field: count})
 
     def _issue_valu(self, state: _State, position: int, instruction: Instruction) -> None:
         name, tags = instruction.opcode.name, self.scan.profiles[position].tags
@@ -215,9 +225,7 @@ class _Expert(Analysis[_State]):
             registers |= (instruction.reads & r.VECTORS) << _SOURCE_SHIFT
         state.issue_valu(kind, registers)
 
-    def _memory(
-        self, state: _State, position: int, instruction: Instruction, found: list[tuple[int, str, int, int]]
-    ) -> None:
+    def _memory(self, state: _State, position: int, instruction: Instruction, found: list[_Need]) -> None:
         reads, loads = instruction.reads & r.VECTORS, instruction.loads & r.VECTORS
         used = reads | loads | loads << _SOURCE_SHIFT
         count, registers = _NO_WAIT, 0
@@ -228,8 +236,8 @@ class _Expert(Analysis[_State]):
                     count, registers = 0 if cautious else age, ages[age] & used
                     break
         if registers != 0:
-            found.append((position, "va_vdst", count, (registers | registers >> _SOURCE_SHIFT) & r.VECTORS))
-            self._alu_wait(state, {"va_vdst": count})
+            registers = (registers | registers >> _SOURCE_SHIFT) & r.VECTORS
+            self._demand(state, (position, "va_vdst", count, registers), found)
         self._overwrite(state, position, loads, found)
 
         unit, event = instruction.opcode.unit, instruction.event
@@ -240,14 +248,11 @@ class _Expert(Analysis[_State]):
                 counters |= 1 << self.decoder.counters.counter_of[queue]
             state.issue_memory(_LDS if unit == op.DS else _BUFFER if buffer else _FLAT, counters, reads)
 
-    def _overwrite(
-        self, state: _State, position: int, written: int, found: list[tuple[int, str, int, int]]
-    ) -> None:
+    def _overwrite(self, state: _State, position: int, written: int, found: list[_Need]) -> None:
         if state.held != 0 and state.held & written != 0:
             count = min([key[2] for key, held in state.sources.items() if held & written])
             count = 0 if state.is_mixed(~_VALU_CLASSES) else count
-            found.append((position, "vm_vsrc", count, state.held & written))
-            self._alu_wait(state, {"vm_vsrc": count})
+            self._demand(state, (position, "vm_vsrc", count, state.held & written), found)
 
     def _alu_wait(self, state: _State, fields: dict[str, int]) -> None:
         results, sources = fields.get("va_vdst", _NO_WAIT), fields.get("vm_vsrc", _NO_WAIT)
@@ -309,6 +314,10 @@ def _members_before(code: list[Instruction], block: Block, position: int) -> int
     return members if code[at].traits & op.CLAUSE and members <= code[at].value & CLAUSE_LENGTH else 0
 
 
+def _rule(consumer: Instruction, field: str) -> str:
+    return _AT_RETURN if consumer.opcode.unit in (op.SALU, op.PSEUDO) else _RULES[field]
+
+
 def _explain(scan: Scan, block: Block, position: int, field: str, registers: int) -> Reason:
     code = scan.code
     units = (op.VALU,) if field == "va_vdst" else (op.VMEM, op.DS)
@@ -319,11 +328,12 @@ def _explain(scan: Scan, block: Block, position: int, field: str, registers: int
 
     producer = last_before(block, position, produces)
     name, register = code[position].opcode.name, register_name(scan.function, position, registers)
-    if code[position].opcode.unit == op.SALU:
+    rule = _rule(code[position], field)
+    if rule == _AT_RETURN:
         message = f"in expert scheduling mode, the function returns while {register} may still be in use"
-        return Reason("expert-work-then-return", producer, message, f"{register} is used here")
+        return Reason(rule, producer, message, f"{register} is used here")
     if field == "va_vdst":
         message = f"in expert scheduling mode, {name} uses {register} while a VALU may not be done with it"
-        return Reason("expert-valu-then-memory", producer, message, f"the VALU uses {register} here")
+        return Reason(rule, producer, message, f"the VALU uses {register} here")
     message = f"in expert scheduling mode, {name} writes {register} before a memory instruction has read it"
-    return Reason("expert-memory-then-write", producer, message, f"{register} is a source here")
+    return Reason(rule, producer, message, f"{register} is a source here")

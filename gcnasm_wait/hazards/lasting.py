@@ -47,7 +47,7 @@ class _Lasting(Analysis[_State]):
                 ended = len(self.ends) > 0 and self.ends.get(position, 0) & bit != 0
                 if profile.meets & bit and not ended:
                     registers = (followed if rule.via else produced) & rule.then.role.pick(code[position])
-                    if registers != 0:
+                    if registers != 0 and self.scan.policy.applies(rule.name, position, rule.code):
                         found.append((position, registers))
                         ended = True
                 if ended or profile.ends & bit:

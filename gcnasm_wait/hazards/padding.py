@@ -24,9 +24,11 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     # No consumer can need both kinds, and neither is ever a tick that the other kind's rules lack.
     sites: tuple[dict[int, list[Suspect]], ...] = ({}, {})
     for suspect in suspects(scan, scan.book.padded):
-        exempt = scan.code[suspect.position].traits & op.EXEMPT_FROM_HAZARDS
-        if not exempt and search(scan, suspect, unedited) is not None:
-            sites[suspect.entry.rule.cure.kind].setdefault(suspect.position, []).append(suspect)
+        rule, position = suspect.entry.rule, suspect.position
+        if search(scan, suspect, unedited) is not None and scan.policy.applies(
+            rule.name, position, rule.code
+        ):
+            sites[rule.cure.kind].setdefault(position, []).append(suspect)
 
     function = scan.function
     hazards: list[Hazard] = []

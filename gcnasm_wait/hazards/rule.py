@@ -79,6 +79,7 @@ class Rule:
         self.source = source
         self.on = on
         self.cure = cure
+        self.code = "missing-alu-wait" if cure.kind in (ALU_WAIT, OWN_FIELD) else "hazard"
         self.clock = "valu" if cure is V_NOP else clock
         self.ended_by = ended_by
         self.ended_by_two = ended_by_two

@@ -9,7 +9,7 @@ from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.hazards import shapes, tags
+from gcnasm_wait.hazards import names, shapes, tags
 from gcnasm_wait.hazards.rule import FOREVER, V_NOPS, WAIT_STATES, Rule
 from gcnasm_wait.hazards.tags import Pattern
 from gcnasm_wait.instruction import Instruction
@@ -106,18 +106,20 @@ class Profile:
 
 
 class Rulebook:
-    def __init__(self, target: Target, wave64: bool, strict: bool) -> None:
+    def __init__(self, target: Target, wave64: bool, strict: bool, chosen: int) -> None:
         self.target = target
         self.strict = strict
+        self.ignored = names.named_by(chosen, names.IGNORED)
+        self.selected = names.named_by(chosen, names.SELECTED)
         self.longest_nop = next(n for families, n in _LONGEST_NOP if target.among(families))
         self._depctr = Depctr(target)
         self._among: dict[str, bool] = {}
         present = {"": True, "wave64": wave64, "xnack": target.replays}
-        rules = [
-            rule
-            for rule in _tables(target)
-            if (strict or not rule.strict) and present[rule.needs] and self.has(rule.families)
-        ]
+        rules = [rule for rule in _tables(target) if present[rule.needs] and self.has(rule.families)]
+        # Selecting a rule that is on anyway does not bring in its stricter form.
+        added = self.selected - {rule.name for rule in rules if not rule.strict}
+        rules = [rule for rule in rules if strict or not rule.strict or rule.name in added]
+        rules = [rule for rule in rules if rule.name not in self.ignored]
         self.entries = [Entry(rule, number) for number, rule in enumerate(rules)]
         self.lasting = [entry for entry in self.entries if entry.rule.reach == FOREVER]
 
@@ -199,12 +201,13 @@ def _tables(target: Target) -> list[Rule]:
     return [*gcn_rules.RULES, *memory_rules.RULES]
 
 
-_BOOKS: Final[dict[tuple[str, bool | None, bool, bool], Rulebook]] = {}
+_BOOKS: Final[dict[tuple[str, bool | None, bool, bool, int], Rulebook]] = {}
 
 
-def rulebook(target: Target, wave64: bool, strict: bool) -> Rulebook:
-    key = (target.processor, target.xnack, wave64, strict)
+def rulebook(target: Target, wave64: bool, strict: bool, chosen: int = 0) -> Rulebook:
+    """`chosen` is a `names.choice`."""
+    key = (target.processor, target.xnack, wave64, strict, chosen)
     book = _BOOKS.get(key)
     if book is None:
-        book = _BOOKS[key] = Rulebook(target, wave64, strict)
+        book = _BOOKS[key] = Rulebook(target, wave64, strict, chosen)
     return book

@@ -6,7 +6,8 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import Block, Function
-from gcnasm_wait.hazards.rulebook import Profile, Rulebook
+from gcnasm_wait.hazards.policy import Policy
+from gcnasm_wait.hazards.rulebook import Profile
 from gcnasm_wait.hazards.tags import VARYING_TRAITS
 from gcnasm_wait.instruction import Instruction
 
@@ -26,15 +27,17 @@ class Scan:
         "function",
         "longest_nop",
         "meets",
+        "policy",
         "produces",
         "profiles",
         "reach",
         "starts",
     )
 
-    def __init__(self, function: Function, book: Rulebook) -> None:
-        self.function = function
-        self.book = book
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        function = self.function = policy.function
+        book = self.book = policy.book
         self.code = function.code
         if function.traits & _INDEXING and not book.strict:
             self.code = [_as_named(instruction) for instruction in function.code]

@@ -121,7 +121,8 @@ class _Pending(_Union):
                     if unit == op.SALU and vector != 0:
                         vector = _after_scalar_read(vector, reads, exposed)
                     reads &= exposed
-                if reads != 0 and (scalar & reads != 0 or vector & reads != 0):
+                late = reads != 0 and (scalar & reads != 0 or vector & reads != 0)
+                if late and self.scan.policy.applies(_rule(masks_only), position, "missing-alu-wait"):
                     found.append((position, scalar & reads, vector & reads))
                     fields = _fields(scalar & reads, vector & reads)
                     scalar, vector = _scalar_left(scalar, fields), _vector_left(vector, fields)
@@ -205,5 +206,8 @@ def _explain(scan: Scan, block: Block, position: int, scalar: int, vector: int, 
     write = f"{'a SALU' if scalar else 'a VALU'} write of {register if 'leaves' in use else 'it'}"
     earlier = "read it as a lane mask" if masks_only else "may have read its pair"
     message = f"{code[position].opcode.name} {use} {write} may be unfinished, and a VALU {earlier} before"
-    rule = "mask-write-then-read" if masks_only else "sgpr-write-then-read"
-    return Reason(rule, producer, message, f"{register} is written here")
+    return Reason(_rule(masks_only), producer, message, f"{register} is written here")
+
+
+def _rule(masks_only: bool) -> str:
+    return "mask-write-then-read" if masks_only else "sgpr-write-then-read"

@@ -1,7 +1,5 @@
 """The searches, in the order in which their cures must be applied."""
 
-from typing import Final
-
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Function
@@ -12,38 +10,55 @@ from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.lasting import cure_lasting
 from gcnasm_wait.hazards.padding import missing_nops
 from gcnasm_wait.hazards.patterns import search
-from gcnasm_wait.hazards.rulebook import Rulebook, rulebook
+from gcnasm_wait.hazards.policy import Policy
 from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.hazards.search import Made
 from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
 from gcnasm_wait.hazards.suspects import suspects
 from gcnasm_wait.hazards.vccz import stale_vccz
 
-_EXEMPT: Final = {"hazard": op.EXEMPT_FROM_HAZARDS, "missing-alu-wait": op.EXEMPT_FROM_ALU_WAITS}
-
 
 def all_missing(function: Function, strict: bool) -> list[Hazard]:
-    return missing_waits(function, strict) + missing_padding(function, strict)
+    return _all(Policy(function, strict))
+
+
+def every_hazard(function: Function) -> list[Hazard]:
+    """Under every rule, whatever comments and settings say."""
+    return _all(Policy(function, True, False))
+
+
+def silenced(function: Function, strict: bool) -> set[tuple[int, str]]:
+    """The positions and rules of the hazards that comments silence by name."""
+    policy = Policy(function, strict)
+    _all(policy)
+    return policy.silenced
 
 
 def missing_waits(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a wait, a wait field or a separating instruction."""
-    return _unless_exempt(function, _uncounted(function, strict))
+    return _uncounted(Policy(function, strict))
 
 
 def missing_padding(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a counted `s_nop` or `v_nop`. Every wait is a wait state, so this comes last."""
-    scan = Scan(function, _book(function, strict))
-    return _unless_exempt(function, sorted(missing_nops(scan) + missing_escort_nops(scan), key=_consumer))
+    return _counted(Policy(function, strict))
 
 
-def _uncounted(function: Function, strict: bool) -> list[Hazard]:
-    book = _book(function, strict)
+def _all(policy: Policy) -> list[Hazard]:
+    return _uncounted(policy) + _counted(policy)
+
+
+def _counted(policy: Policy) -> list[Hazard]:
+    scan = Scan(policy)
+    return sorted(missing_nops(scan) + _applying(policy, missing_escort_nops(scan)), key=_consumer)
+
+
+def _uncounted(policy: Policy) -> list[Hazard]:
+    function, book = policy.function, policy.book
     if not book.has(features.LASTING_HAZARDS):
-        return (
-            stale_vccz(function) if function.traits & op.READS_VCCZ and book.has(features.STALE_VCCZ) else []
-        )
-    scan = Scan(function, book)
+        stale = function.traits & op.READS_VCCZ and book.has(features.STALE_VCCZ)
+        return _applying(policy, stale_vccz(function)) if stale else []
+    scan = Scan(policy)
     cures = Cures(scan)
     if book.has(features.ESCORTED_INSTRUCTIONS):
         cure_escort_waits(scan, cures)
@@ -65,12 +80,8 @@ def _uncounted(function: Function, strict: bool) -> list[Hazard]:
     return cures.hazards()
 
 
-def _unless_exempt(function: Function, hazards: list[Hazard]) -> list[Hazard]:
-    return [hazard for hazard in hazards if not function.code[hazard.consumer].traits & _EXEMPT[hazard.code]]
-
-
-def _book(function: Function, strict: bool) -> Rulebook:
-    return rulebook(function.decoder.target, function.decoder.wave64, strict)
+def _applying(policy: Policy, hazards: list[Hazard]) -> list[Hazard]:
+    return [hazard for hazard in hazards if policy.applies(hazard.rule, hazard.consumer, hazard.code)]
 
 
 def _consumer(hazard: Hazard) -> int:
