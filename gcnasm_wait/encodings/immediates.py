@@ -41,32 +41,46 @@ LONGEST_DELAY_SKIP: Final = len(_DELAY_SKIPS) - 1
 
 HWREG_MODE: Final = 1
 HWREG_SCHED_MODE: Final = 26
-_HWREGS: Final = {
-    "MODE": HWREG_MODE,
-    "STATUS": 2,
-    "TRAPSTS": 3,
-    "HW_ID": 4,
-    "STATE_PRIV": 4,
-    "GPR_ALLOC": 5,
-    "LDS_ALLOC": 6,
-    "IB_STS": 7,
-    "SH_MEM_BASES": 15,
-    "TBA_LO": 16,
-    "TBA_HI": 17,
-    "TMA_LO": 18,
-    "TMA_HI": 19,
-    "EXCP_FLAG_PRIV": 17,
-    "EXCP_FLAG_USER": 18,
-    "TRAP_CTRL": 19,
-    "XCC_ID": 20,
-    "FLAT_SCR_LO": 20,
-    "FLAT_SCR_HI": 21,
-    "SCRATCH_BASE_LO": 20,
-    "SCRATCH_BASE_HI": 21,
-    "SCHED_MODE": HWREG_SCHED_MODE,
+# By number, the names after `HW_REG_` or `HW_REG_WAVE_`.
+_HWREG_NAMES: Final = {
+    1: "MODE",
+    2: "STATUS",
+    3: "TRAPSTS",
+    4: "HW_ID STATE_PRIV",
+    5: "GPR_ALLOC",
+    6: "LDS_ALLOC",
+    7: "IB_STS",
+    10: "PERF_SNAPSHOT_DATA",
+    11: "PERF_SNAPSHOT_PC_LO",
+    12: "PERF_SNAPSHOT_PC_HI",
+    15: "SH_MEM_BASES PERF_SNAPSHOT_DATA1",
+    16: "TBA_LO PERF_SNAPSHOT_DATA2",
+    17: "TBA_HI EXCP_FLAG_PRIV",
+    18: "TMA_LO EXCP_FLAG_USER",
+    19: "TMA_HI TRAP_CTRL",
+    20: "XCC_ID FLAT_SCR_LO SCRATCH_BASE_LO",
+    21: "SQ_PERF_SNAPSHOT_DATA FLAT_SCR_HI SCRATCH_BASE_HI",
+    22: "SQ_PERF_SNAPSHOT_DATA1 XNACK_MASK",
+    23: "SQ_PERF_SNAPSHOT_PC_LO HW_ID1",
+    24: "SQ_PERF_SNAPSHOT_PC_HI HW_ID2",
+    25: "POPS_PACKER",
+    26: "SCHED_MODE",
+    28: "IB_STS2",
+    29: "SHADER_CYCLES SHADER_CYCLES_LO",
+    30: "SHADER_CYCLES_HI",
+    31: "DVGPR_ALLOC_LO",
+    32: "DVGPR_ALLOC_HI",
+    33: "XNACK_STATE_PRIV",
 }
-#: Stands for any register that no rule names.
-_OTHER_HWREG: Final = 63
+_HWREGS: Final = {name: number for number, names in _HWREG_NAMES.items() for name in names.split()}
+#: The names that have another number in some families.
+_MOVED_HWREGS: Final = {
+    "HW_ID": ("gfx10.1-", 23),
+    "PERF_SNAPSHOT_PC_LO": ("gfx11 gfx11.5", 18),
+    "PERF_SNAPSHOT_PC_HI": ("gfx11 gfx11.5", 19),
+    "PERF_SNAPSHOT_DATA": ("gfx11 gfx11.5", 27),
+    "XNACK_MASK": ("gfx12.5", 34),
+}
 
 MESSAGE_GS_DONE: Final = 3
 MESSAGE_DEALLOC_VGPRS: Final = 3  # the same number, from gfx11
@@ -178,25 +192,34 @@ def delay_text(value: int, skip: int | None) -> str:
     return " | ".join(f"{name}({names[number]})" for name, number, names in fields if number) or "0"
 
 
-def parse_hwreg(text: str, evaluate: Evaluate) -> int:
+def parse_hwreg(text: str, evaluate: Evaluate, target: Target | None = None) -> int:
     """The encoded operand: register in bits 5:0, first bit in 10:6, width less one in 15:11."""
     if text.startswith("{"):
-        given = dict(re.findall(r"(\w+)\s*:\s*([^,}]+)", text))
-        arguments = [given.get("id", ""), given.get("offset", "0"), given.get("size", "32")]
+        pairs = [each.partition(":") for each in _arguments(text[1:].partition("}")[0])]
+        given = {name.strip(): value.strip() for name, _, value in pairs}
+        arguments = [given.get("id", "0"), given.get("offset", "0"), given.get("size", "32")]
     elif named := split_fields(text):
-        arguments = [*named[0][1].split(","), "0", "32"][:3]
+        arguments = [*_arguments(named[0][1]), "0", "32"][:3]
     else:
         return evaluate(text) & 0xFFFF
-    name = arguments[0].strip()
-    if name.startswith("HW_REG_"):
-        number = _HWREGS.get(name.removeprefix("HW_REG_").removeprefix("WAVE_"), _OTHER_HWREG)
+    name = arguments[0].removeprefix("HW_REG_").removeprefix("WAVE_")
+    if arguments[0].startswith("HW_REG_") and name in _HWREGS:
+        families, moved = _MOVED_HWREGS.get(name, ("", 0))
+        number = moved if target is not None and target.among(families) else _HWREGS[name]
     else:
-        number = evaluate(name)
-    return (
-        number & 63
-        | (evaluate(arguments[1].strip()) & 31) << 6
-        | (evaluate(arguments[2].strip()) - 1 & 31) << 11
-    )
+        number = evaluate(arguments[0])
+    return number & 63 | (evaluate(arguments[1]) & 31) << 6 | (evaluate(arguments[2]) - 1 & 31) << 11
+
+
+def _arguments(text: str) -> list[str]:
+    """Split at the commas outside parentheses."""
+    arguments: list[str] = []
+    for piece in text.split(","):
+        if arguments and arguments[-1].count("(") > arguments[-1].count(")"):
+            arguments[-1] += "," + piece
+        else:
+            arguments.append(piece)
+    return [argument.strip() for argument in arguments]
 
 
 def hwreg_bits(value: int) -> int:

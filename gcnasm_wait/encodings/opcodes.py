@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Final
 
-from gcnasm_wait.encodings.registers import EXEC, FLAT_SCRATCH, M0, SCC, VCC
+from gcnasm_wait.encodings.registers import EXEC, FLAT_SCRATCH, M0, SCC, VCC, span
 from gcnasm_wait.encodings.targets import Target
 
 # Units.
@@ -71,6 +71,9 @@ EXEMPT: Final = 1 << 32  # from a comment: needs no counter wait
 EXEMPT_FROM_HAZARDS: Final = 1 << 33  # likewise
 EXEMPT_FROM_ALU_WAITS: Final = 1 << 35  # likewise
 REMOVED: Final = 1 << 34  # a wait that `--rebuild` has taken out
+TRAP: Final = 1 << 36
+NEEDS_FOLLOWER: Final = 1 << 37  # only certain instructions may come directly after it
+MAY_MISBEHAVE: Final = 1 << 38  # some processor has an erratum about it
 #: From this bit up, traits single out hazard rules by name. See `hazards.names`.
 FIRST_RULE_TRAIT: Final = 48
 #: Instructions that do no work, so that a wait ahead of them counts as directly before the next.
@@ -186,6 +189,10 @@ _TRAITS: Final = (
     (r"s_(setprio|setreg_imm32_b32|set_vgpr_msb|inst_prefetch|set_inst_prefetch_distance)", PROLOGUE),
     (r"v_interp_p(10|2)(_rtz)?_f(32|16_f32)", WAITS_FOR_EXPORTS),
     (r"s_cbranch_vcc.*", READS_VCCZ),
+    (r"s_trap", TRAP),
+    (r"v_perm_pk16_.*", NEEDS_FOLLOWER),
+    (r"v_(lsh[lr]rev_b|ashrrev_i)64|v_pk_(add|mul|fma)_f32|v_dual_\w+_f64", MAY_MISBEHAVE),
+    (r"s_(buffer_|scratch_)?(store|atomic)_.*", MAY_MISBEHAVE),
     (r".*(barrier|atomic|_inv|_wb|sendmsg|_gws_|ordered_count|_gs_reg_|_monitor).*|s_dcache_.*", ORDERS),
     (r"s_(mem(real)?time|get_shader_cycles_u64|trap|sethalt|sleep.*|wakeup|ttracedata.*|rfe.*)", ORDERS),
     (r"ds_(?!read|load|write|store_|swizzle|b?permute|nop|param|direct|bvh).*|ds_write_src2.*", ORDERS),
@@ -261,6 +268,11 @@ def classify(name: str, target: Target, wave64: bool) -> Opcode:
         if opcode.traits & WAITS_FOR_EXPORTS:
             opcode.traits ^= WAITS_FOR_EXPORTS | TIED
     return opcode
+
+
+def read_by_trap(number: int, target: Target) -> int:
+    """Before gfx9, HSA's handler for `s_trap 2` takes the queue's address from s[0:1]."""
+    return span(0, 2) if number == 2 and target.among("gfx6-gfx8") else 0
 
 
 def matches(pattern: str, name: str) -> bool:

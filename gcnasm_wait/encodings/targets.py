@@ -91,6 +91,11 @@ class Target:
         return self.tags[0]
 
     @property
+    def llvm_name(self) -> str:
+        """The `-mcpu` for LLVM's assembler and disassembler. A strict variant has its base's encodings."""
+        return self.processor.removesuffix("-strict")
+
+    @property
     def replays(self) -> bool:
         """Whether a memory access may be replayed after a page fault."""
         return "xnack" in self.tags and self.xnack is not False
@@ -101,7 +106,8 @@ class Target:
         if self.processor.endswith("-generic"):
             numbers = [*map(int, self.processor[3:].split("-")[:-1]), 0]
             return numbers[0], numbers[1], 0
-        return int(self.processor[3:-2]), int(self.processor[-2], 16), int(self.processor[-1], 16)
+        name = self.llvm_name
+        return int(name[3:-2]), int(name[-2], 16), int(name[-1], 16)
 
     def among(self, families: str) -> bool:
         """Whether it is in a list such as `gfx6-gfx8 gfx10.1 gfx12-`, where a range may be open."""
