@@ -5,10 +5,14 @@ may have only k younger operations of its class behind it, so `count(k)` is the 
 proves it finished. Issue prepends, a wait truncates, and paths join by OR. A queue that finishes in
 any order keeps everything at age 0, where only a wait for zero reaches it.
 
+An operation with as many younger ones as its counter can count has *overflown*. It is taken to have
+finished, unless `trusts_full` is off: then all such operations share one last age, which the weakest
+count that can be written retires.
+
 Every step distributes over the join, so the state at a point is exactly the union over all paths to
 it. The one approximation is that every path is taken to be possible. (Two xcnt steps do not
 distribute, but every branch drains xcnt, so no two paths that hold anything ever join.) With the waits
-fixed, bits are only added and a queue is no longer than its counter's largest value, so loops converge.
+fixed, bits are only added and a counter's largest value bounds the ages, so loops converge.
 """
 
 from typing import Final
@@ -75,7 +79,7 @@ class Brackets:
 
     __slots__ = (
         *("code", "counted_marks", "counters", "held", "late"),
-        *("queues", "rivals", "steps", "unions", "used", "_nothing"),
+        *("queues", "rivals", "steps", "trusts_full", "unions", "used", "_nothing"),
     )
 
     def __init__(self, function: Function) -> None:
@@ -97,11 +101,13 @@ class Brackets:
             self.steps |= op.ENDS_REPLAY
         self.code = function.code
         self.rivals: dict[int, int] = {}
+        #: Whether a full counter retires its oldest operation. No wait is taken out on that ground.
+        self.trusts_full = not function.decoder.assumed.strict and not function.traits & op.REMOVED
         #: The counts of marks that some wait tells from the next.
         self.counted_marks = r.UNMARKED
         if function.traits & op.ASYNC_WAIT:
             largest = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
-            self.counted_marks = r.span(r.MARK_BASE, largest + 1)
+            self.counted_marks = r.span(r.MARK_BASE, (largest + 1) * r.STAGE_COUNT)
 
     def save(self) -> State:
         used, queues, unions = self.used, self.queues, self.unions
@@ -223,6 +229,7 @@ class Brackets:
                 self._recount(queue)
             return need
         counter = self.counters.counter_of[queue]
+        age = min(age, self.counters.largest[counter] - 1)
         self.retire(counter, age)
         if need is None:
             return q.SINGLE_WAITS[counter][age]
@@ -294,11 +301,9 @@ class Brackets:
         elif traits & op.CALLS:
             self._call()
         elif traits & op.ASYNC_MARK:
-            self._mark()
+            self._mark(instruction.stages)
         elif traits & op.ASYNC_WAIT:
-            self._tag(
-                r.span(r.MARK_BASE + instruction.value + 1, r.MARK_COUNT - instruction.value - 1), r.DUE
-            )
+            self._tag(r.marks_of(instruction.stages, instruction.value + 1), r.DUE)
         elif traits & op.BARRIER_WAIT:
             delivered = r.late_scc(instruction.value) & ~r.UNNAMED_BARRIER_SCC
             self.queues[q.SCALAR] = tuple([entry & ~delivered for entry in self.queues[q.SCALAR]])
@@ -333,10 +338,10 @@ class Brackets:
             queues[queue] = (entries[0] | entry,) if entries else alone
             return
         depth = counters.depth[queue]
-        queues[queue] = _prepend(alone, entries, depth)
+        queues[queue] = _prepend(alone, entries, depth, self.trusts_full)
         for other in self.used.same_class[queue]:
             if queues[other]:
-                queues[other] = _prepend(_UNRELATED, queues[other], depth)
+                queues[other] = _prepend(_UNRELATED, queues[other], depth, self.trusts_full)
 
     def _mix_with_flat(self, queue: int, entry: int) -> int:
         """While a flat is pending, all on its counter finishes in any order. Returns the entry to add."""
@@ -358,20 +363,21 @@ class Brackets:
         for queue in _SURVIVING_CALLS:
             self._fill(queue, r.OUTSTANDING)
 
-    def _mark(self) -> None:
-        """Count one more mark after each copy, up to the most that any wait asks about."""
+    def _mark(self, stages: int) -> None:
+        """Count one more mark after each copy of some stages, up to the most that any wait asks about."""
+        moving = self.counted_marks & r.marks_of(stages, 0)
         for queue in self.used.results:
-            present = self.unions[queue] & self.counted_marks
+            present = self.unions[queue] & moving
             if present:
                 entries: list[int] = []
                 last = marked = 0  # the copies of one group have equal entries
                 for entry in self.queues[queue]:
-                    if entry >= r.UNMARKED and entry != last:
+                    if entry != last and entry & present:
                         counted = entry & present
-                        last, marked = entry, (entry ^ counted) | (counted + counted)
+                        last, marked = entry, (entry ^ counted) | counted << r.STAGE_COUNT
                     entries.append(marked if entry == last else entry)
                 self.queues[queue] = tuple(entries)
-                self._cover(queue, present + present)
+                self._cover(queue, present << r.STAGE_COUNT)
 
     def _tag(self, having: int, tag: int) -> None:
         for queue in self.used.results:
@@ -401,8 +407,11 @@ def youngest(entries: Queue, registers: int) -> int:
     return -1
 
 
-def _prepend(alone: Queue, entries: Queue, depth: int) -> Queue:
-    return alone + (entries if len(entries) < depth else entries[: depth - 1])
+def _prepend(alone: Queue, entries: Queue, depth: int, trusts_full: bool) -> Queue:
+    if len(entries) < depth:
+        return alone + entries
+    younger = alone + entries[: depth - 1]
+    return younger if trusts_full else (*younger, entries[depth - 1] | entries[-1])
 
 
 def union_of(old: Queue, new: Queue) -> Queue:

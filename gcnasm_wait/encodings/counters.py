@@ -149,6 +149,7 @@ class Counters:
         self.counter_of = [next((c for c in row[1] if self.largest[c]), row[1][0]) for row in _QUEUES]
         self.ordered = [row[2] is not None for row in _QUEUES]
         #: A full counter holds back issue, so an operation with this many younger ones has finished.
+        #: That is in doubt: AMD cured wrong results by waiting all the same (ROCm/aiter pull 3633).
         self.depth = [self.largest[counter] for counter in self.counter_of]
         self.queues_of = [
             [queue for queue in range(QUEUE_COUNT) if self.counter_of[queue] == counter]

@@ -69,6 +69,17 @@ USING_M0: Final = ("copy", "ordered gds")
 #: The kinds that cannot be written without operands.
 ADDRESSED: Final = (*COPIES, "store", "atomic", "export")
 
+# Each stage of copies has its own sequence of async marks. The first row that matches gives a copy's
+# bit in a mask of stages. Source: AMDGPUAsyncStages.h in LLVM.
+TENSOR_STAGE: Final = 1 << 0
+_STAGES: Final = (
+    ("tensor_", TENSOR_STAGE),
+    ("global_load_async", 1 << 1),
+    ("cluster_load_async", 1 << 2),
+    ("global_store_async", 1 << 3),
+    ("", 1 << 5),
+)
+
 LOADS_CORRUPT_VCCZ: Final = "gfx6 gfx7"
 
 # On gfx11.5 these may be accelerated as point samples, and then return as plain loads do.
@@ -94,7 +105,7 @@ class Event:
 
     __slots__ = (
         *("_entries", "follows", "hold_queue", "hold_tag", "holds", "kind"),
-        *("overwrites_data", "perhaps", "queues", "returns", "tag", "touches"),
+        *("overwrites_data", "perhaps", "queues", "returns", "stage", "tag", "touches"),
     )
 
     def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
@@ -113,6 +124,8 @@ class Event:
         self.holds = NOTHING
         self.hold_queue = -1
         self.hold_tag = r.OUTSTANDING
+        #: For a copy, its bit in a mask of stages.
+        self.stage = 0
         #: Pseudo-registers that must not be pending when it is issued.
         self.touches = 0
         #: Results and their entries, by the last register: sets of one width hash too much alike.
@@ -170,6 +183,9 @@ class Events:
             event.hold(VECTOR_SOURCES, queue, r.RETURN | r.BARRIER)
         else:
             event = self._other(kind)
+        if event.kind in COPIES:
+            event.stage = next(stage for prefix, stage in _STAGES if name.startswith(prefix))
+            event.tag |= event.stage << r.MARK_BASE | r.LDS_DATA | r.HANDOVER
         if any(self.counters.counter_of[queue] == q.LOAD for queue in event.queues) and "cache" not in kind:
             event.tag |= r.VECTOR_MEMORY
         for queue in (*event.queues, *event.perhaps, event.hold_queue):
@@ -199,13 +215,11 @@ class Events:
                 event.perhaps = (q.PERHAPS_MEMORY, q.PERHAPS_LDS)
         elif not among("gfx12-") and queue != q.POINT_SAMPLER:
             event.follows = queue
-        if kind == "copy":
-            event.tag |= r.UNMARKED | r.LDS_DATA
-        elif modifiers & TO_LDS:
+        if kind != "copy" and modifiers & TO_LDS:
             event.touches = self._after_copies()
         if among("gfx6") and kind in ("store", "atomic"):
             event.hold(DATA, q.STORE_DATA, r.RETURN | r.BARRIER)
-        if self.counters.largest[q.X]:
+        if self.counters.largest[q.X] and self.target.replays:
             event.hold(ALL_SOURCES, q.VECTOR_REPLAY, r.LOADING if loading else r.STORING)
         return event
 
@@ -233,7 +247,7 @@ class Events:
         event.overwrites_data = kind == "scalar atomic"
         if self.target.among(LOADS_CORRUPT_VCCZ):
             event.tag |= r.VCCZ
-        if self.counters.largest[q.X]:
+        if self.counters.largest[q.X] and self.target.replays:
             event.hold(ALL_SOURCES, q.SCALAR_REPLAY, 0)
         return event
 
@@ -243,7 +257,7 @@ class Events:
             event = Event(
                 kind, (q.TENSORS if kind == "tensor" else q.ASYNC_STORES if apart else q.ASYNC_LOADS,)
             )
-            event.tag = r.OUTSTANDING | r.UNMARKED | r.LDS_DATA
+            event.tag = r.OUTSTANDING
             event.perhaps = (q.PERHAPS_MEMORY,)
         elif kind in ("cache load", "cache store"):
             event = Event(kind, (q.PLAIN if kind == "cache load" else q.STORES,))

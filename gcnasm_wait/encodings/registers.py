@@ -63,21 +63,26 @@ STORING: Final = span(147, 1)
 #: Under `--rebuild`: left on what a removed wait had retired, and on the copies among that.
 FORMERLY_RETIRED: Final = span(148, 1)
 COPY_FORMERLY_RETIRED: Final = span(149, 1)
-CONDITIONS: Final = span(137, 13)
+#: Left by a copy to or from LDS, and touched by a barrier that hands its data over to other waves.
+HANDOVER: Final = span(150, 1)
+CONDITIONS: Final = span(137, 14)
 
 _LATE_SCC_BASE: Final = 152
 #: SCC as written by `s_barrier_signal_isfirst`: one for each barrier from -4 to 2, and one for the rest.
 LATE_SCC: Final = span(_LATE_SCC_BASE, 8)
 UNNAMED_BARRIER_SCC: Final = span(_LATE_SCC_BASE + 7, 1)
 
-#: A copy into LDS holds bit `MARK_BASE + n` once n async marks have followed it.
+#: A copy of stage s holds bit `MARK_BASE + n * STAGE_COUNT + s` once n marks of its stage have followed it.
 MARK_BASE: Final = VGPR_BASE + VECTOR_COUNT
 MARK_COUNT: Final = 256
-UNMARKED: Final = span(MARK_BASE, 1)
-MARKS: Final = span(MARK_BASE, MARK_COUNT)
+#: The stages above these have no operations.
+STAGE_COUNT: Final = 6
+UNMARKED: Final = span(MARK_BASE, STAGE_COUNT)
+MARKS: Final = span(MARK_BASE, MARK_COUNT * STAGE_COUNT)
+_MARKS_OF_FIRST_STAGE: Final = MARKS // span(0, STAGE_COUNT)
 
 #: Where a 16-bit load leaves just one half of a VGPR pending: add these to the VGPR's number.
-LOW_HALF_SHIFT: Final = VECTOR_COUNT + MARK_COUNT
+LOW_HALF_SHIFT: Final = VECTOR_COUNT + MARK_COUNT * STAGE_COUNT
 HIGH_HALF_SHIFT: Final = LOW_HALF_SHIFT + VECTOR_COUNT
 
 #: Prefix: first bit and number of registers.
@@ -107,6 +112,12 @@ NAMED: Final = {
 def either(first: int, second: int) -> int:
     """The union. Unlike `|`, it makes no copy of one set where the other is empty."""
     return first | second if first and second else first or second
+
+
+def marks_of(stages: int, fewest: int) -> int:
+    """What the copies of a mask of stages hold once at least so many marks have followed them."""
+    first = MARK_BASE + fewest * STAGE_COUNT
+    return (_MARKS_OF_FIRST_STAGE >> first << first) * (stages & span(0, STAGE_COUNT))
 
 
 def late_scc(barrier: int) -> int:

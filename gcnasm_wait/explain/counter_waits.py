@@ -11,11 +11,11 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.explain.producers import Producers
-from gcnasm_wait.explain.trials import Conflict, Trials
-from gcnasm_wait.explain.variants import variant, with_counts
 from gcnasm_wait.function import Function
 from gcnasm_wait.origins import Origins
 from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.planning.trials import Conflict, Trials
+from gcnasm_wait.planning.variants import variant, with_counts
 from gcnasm_wait.repair import rebuild
 
 _PATIENCE: Final = 48
@@ -25,6 +25,7 @@ _CONDITIONS: Final = (
     (r.ENTRY, "entry", "is the first work of a function that must drain on entry"),
     (r.RETURN, "return", "returns to callers that rely on a drain"),
     (r.LDS_DATA, "LDS copy", "accesses LDS that a copy may write"),
+    (r.HANDOVER, "LDS copy", "hands copied LDS data over to other waves"),
     (r.GDS_ORDER, "GDS order", "must follow the earlier GDS operations"),
     (r.VCCZ, "vccz", "uses vccz, which a scalar load can corrupt"),
     (r.CONDITIONS, "order", "must follow the memory operation"),
@@ -38,6 +39,7 @@ _IDLE: Final = Reason("idle wait", "s_wait_idle waits for more than the counters
 _RUN_TIME: Final = Reason("run-time count", "its count depends on a register, so it is not relied on")
 _NO_REGISTER: Final = Reason("fence", "no register ever needs this counter, so it may be a fence")
 _FAR_ORDER: Final = Reason("order", "what it retires may be in flight at an ordering point far from here")
+_FULL: Final = Reason("full counter", "only a full counter makes it spare, and that rule is in doubt")
 _STORE: Final = "it may be a fence, which the text cannot show, since it retires"
 
 
@@ -114,6 +116,7 @@ class CounterWaits:
         if first == deciding.position or self._standing(position) or self._neighbours(position):
             return None
         needed = min(conflict.age for conflict in conflicts if conflict.position == first)
+        needed = min(needed, self.counters.depth[deciding.queue] - 1)
         return (self.function.index(first), needed) if needed > max(count, deciding.age) else None
 
     def _keep(self, field: Field, position: int, counter: int, count: int, producers: dict[int, int]) -> None:
@@ -122,6 +125,8 @@ class CounterWaits:
         field.kept = self._standing(position) + self._neighbours(position)
         if position in self.beside_flat:
             field.kept.append(_FLAT)
+        if self.trials.is_spare_if_full(position, counter):
+            field.kept.append(_FULL)
         if counter in rebuild.ORDERING_COUNTERS and not field.kept and field.weakest is None:
             field.kept.append(_NO_REGISTER)
         if field.kept:

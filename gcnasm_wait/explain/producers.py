@@ -16,6 +16,7 @@ from gcnasm_wait.function import Block, Function
 
 _FROM_OUTSIDE: Final = "what a caller or a called function left in flight"
 _MORE: Final = "more operations, on paths from further back"
+_ANY_NUMBER: Final = 1 << 30
 _STEPS: Final = op.CALLS | op.ENDS_REPLAY
 
 
@@ -58,7 +59,8 @@ class Producers:
         aging = [queue, *counters.same_class[queue]] if counters.ordered[queue] else []
         gathers = queue == q.DISORDERING.get(counter)
         unlisted = _FROM_OUTSIDE if any(entry & r.ENTRY for entry in entries[count:]) else ""
-        work = [(block, end, 0, len(entries))]
+        oldest = counters.depth[queue]  # all that has overflown shares this age
+        work = [(block, end, 0, _ANY_NUMBER if len(entries) > oldest else len(entries))]
         seen: set[tuple[int, int, int]] = set()
         for visits, (block, end, younger, room) in enumerate(work):
             if visits == self.patience:
@@ -75,9 +77,9 @@ class Producers:
                     left = instruction.held if queue >= q.FIRST_HOLDING else instruction.loads
                     is_there = not left or entries[younger] & left
                     if younger >= count and (gathered or (queue in entered and is_there)):
-                        found[at] = min(younger, found.get(at, younger))
+                        found[at] = min(younger, oldest - 1, found.get(at, younger))
                     if any(each in aging for each in entered):
-                        younger, room = younger + 1, room - 1
+                        younger, room = min(younger + 1, oldest), room - (room != _ANY_NUMBER)
                 if instruction.counts and counter in instruction.counts:
                     room = min(room, instruction.counts[counter])
                 if instruction.traits & op.CALLS and counter in q.CALL_COUNTERS:

@@ -34,7 +34,7 @@ class Cause(NamedTuple):
 
 
 def conflicts(brackets: Brackets, instruction: Instruction) -> dict[int, tuple[int, int, int]]:
-    """For each counter that an instruction needs: the queue, the age and the registers that set its count."""
+    """For each counter that an instruction needs: the queue, the count and the registers that set it."""
     found: dict[int, tuple[int, int, int]] = {}
     for queue in brackets.used.all:
         entries = brackets.queues[queue]
@@ -42,8 +42,9 @@ def conflicts(brackets: Brackets, instruction: Instruction) -> dict[int, tuple[i
             blocking = brackets.blocking(instruction, queue)
             age = youngest(entries, blocking)
             counter = brackets.counters.counter_of[queue]
-            if age >= 0 and (counter not in found or age < found[counter][1]):
-                found[counter] = queue, age, entries[age] & blocking
+            count = min(age, brackets.counters.largest[counter] - 1)
+            if age >= 0 and (counter not in found or count < found[counter][1]):
+                found[counter] = queue, count, entries[age] & blocking
     return found
 
 
@@ -75,8 +76,11 @@ def trace(plan: Plan, block: Block, position: int, queue: int, age: int, registe
     wanted = registers | (r.LDS_DATA if registers & r.DUE else 0)
     draining = op.CALLS if counter in q.CALL_COUNTERS else op.ENDS_REPLAY if counter == q.X else 0
 
+    may_have_overflown = age == counters.largest[counter] - 1 and not plan.brackets.trusts_full
+    reach = len(plan.code) + age if may_have_overflown else age
+
     rooms: dict[int, int] = {}
-    work: list[tuple[Block, int, int, int, int]] = [(block, position, age + 1, 0, -1)]
+    work: list[tuple[Block, int, int, int, int]] = [(block, position, reach + 1, 0, -1)]
     for number, (block, end, room, younger, _) in enumerate(work):
         for at in range(end - 1, block.start - 1, -1):
             instruction = plan.code[at]

@@ -16,6 +16,7 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import AT, Block, Edit, Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.pending import Pending
+from gcnasm_wait.planning.trials import Trials, can_overflow
 from gcnasm_wait.repair.harmless import harmless
 from gcnasm_wait.rewrite import Rewriter
 
@@ -55,6 +56,7 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
 def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
     staying = beside_doubtful_flat(function) | in_inline_assembly(function) | _serving_an_exempt(function)
+    staying |= _spare_if_full(function)
     for block in function.blocks:
         if block.entry:
             staying.update(idle_run(code, block.start, 1))
@@ -104,6 +106,20 @@ def beside_doubtful_flat(function: Function) -> set[int]:
     if not function.decoder.assumed.doubtful_flat:
         return set()
     return _where_pending(function, [q.PERHAPS_MEMORY, q.PERHAPS_LDS], r.OUTSTANDING)
+
+
+def _spare_if_full(function: Function) -> set[int]:
+    """A wait that only a full counter makes spare is free if that rule holds, and vital if it does not."""
+    largest = function.decoder.counters.largest
+    if not any(largest[counter] and can_overflow(function, counter) for counter in range(q.COUNTER_COUNT)):
+        return set()
+    trials = Trials(function)
+    return {
+        position
+        for position in trials.ahead
+        for counter in function.code[position].counts or {}
+        if trials.is_spare_if_full(position, counter)
+    }
 
 
 def _serving_an_exempt(function: Function) -> set[int]:
@@ -160,24 +176,26 @@ def _may_access_lds(instruction: Instruction) -> bool:
     )
 
 
-class _AfterUnmarkedCopy(Analysis[bool]):
-    """Whether some path has a copy with no async mark since."""
+class _AfterUnmarkedCopy(Analysis[int]):
+    """The stages that on some path have a copy with no async mark since."""
 
     def __init__(self, function: Function) -> None:
         self.code = function.code
         self.accesses: set[int] = set()
 
-    def initial(self, block: Block) -> bool:
-        return False
+    def initial(self, block: Block) -> int:
+        return 0
 
-    def join(self, old: bool, new: bool) -> bool:
-        return old or new
+    def join(self, old: int, new: int) -> int:
+        return old | new
 
-    def transfer(self, block: Block, state: bool) -> bool:
+    def transfer(self, block: Block, state: int) -> int:
         for position in range(block.start, block.end):
             instruction = self.code[position]
             if state and _may_access_lds(instruction):
                 self.accesses.add(position)
-            if instruction.traits & (op.COPY | op.ASYNC_MARK):
-                state = bool(instruction.traits & op.COPY)
+            if instruction.event is not None:
+                state |= instruction.event.stage
+            elif instruction.traits & op.ASYNC_MARK:
+                state &= ~instruction.stages
         return state

@@ -1,6 +1,7 @@
 """What would happen if one count of one wait were weaker.
 
-The function is safe as it stands, and is solved once. A weaker count only adds to the state, so a
+The function is solved once, and what is unsafe as it stands is left out of account. No trial trusts a
+full counter to retire anything. A weaker count only adds to the state, so a
 trial starts at the wait and carries the difference forward with the very steps that `check` takes. A
 path is dropped once its state is covered by the solved one, which is usually at the next wait, or
 once nothing that it adds is live. States only grow, so a trial ends, and its verdict on safety is exact.
@@ -13,11 +14,11 @@ from gcnasm_wait.brackets import RemovedWait, State, youngest
 from gcnasm_wait.dataflow import Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.explain.liveness import Liveness
-from gcnasm_wait.explain.variants import with_counts
 from gcnasm_wait.function import Block, Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.pending import Pending
+from gcnasm_wait.planning.liveness import Liveness
+from gcnasm_wait.planning.variants import with_counts
 
 #: A trial that ends within this many blocks is cheaper than finding what is live.
 _SHORT_TRIAL: Final = 4
@@ -43,18 +44,20 @@ class Limit(NamedTuple):
 
 
 class Trials:
-    """For a function that lacks no counter wait."""
-
     def __init__(self, function: Function) -> None:
         self.function = function
         self.pending = Pending(function)
         self.brackets = brackets = self.pending.brackets
+        brackets.trusts_full = False
         self.entering = Solver(function, self.pending).solve()
         #: By a wait's position: the state ahead of it, in each block that holds it.
         self.ahead: dict[int, list[tuple[Block, State]]] = {}
         #: By a block's index and a wait's position: the state once the wait is over.
         self.behind: dict[tuple[int, int], State] = {}
+        #: By position and queue: what is in conflict as the function stands.
+        self.standing: dict[tuple[int, int], int] = {}
         self._liveness: dict[int, Liveness] = {}
+        self._overflowing: dict[int, bool] = {}
         self.has_flat = any(
             each.event is not None and q.FLAT_LDS in each.event.queues for each in function.code
         )
@@ -68,6 +71,12 @@ class Trials:
                     self.ahead.setdefault(position, []).append((block, brackets.save()))
                     brackets.wait(instruction.counts)
                     self.behind[block.index, position] = brackets.save()
+                for queue in brackets.used.all if brackets.conflicts(instruction) else ():
+                    blocking = brackets.blocking(instruction, queue)
+                    for entry in brackets.queues[queue]:
+                        if entry & blocking:
+                            key = position, queue
+                            self.standing[key] = self.standing.get(key, 0) | entry & blocking
                 brackets.step(instruction)
 
     def acts(self, position: int, counter: int, count: int) -> bool:
@@ -102,10 +111,36 @@ class Trials:
         trial = _Trial(self, position, counter, largest, False, _MOST_CONSUMERS)
         return trial.run(), trial.cover
 
+    def is_spare_if_full(self, position: int, counter: int) -> bool:
+        """Whether a count is needed, but only for operations that a full counter would have retired."""
+        if not self._can_overflow(counter):
+            return False
+        trial = _Trial(self, position, counter, self.brackets.counters.largest[counter], False, 1)
+        trial.passes_overflown = True
+        return not trial.run() and trial.met_overflown
+
+    def _can_overflow(self, counter: int) -> bool:
+        if counter not in self._overflowing:
+            self._overflowing[counter] = can_overflow(self.function, counter)
+        return self._overflowing[counter]
+
     def liveness(self, queue: int) -> Liveness:
         if queue not in self._liveness:
             self._liveness[queue] = Liveness(self.function, self.brackets, queue)
         return self._liveness[queue]
+
+
+def can_overflow(function: Function, counter: int) -> bool:
+    """Whether every path between two points could pass enough operations to fill a counter."""
+    counters = function.decoder.counters
+    queues = counters.queues_of[counter]
+    room = counters.largest[counter]
+    for block in function.blocks:
+        for position in range(block.start, block.end):
+            event = function.code[position].event
+            if event is not None and (event.hold_queue in queues or any(n in queues for n in event.queues)):
+                room -= 1
+    return room < 0
 
 
 class _Trial:
@@ -126,6 +161,7 @@ class _Trial:
             self.queues = self.queues + counters.queues_of[q.X]
         self.conflicts: list[Conflict] = []
         self.cover = -1
+        self.passes_overflown = self.met_overflown = False
         self.states: dict[int, State] = {}
         self.work: list[int] = []
         self.due: set[int] = set()
@@ -181,8 +217,11 @@ class _Trial:
             entries = brackets.queues[queue]
             if entries:
                 blocking = brackets.blocking(instruction, queue)
+                blocking &= ~self.trials.standing.get((position, queue), 0)
                 age = youngest(entries, blocking)
-                if age >= 0:
+                if self.passes_overflown and age == brackets.counters.depth[queue]:
+                    self.met_overflown = True
+                elif age >= 0:
                     self.conflicts.append(Conflict(position, queue, age, entries[age] & blocking))
                     brackets.queues[queue] = tuple([entry & ~blocking for entry in entries])
 
