@@ -13,10 +13,10 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import Block, Function
+from gcnasm_wait.planning.provenance import ANY_NUMBER
 
 _FROM_OUTSIDE: Final = "what a caller or a called function left in flight"
 _MORE: Final = "more operations, on paths from further back"
-_ANY_NUMBER: Final = 1 << 30
 _STEPS: Final = op.CALLS | op.ENDS_REPLAY
 
 
@@ -60,7 +60,7 @@ class Producers:
         gathers = queue == q.DISORDERING.get(counter)
         unlisted = _FROM_OUTSIDE if any(entry & r.ENTRY for entry in entries[count:]) else ""
         oldest = counters.depth[queue]  # all that has overflown shares this age
-        work = [(block, end, 0, _ANY_NUMBER if len(entries) > oldest else len(entries))]
+        work = [(block, end, 0, ANY_NUMBER if len(entries) > oldest else len(entries))]
         seen: set[tuple[int, int, int]] = set()
         for visits, (block, end, younger, room) in enumerate(work):
             if visits == self.patience:
@@ -79,7 +79,7 @@ class Producers:
                     if younger >= count and (gathered or (queue in entered and is_there)):
                         found[at] = min(younger, oldest - 1, found.get(at, younger))
                     if any(each in aging for each in entered):
-                        younger, room = min(younger + 1, oldest), room - (room != _ANY_NUMBER)
+                        younger, room = min(younger + 1, oldest), room - (room != ANY_NUMBER)
                 if instruction.counts and counter in instruction.counts:
                     room = min(room, instruction.counts[counter])
                 if instruction.traits & op.CALLS and counter in q.CALL_COUNTERS:

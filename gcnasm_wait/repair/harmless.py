@@ -46,7 +46,7 @@ def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> l
 
 
 def _hazards(function: Function) -> dict[tuple[int, str], int]:
-    found = stages.all_missing(function, True)
+    found = stages.every_hazard(function)
     return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}
 
 
