@@ -8,6 +8,7 @@ from gcnasm_wait.function import Function
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.options import Options
 from gcnasm_wait.origins import exempt, has_pragmas
+from gcnasm_wait.planning.handover import guard_barriers
 from gcnasm_wait.planning.planner import Plan
 from gcnasm_wait.register_modes import resolve_registers
 from gcnasm_wait.source.program import Program
@@ -18,6 +19,7 @@ def functions_of(program: Program, options: Options, decoder: Decoder | None = N
     commented = has_pragmas(program)
     for function in graphs.functions:
         resolve_registers(function)
+        guard_barriers(function, options)
         if commented:
             exempt(function)
     return graphs

@@ -5,10 +5,12 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.sequences import BRANCH_REACH
-from gcnasm_wait.findings import Fault
+from gcnasm_wait.findings import Fault, from_hazard
 from gcnasm_wait.function import Function
+from gcnasm_wait.hazards.errata import errata
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.options import Options
+from gcnasm_wait.planning.handover import trusted_copies
 from gcnasm_wait.source.program import Program
 
 _NEAR: Final = 0.9
@@ -20,7 +22,8 @@ _STATE_INTENT: Final = (
 
 
 def for_function(function: Function, options: Options) -> list[Fault]:
-    return _unchecked_copies(function, options) + _branch_range(function)
+    known = [from_hazard(function, each)._replace(severity="warning") for each in errata(function)]
+    return _unchecked_copies(function, options) + _branch_range(function) + known
 
 
 def for_program(program: Program) -> list[Fault]:
@@ -32,13 +35,12 @@ def for_program(program: Program) -> list[Fault]:
 
 
 def _unchecked_copies(function: Function, options: Options) -> list[Fault]:
-    if options.lds_dma is not None or not function.traits & op.COPY or function.traits & op.ASYNC_WAIT:
+    if options.lds_dma is not None or not function.traits & op.COPY:
         return []
-    for position, instruction in enumerate(function.code):
-        if instruction.traits & op.COPY and "store" not in instruction.opcode.name:
-            index, statement = function.index(position), function.statement(position)
-            notes = (statement.note(_STATE_INTENT, "help"),)
-            return [Fault(index, function.name, "unchecked-lds-copy", _ON_TRUST, notes, severity="warning")]
+    for position in trusted_copies(function):
+        index, statement = function.index(position), function.statement(position)
+        notes = (statement.note(_STATE_INTENT, "help"),)
+        return [Fault(index, function.name, "unchecked-lds-copy", _ON_TRUST, notes, severity="warning")]
     return []
 
 

@@ -31,7 +31,7 @@ class Assembled(NamedTuple):
 
 def assembler(target: Target, options: Options) -> list[str]:
     """The command that turns text for a processor into an object file."""
-    triple, processor = "-triple=amdgcn-amd-amdhsa", f"-mcpu={target.processor}"
+    triple, processor = "-triple=amdgcn-amd-amdhsa", f"-mcpu={target.llvm_name}"
     return [tools.find("llvm-mc", options), triple, processor, "-filetype=obj"]
 
 
@@ -47,8 +47,8 @@ def features(target: Target, wave64: bool, half_registers: bool) -> str:
 
 
 def is_wave64(program: Program, options: Options) -> bool:
-    if options.wave64:
-        return True
+    if options.wave64 is not None:
+        return options.wave64
     for index, statement in enumerate(program.statements):
         if statement.kind == DIRECTIVE and statement.name == ".amdhsa_wavefront_size32":
             try:
