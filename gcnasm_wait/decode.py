@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Final
 
 from gcnasm_wait import operands as syntax
-from gcnasm_wait.encodings import events, immediates, modes
+from gcnasm_wait.encodings import events, immediates, implicit, modes
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import EXP, Counters, Counts
@@ -22,7 +22,7 @@ from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.lexer import STAGES, split_mark
 from gcnasm_wait.source.symbols import Symbols
 
-_NO_REGISTERS: Final = op.ALU_WAIT | op.NOP | op.CLAUSE | op.DELAY | op.SET_BANKS | op.MESSAGE
+_NO_REGISTERS: Final = op.ALU_WAIT | op.NOP | op.CLAUSE | op.DELAY | op.SET_BANKS | op.MESSAGE | op.TRAP
 _HAS_VALUE: Final = _NO_REGISTERS | op.SET_HWREG | op.GET_HWREG | op.BARRIER_WAIT | op.BARRIER_FIRST
 _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 _UNUSUAL: Final = _HAS_VALUE | _INDEXED | op.COUNTER_WAIT | op.DUAL | op.WAITS_FOR_EXPORTS | op.READS_VCCZ
@@ -107,6 +107,7 @@ class Decoder:
         self._forms: dict[str, _Form] = {}
         self._made: dict[int, tuple[Instruction, ...]] = {}
         self._used_symbol = False
+        self._has_namesakes = syntax.has_namesakes(symbols)
 
     def decode(self, name: str, operands: str, at: int) -> Instruction:
         """Raises UnknownMnemonic, or ValueError for a bad operand."""
@@ -117,6 +118,8 @@ class Decoder:
         if instruction is not None:
             form.hits += 1
         else:
+            if self._has_namesakes:
+                operands = self.operands.with_namesakes_marked(form.opcode.name, form.memory, operands)
             if form.usual:
                 instruction = self._alu(form, operands, self.operands.read(operands, at))
             else:
@@ -198,6 +201,7 @@ class Decoder:
             instruction = Instruction(opcode, text, tuple(fields))
             instruction.touches = instruction.reads
             instruction.counts = self.waits.decode(opcode.name, text, self._evaluator(at))
+            instruction.value = self.waits.number(instruction.counts) if opcode.name == "s_waitcnt" else 0
         elif opcode.traits & op.DUAL:
             instruction = self._dual(form, text, at, mode)
         elif form.memory:
@@ -334,10 +338,9 @@ class Decoder:
                 raise ValueError(f"{name} returns a value, so it needs a register for its result")
         if modifiers & events.LWE and not modifiers & events.TFE:
             # The assembler takes a range that leaves out the status register; compilers print it.
-            channels = self._evaluator(at)(instruction.modifier("dmask") or "1").bit_count()
-            channels = 4 if "gather4" in name or "msaa" in name else channels
-            packed = instruction.modifier("d16") is not None
-            if loads.bit_count() == ((channels + 1) // 2 if packed else channels):
+            dmask = self._evaluator(at)(instruction.modifier("dmask") or "0")
+            d16 = instruction.modifier("d16") is not None
+            if loads.bit_count() == implicit.image_data_size(name, dmask, d16, self.target.processor):
                 loads |= loads << 1
         return loads
 
@@ -355,7 +358,7 @@ class Decoder:
             instruction.touches |= self._events.awaited_by(name, instruction.value)
         elif traits & (op.SET_HWREG | op.GET_HWREG):
             *rest, last = (
-                [text[: text.index("}") + 1], text[text.index("}") + 2 :]]
+                [text[: text.index("}") + 1], text[text.index("}") + 1 :].lstrip(", \t")]
                 if text[0] == "{"
                 else syntax.split(text)
             )
@@ -363,7 +366,7 @@ class Decoder:
                 raise ValueError(f"{name} needs two operands")
             getting = traits & op.GET_HWREG
             hwreg = text[text.index("{") :] if getting and "{" in text else last if getting else rest[0]
-            instruction.value = immediates.parse_hwreg(hwreg, evaluate)
+            instruction.value = immediates.parse_hwreg(hwreg, evaluate, self.target)
             if "imm32" in name:
                 instruction.value |= (evaluate(last.strip()) & 0xFFFFFFFF) << 16
         elif traits & (op.BARRIER_WAIT | op.BARRIER_FIRST):
@@ -373,3 +376,6 @@ class Decoder:
                 instruction.loads = r.late_scc(instruction.value)
         else:
             instruction.value = evaluate(text) & 0xFFFF
+            if traits & op.TRAP:
+                instruction.hidden_reads = op.read_by_trap(instruction.value, self.target)
+                instruction.touches |= instruction.hidden_reads

@@ -7,7 +7,8 @@ from mypy_extensions import mypyc_attr, u8
 
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.events import Event
-from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.encodings.opcodes import ALU_WAIT, DELAY, Opcode
+from gcnasm_wait.lexer import Source
 from gcnasm_wait.operands import Operands
 from gcnasm_wait.source.symbols import Symbols
 
@@ -44,8 +45,8 @@ class Instruction:
         self.event: Event | None = None
         #: What it waits for before it runs. None if it is no counter wait and has no wait field.
         self.counts: Counts | None = None
-        #: The immediate of a nop, clause, delay, ALU wait, bank switch, barrier, message or async
-        #: wait. For `s_setreg*` and `s_getreg`: the hwreg operand, with any literal from bit 16 up.
+        #: The immediate of an `s_waitcnt`, nop, clause, delay, ALU wait, bank switch, barrier, message,
+        #: trap or async wait. For `s_setreg*` and `s_getreg`: the hwreg, and any literal from bit 16 up.
         self.value = 0
         #: For an async mark or wait: a bit for each of `lexer.STAGES` that it names.
         self.stages = 0
@@ -60,6 +61,25 @@ class Instruction:
     @property
     def text(self) -> str:
         return f"{self.opcode.name} {self.operands}".rstrip()
+
+    def spelling(self, source: Source, line: int) -> str | None:
+        """Text that means this instruction at a line of the source. None if there is no such text.
+
+        A macro wins over a mnemonic, but only in its own case. Under `.altmacro` a parameter
+        named `vmcnt` would be replaced in `vmcnt(0)`, but not in the number that says the same.
+        """
+
+        def is_replaced(word: str) -> bool:
+            return any(first <= line <= last for first, last in source.bare_names.get(word, ()))
+
+        usual, operands = self.opcode.name, self.operands
+        names = (usual, usual.upper(), usual.capitalize())
+        name = next((each for each in names if each not in source.macro_names and not is_replaced(each)), "")
+        if source.bare_names and any(map(is_replaced, re.findall(r"[\w$.]+", operands))):
+            if usual != "s_waitcnt" and not self.traits & (ALU_WAIT | DELAY):
+                return None
+            operands = f"{self.value:#x}"
+        return f"{name} {operands}".rstrip() if name else None
 
     @property
     def fields(self) -> tuple[int, ...]:

@@ -37,16 +37,22 @@ _BLOCK_ENDS: Final = {
     ".amd_kernel_code_t": ".end_amd_kernel_code_t",
 }
 
+OPEN_QUOTE: Final = "a quote is not closed on this line, so the assembler would run it into the next"
+
 _COLON: Final = 58
 _EQUALS: Final = 61
 
-_QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
+QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
 _BLOCK_COMMENT: Final = re.compile(
-    rf"{_QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))"
+    rf"{QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))"
 )
 _VISIBLE: Final = re.compile(r"[^\r\n]")
-_BEFORE_COMMENT: Final = re.compile(rf"(?:[^;/\"']+|{_QUOTED}|/(?!/)|[\"'])*+")
+_BEFORE_COMMENT: Final = re.compile(rf"(?:[^;/\"']+|{QUOTED}|/(?!/)|[\"'])*+")
 _LABEL: Final = re.compile(r"""\s*(?:([\w.$@?]+)|"((?:[^"\\]|\\.)*)")\s*:(?!:)""")
+#: In a body, a label may be made of parameters, as in `.L\@:` and `\name\()_end:`.
+_WRITTEN_LABEL: Final = re.compile(r"""\s*(?:(?:\\\(\)|\\\+|[\w.$@?\\&])+|"(?:[^"\\]|\\.)*")\s*:(?!:)""")
+#: A lone `'` takes the next two characters with it, which matters if one would end the line or the code.
+_OPEN_QUOTE: Final = re.compile(rf"""(?:[^;/"']+|{QUOTED}|/(?!/)|'(?=\\?+[^;/"]{{2}})|'\\[\w.$]+')*+["']""")
 _NAME: Final = re.compile(r"[\w.$@?]+")
 
 #: The stages that an async mark may name, from the lowest bit of their mask up, as LLVM prints them.
@@ -73,7 +79,10 @@ _MEANINGFUL: Final = re.compile(
 class Source:
     """One file."""
 
-    __slots__ = ("continued", "has_pragmas", "included", "lines", "masked", "name")
+    __slots__ = (
+        *("bare_names", "continued", "has_pragmas", "included"),
+        *("labelled_by_argument", "lines", "macro_names", "masked", "name"),
+    )
 
     def __init__(self, name: str, text: str) -> None:
         if "\0" in text:
@@ -83,6 +92,12 @@ class Source:
         self.has_pragmas = "gcnasm-wait:" in text
         #: For the main file: all that it includes, at any depth.
         self.included: list[Source] = []
+        #: For the main file: every name that is a macro's at some point, and so no mnemonic there.
+        self.macro_names: set[str] = set()
+        #: For each word that `.altmacro` replaces: the first and last line of the bodies in which it does.
+        self.bare_names: dict[str, set[tuple[int, int]]] = {}
+        #: The lines on which an argument puts a label ahead of the code, so that no line can go between.
+        self.labelled_by_argument: set[int] = set()
         self.lines = Lines(text)
         #: The lines that end inside a block comment, where a statement goes on with the next.
         self.continued: set[int] = set()
@@ -96,7 +111,7 @@ class Source:
         """The columns of a line's code, without its labels, comments and blanks."""
         code = without_comment(self.masked[line])
         start = 0
-        while ":" in code and (label := _LABEL.match(code, start)):
+        while ":" in code and (label := _WRITTEN_LABEL.match(code, start)):
             start = label.end()
         rest = code[start:]
         return start + len(rest) - len(rest.lstrip()), start + len(rest.rstrip())
@@ -187,19 +202,26 @@ def lex(frame: Frame) -> list[Statement]:
     usual: dict[str, Statement] = {}  # a statement for each name, bare and after a tab
     batch: list[str] = []
     first = number = 0
+    has_quotes = False
     while True:
         if number - first >= len(batch):
             first, batch = number, lines.batch(number)
             if not batch:
                 return statements
+            text = "".join(batch)
+            has_quotes = '"' in text or "'" in text
         line = number
         number += 1
+        if has_quotes and has_open_quote(batch[line - first]):
+            raise InputError(OPEN_QUOTE, frame.source.name, line + 1)
         if continued and line in continued:
             while number - 1 in continued:
                 number += 1
             pieces = [lines[each].strip() for each in range(line, number)]
             line += next((count for count, piece in enumerate(pieces) if piece), 0)
             code = " ".join([piece for piece in pieces if piece])
+            if has_open_quote(code):
+                raise InputError(OPEN_QUOTE, frame.source.name, line + 1)
         else:
             statement = _like_an_earlier_one(batch[line - first], usual, line)
             if statement is not None:
@@ -278,7 +300,7 @@ def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) ->
         return
     match = _NAME.match(code)
     end = match.end() if match else 0
-    if not end or code.startswith("\\", end):  # a macro parameter: only its expansion can be split
+    if not end or code.startswith(("\\", "&"), end):  # a macro parameter: only its expansion can be split
         end = len(code.split(None, 1)[0])
     name, operands = code[:end], code[end:].lstrip()
     if operands.startswith("=") and not operands.startswith("=="):
@@ -286,6 +308,21 @@ def lex_code(code: str, frame: Frame, line: int, statements: list[Statement]) ->
     else:
         kind = DIRECTIVE if name.startswith(".") else INSTRUCTION
         statements.append(Statement(kind, name, operands, frame, line))
+
+
+def has_open_quote(line: str) -> bool:
+    """Whether the assembler would read on past the end of the line for a closing quote."""
+    if '"' not in line and "'" not in line:
+        return False
+    return not line.lstrip().startswith("#") and _OPEN_QUOTE.match(line.rstrip("\r\n")) is not None
+
+
+def written_labels(code: str) -> int:
+    """How many labels a line of a body opens with, before any argument is filled in."""
+    count = start = 0
+    while label := _WRITTEN_LABEL.match(code, start):
+        count, start = count + 1, label.end()
+    return count
 
 
 def is_simple_name(text: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from gcnasm_wait.encodings import events, registers
-from gcnasm_wait.lexer import is_simple_name
+from gcnasm_wait.lexer import QUOTED, is_simple_name
 from gcnasm_wait.source.symbols import Symbols
 
 # Beside those of `events`, which begin at bit 0.
@@ -53,16 +53,30 @@ _OFFSET_KEY: Final[i64] = reduce(lambda key, each: 32 * key + _ALPHABET.index(ea
 _RECENT_COUNT: Final = 8191
 _MINUS: Final = 45
 
+_INTEGER: Final = re.compile(r"\d+|0x[0-9a-fA-F]+")
 _NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
 _REGISTER: Final = re.compile(
-    r"(?<![\w.$@])(?:(v|s|a|acc|ttmp)(?:(\d+)(?:\.[lh])?(?![\w.$@])|\s*\[([^\[\]]*)\])"
+    r"(?<![\w.$@])(?:(v|s|a|acc|ttmp)(?:(\d+)(?:\.[lh])?(?![\w.$@])|\s*\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]|\s*\[)"
     rf"|({'|'.join(registers.NAMED)})(?![\w.$@]))"
 )
 # One word that is a whole operand, whatever stands on either side of it.
 _WHOLE: Final = re.compile(r"(?:\w+:)?-?(\|?)[\w.$@]+(?:\[\d+(?::\d+)?\])?\1|[\w.$@]+(?:[-+*][\w.$@]+)+")
-_PIECE: Final = re.compile(r"[\[(]|[\])]|,|\s+|[^\[\](),\s]+")
-_GOES_ON: Final = re.compile(r"[-+*/%&^<>=!~:]$|(?<![\w.$])(?:v|s|a|acc|ttmp)$|^[^|]+\|$|^-?\|$")
-_CONTINUES: Final = re.compile(r"[+*/%&^<>=:]|!=|-(?![vsa]\d|[vsa]$|\|)|\|+$")
+_PIECE: Final = re.compile(rf"""[\[(]|[\])]|,|\s+|(?:{QUOTED}|[^\[\](),\s])+""")
+_QUOTED: Final = re.compile(QUOTED)
+# The assembler needs no blank where one operand cannot go on: `offset:4glc`, `1v1`, `(4)glc`, `v1-v2`.
+_GLUED: Final = re.compile(
+    rf"{QUOTED}|(?<![\w.$@])(?:(?:0[xX][0-9a-fA-F]++|0[bB][01]++|\d++(?:\.\d*+(?:[eE][-+]?\d++)?+)?+|\.\d++)[uUlL]*?"
+    rf"(?=(?:(?:[vsa]|acc|ttmp)(?:\d|\s*\[)|(?:{'|'.join([*registers.NAMED, *_FLAGS])}|th|off|offset)\b))"
+    r"|(?<![^\s,-])[vsa]\d++(?=-))|\](?=-)|\)(?=\w)"
+)
+# What stands before a symbol that is named like a register, as in `4*v1` and `(v1)`.
+_IN_EXPRESSION: Final = re.compile(r"(?:[+*/%&^<>~!]|(?:^|[^\w\s])\s*\()$")
+_AFTER_COMMA: Final = re.compile(r",\s*(\w+)(?![\w.$@]|\s*:)")
+_SCALAR_MEMORY_FLAGS: Final = ("glc", "dlc", "nv")
+_ALU_FLAGS: Final = ("clamp", "row_mirror", "row_half_mirror", "matrix_a_reuse", "matrix_b_reuse")
+_GOES_ON: Final = re.compile(r"[-+*/%&^<>=!~:]$|^[^|]+\|$|^-?\|$")
+_FILE_NAME: Final = re.compile(r"(?<![\w.$])(?:v|s|a|acc|ttmp)$")
+_CONTINUES: Final = re.compile(r"[+*/%&^<>=:@]|!=|-(?![vsa]\d|[vsa]$|\|)|\|+$")
 # A register takes no part in an expression, so a sign or a bar after it opens the next operand.
 _ENDED: Final = r"-?(\|?)(?:(?:[vsa]|acc|ttmp)\d+|(?:vcc|exec)(?:_lo|_hi)?|m0|null|\w*\[.*\])(?:\.[lh])?\1"
 
@@ -170,10 +184,12 @@ class Operands:
 
     def _whole_word(self, token: str, at: int) -> _Word | None:
         """None if it may be only a part of an operand."""
-        if (token[0].isdigit() and token.isalnum()) or (token.startswith(".") and is_simple_name(token)):
+        if (token[0].isdigit() and _INTEGER.fullmatch(token)) or (token[0] == "." and is_simple_name(token)):
             return _Word(0, 0)
         word = self.words.get(token)
         if word is None and _WHOLE.fullmatch(token) and token not in registers.FILES:
+            if _GLUED.search(token):
+                return None
             word = self.words[token] = self._word(token, at)
         return word
 
@@ -210,9 +226,26 @@ class Operands:
             returns = events.TH_RETURN if named.group(1) == "th" and token.endswith("RETURN") else 0
             return _Word(0, _MODIFIER | returns | _FLAGS.get(named.group(1), 0))
         found = 0
-        for match in _REGISTER.finditer(token):
+        for match in _registers_in(token):
             found = registers.either(found, self.register(match, at))
         return _Word(found, 0)
+
+    def with_namesakes_marked(self, name: str, is_memory: bool, text: str) -> str:
+        """The text with brackets round each operand that is a symbol named like a modifier, such as `lds`."""
+
+        def marked(match: re.Match[str]) -> str:
+            word = match.group(1)
+            if word not in _FLAGS or not self.symbols.is_assigned(word):
+                return match.group()
+            possible = _SCALAR_MEMORY_FLAGS if name.startswith("s_") else _FLAGS if is_memory else _ALU_FLAGS
+            if word in possible or (word == "high" and "interp" in name):
+                raise ValueError(
+                    f"'{word}' is both a symbol and a modifier: write ({word}) for the symbol, "
+                    "or drop the comma before the modifier"
+                )
+            return f", ({word})"
+
+        return _AFTER_COMMA.sub(marked, text)
 
     def register(self, match: re.Match[str], at: int) -> int:
         prefix, number, indices, name = match.groups()
@@ -221,6 +254,10 @@ class Operands:
             return registers.NAMED[name]
         if number:
             first = last = int(number[:9])
+        elif indices is None:
+            raise ValueError(
+                f"the brackets after '{prefix}' are nested too deeply: use parentheses inside them"
+            )
         else:
             low, colon, high = indices.partition(":")
             first = self._index(low.strip(), at)
@@ -241,7 +278,22 @@ class Operands:
 
     def spelling(self, text: str, at: int, wanted: int) -> str | None:
         """How the text writes the first of its registers that is among `wanted`."""
-        return next((m.group() for m in _REGISTER.finditer(text) if self.register(m, at) & wanted), None)
+        return next((m.group() for m in _registers_in(text) if self.register(m, at) & wanted), None)
+
+
+def has_namesakes(symbols: Symbols) -> bool:
+    """Whether a symbol is named like a modifier."""
+    return any(symbols.is_assigned(word) for word in _FLAGS)
+
+
+def _registers_in(text: str) -> list[re.Match[str]]:
+    quoted = [match.span() for match in _QUOTED.finditer(text)]
+    return [
+        match
+        for match in _REGISTER.finditer(text)
+        if not _IN_EXPRESSION.search(text[: match.start()].rstrip()[-16:])
+        and not any(start < match.start() < end for start, end in quoted)
+    ]
 
 
 def split(text: str) -> list[str]:
@@ -250,7 +302,7 @@ def split(text: str) -> list[str]:
     depth = 0
     token = ""
     apart = False
-    for piece in _PIECE.findall(text):
+    for piece in _PIECE.findall(_GLUED.sub(r"\g<0> ", text)):
         if depth == 0:
             if piece == ",":
                 tokens += [token] if token else []
@@ -259,7 +311,9 @@ def split(text: str) -> list[str]:
             if piece.isspace():
                 apart = bool(token)
                 continue
-            if apart and (piece == "(" or _GOES_ON.search(token) or _CONTINUES.match(piece)):
+            if apart and piece == "[" and _FILE_NAME.search(token):
+                apart = False
+            elif apart and (piece == "(" or _GOES_ON.search(token) or _CONTINUES.match(piece)):
                 apart = re.fullmatch(_ENDED, token) is not None
             if apart or (token.endswith("]") and piece[0].isalnum()):
                 tokens.append(token)

@@ -90,4 +90,4 @@ def test_any_text_is_kept_whole_or_refused():
         assert "".join(source.lines) == text
         assert [len(line) for line in source.masked] == [len(line) for line in source.lines], text
         assert all(each.name in source.lines[each.line] for each in statements if not source.continued)
-    assert kept > 3000
+    assert kept > 2500

@@ -16,6 +16,8 @@ _ADDED: Final = {
 }
 # The assembler takes this on gfx12.0, but its operand means nothing there and LLVM gives it no credit.
 _REFUSED: Final = {"gfx12-": "s_waitcnt"}
+#: The search for the nearest name is slow, so only the first unknown names of a file get one.
+_MOST_SUGGESTIONS: Final = 10
 
 
 @cache
@@ -26,38 +28,53 @@ def _table() -> tuple[list[str], str]:
     return groups.split(), "\n" + names
 
 
+@cache
+def _masks() -> dict[str, int]:
+    words = _table()[1].split()
+    return {name: int(mask, 16) for name, mask in zip(words[::2], words[1::2], strict=True)}
+
+
 @lru_cache(4096)
 def _groups(name: str) -> int:
-    """Searches the text of the table, which is faster than building a set from it."""
+    """Searches the text of the table, which for a few names is faster than building `_masks`."""
     names = _table()[1]
     start = names.find(f"\n{name} ")
     return int(names[start + len(name) + 2 : names.index("\n", start + 1)], 16) if start >= 0 else 0
 
 
 class Mnemonics:
-    __slots__ = ("bit", "target")
+    __slots__ = ("_complaints", "bit", "target")
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.bit = next(1 << n for n, group in enumerate(_table()[0]) if target.processor in group.split(","))
+        self._complaints: dict[str, str] = {}
+        self.bit = next(1 << n for n, group in enumerate(_table()[0]) if target.llvm_name in group.split(","))
 
     def has(self, name: str) -> bool:
+        return self._has(name, _groups(name))
+
+    def _has(self, name: str, groups: int) -> bool:
         if any(name == refused and self.target.among(among) for among, refused in _REFUSED.items()):
             return False
-        return bool(_groups(name) & self.bit) or any(
+        return bool(groups & self.bit) or any(
             self.target.among(among) and re.fullmatch(pattern, name) for among, pattern in _ADDED.items()
         )
 
     def names(self) -> list[str]:
-        return [name for name in _table()[1].split()[::2] if self.has(name)]
+        return [name for name, groups in _masks().items() if self._has(name, groups)]
 
     def complaint(self, name: str) -> str:
         """Why a name that the target lacks is wrong, and what may have been meant."""
+        if name not in self._complaints:
+            self._complaints[name] = self._complaint(name, len(self._complaints) < _MOST_SUGGESTIONS)
+        return self._complaints[name]
+
+    def _complaint(self, name: str, suggest: bool) -> str:
         from difflib import get_close_matches
 
         processor = self.target.processor
-        if not _groups(name):
-            close = get_close_matches(name, self.names(), n=1, cutoff=0.7)
+        if name not in _masks():
+            close = get_close_matches(name, self.names(), n=1, cutoff=0.7) if suggest else []
             return f"unknown instruction '{name}'" + (f"; did you mean {close[0]}?" if close else "")
         if name.startswith("s_waitcnt") and self.has("s_wait_loadcnt"):
             return (

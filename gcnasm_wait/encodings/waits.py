@@ -103,6 +103,16 @@ class Waits:
             counts[known[name]] = count  # of a repeated field, the last counts
         return counts
 
+    def number(self, counts: Counts) -> int:
+        """The immediate of an `s_waitcnt`."""
+        value = 0
+        for counter, pieces in self.layout.items():
+            count = counts.get(counter, -1)
+            for first, width in pieces:
+                value |= (count & (1 << width) - 1) << first
+                count >>= width
+        return value
+
     def fields(self, mnemonic: str) -> tuple[int, ...]:
         """The counters that an instruction can name."""
         if mnemonic == "s_waitcnt":

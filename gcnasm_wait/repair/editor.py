@@ -6,7 +6,7 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.lexer import Source
+from gcnasm_wait.lexer import Source, meaning
 from gcnasm_wait.lines import joined
 
 _MNEMONIC: Final = re.compile(r"[\w.]+\s*")
@@ -34,7 +34,7 @@ class Editor:
     def insert_after(self, line: int, code: list[Instruction]) -> None:
         self.is_literal = self.is_literal and self._is_simple(line)
         end = self._end(line)
-        added = _lines(code, self._indent(line), end)
+        added = self._lines(line, code, self._indent(line), end)
         while line in self.source.continued:
             line += 1
         ended = self.source.lines[line].endswith(("\n", "\r"))
@@ -53,7 +53,9 @@ class Editor:
         same = mnemonic is not None and (
             mnemonic.group().strip().lower() == instruction.opcode.name or not instruction.traits & op.FILLER
         )
-        new = mnemonic.group() + instruction.operands if mnemonic and same else instruction.text
+        new = self._spelt(line, instruction)
+        if mnemonic and same:
+            new = mnemonic.group() + new.partition(" ")[2]
         self.codes[line] = " ".join([new, *_BLOCK_COMMENT.findall(old)])
 
     def delete(self, line: int) -> None:
@@ -84,6 +86,8 @@ class Editor:
         """New lines in the style of one that opens with its instruction."""
         text, end = self.source.lines[line], self._end(line)
         indent = self._last_indent
+        if self.source.bare_names:
+            self._written.clear()
         if end != self._last_end or not text.startswith(indent) or ord(text[len(indent)]) <= 32:
             self._last_indent, self._last_end = _indentation(text), end
             self._written.clear()
@@ -91,9 +95,19 @@ class Editor:
         for instruction in code:
             written = self._written.get(instruction)
             if written is None:
-                written = self._written[instruction] = _lines([instruction], self._last_indent, end)
+                written = self._written[instruction] = self._lines(
+                    line, [instruction], self._last_indent, end
+                )
             lines += written
         return lines
+
+    def _lines(self, line: int, code: list[Instruction], indent: str, end: str) -> str:
+        return "".join([indent + self._spelt(line, instruction) + end for instruction in code])
+
+    def _spelt(self, line: int, instruction: Instruction) -> str:
+        if not self.source.macro_names and not self.source.bare_names:
+            return instruction.text
+        return instruction.spelling(self.source, line) or instruction.text
 
     def _is_simple(self, line: int) -> bool:
         """Whether the line surely opens with its instruction, and ends outside any comment."""
@@ -120,13 +134,13 @@ class Editor:
         head, code, tail = text[:start], self.codes.get(line, text[start:stop]), text[stop:]
         mark = "\ufeff" if head.startswith("\ufeff") else ""
         head = head.removeprefix(mark)
-        added = _lines(self.before.get(line, []), self._indent(line), self._end(line))
+        added = self._lines(line, self.before.get(line, []), self._indent(line), self._end(line))
         if added and (self.source.masked[line][:start].strip() or line - 1 in self.source.continued):
             added, head = head.rstrip(" \t") + self._end(line) + added, self._indent(line)
         if code:
             return mark + added + head + code + tail
-        if tail.strip():
-            return mark + added + head + tail.lstrip(" \t")
+        if tail.strip():  # alone on its line, a comment such as `; asyncmark` would begin to count
+            return mark + added + head + ("; > " if meaning(tail) else "") + tail.lstrip(" \t")
         return mark + added + (head.rstrip(" \t") + tail.lstrip(" \t") if head.strip() else "")
 
     def _indent(self, line: int) -> str:
@@ -148,7 +162,3 @@ class Editor:
 
 def _indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def _lines(code: list[Instruction], indent: str, end: str) -> str:
-    return "".join([indent + instruction.text + end for instruction in code])

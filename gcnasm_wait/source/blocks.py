@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from gcnasm_wait.lexer import DIRECTIVE, Statement
+from gcnasm_wait.errors import InputError
+from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, Statement
 
 #: For each numeric condition, the signs of the value that make it hold.
 NUMERIC_CONDITIONS: Final[dict[str, tuple[int, ...]]] = {
@@ -41,18 +42,27 @@ def as_fill(repetition: Statement, body: list[Statement]) -> Statement:
 def branch_end(statements: list[Statement], start: int, opening: Statement) -> int:
     """The index of the `.elseif`, `.else` or `.endif` that ends the branch which begins at `start`."""
     depth = 0
+    hidden: Statement | None = None
     for index in range(start, len(statements)):
         statement = statements[index]
-        if statement.kind == DIRECTIVE:
-            name = statement.name.lower()
-            if name in CONDITIONS:
-                depth += 1
-            elif name in BRANCH_ENDS:
-                if depth == 0:
-                    return index
-                if name == ".endif":
-                    depth -= 1
-    raise opening.error(f"{opening.name} has no .endif")
+        if statement.kind == INSTRUCTION:
+            if statement.name.startswith('".'):
+                raise statement.error("write this directive without quotes")
+            continue
+        name = statement.name.lower()
+        if name not in CONDITIONS and name not in BRANCH_ENDS:
+            continue
+        if statement.kind != DIRECTIVE:
+            raise statement.error(f"{name} cannot name a symbol")
+        if _follows_a_label(statements, index):
+            hidden = statement
+        elif name in CONDITIONS:
+            depth += 1
+        elif depth == 0:
+            return index
+        elif name == ".endif":
+            depth -= 1
+    raise _unclosed(opening, ".endif", hidden)
 
 
 def body_end(statements: list[Statement], start: int, opening: Statement) -> int:
@@ -61,12 +71,30 @@ def body_end(statements: list[Statement], start: int, opening: Statement) -> int
     openings = frozenset({".macro"}) if is_macro else REPETITIONS
     closings = (".endm", ".endmacro") if is_macro else (".endr", ".endr")
     depth = 0
+    hidden: Statement | None = None
     for index in range(start, len(statements)):
         name = statements[index].name
-        if name in openings:
+        if name not in openings and name not in closings:
+            continue
+        if _follows_a_label(statements, index):
+            hidden = statements[index]
+        elif name in openings:
             depth += 1
-        elif name in closings:
-            if depth == 0:
-                return index
+        elif depth == 0:
+            return index
+        else:
             depth -= 1
-    raise opening.error(f"{opening.name} has no {closings[0]}")
+    raise _unclosed(opening, closings[0], hidden)
+
+
+def _follows_a_label(statements: list[Statement], index: int) -> bool:
+    """In lines that it skips or stores, the assembler looks at the first word alone: it misses `x: .else`."""
+    before = statements[index - 1]
+    return before.kind == LABEL and before.line == statements[index].line
+
+
+def _unclosed(opening: Statement, closing: str, hidden: Statement | None) -> InputError:
+    message = f"{opening.name} has no {closing}"
+    if hidden is not None:
+        message += f": the assembler does not see the {hidden.name} after the label on line {hidden.line + 1}"
+    return opening.error(message)

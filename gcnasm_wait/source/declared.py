@@ -21,8 +21,6 @@ NO_TARGET: Final = "the file does not say which processor it is for: pass --mcpu
 # The operands of s_version.
 _MICROCODE: Final = {
     "UC_VERSION_GFX7": 0,
-    "UC_VERSION_GFX8": 1,
-    "UC_VERSION_GFX9": 2,
     "UC_VERSION_GFX10": 4,
     "UC_VERSION_GFX11": 6,
     "UC_VERSION_GFX12": 9,

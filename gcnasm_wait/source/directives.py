@@ -3,6 +3,7 @@
 Source: what llvm-mc 22 accepts for amdgcn ELF, and AMDGPUUsage for code object v2.
 """
 
+import re
 from typing import Final
 
 
@@ -44,6 +45,28 @@ _LOWER_CASE: Final = RETIRED | _dotted(
     amdgpu_num_agpr amdgpu_num_sgpr amdgpu_private_segment_size amdgpu_use amdgpu_call amdgpu_indirect_call
     amdgpu_typeid"""
 )
+
+_WORD: Final = r'(?:"[^"]*"|[^\s,"]+)'
+#: After these, llvm-mc does not look for the end of the line, and assembles the rest as a new statement.
+_OPERANDS: Final = {
+    **dict.fromkeys((".previous", ".popsection", *(n for n in _LOWER_CASE if n.startswith(".end_"))), ""),
+    **dict.fromkeys((".amdgcn_target", ".amd_amdgpu_isa", ".version", ".amdgpu_hsa_kernel"), f"{_WORD}?"),
+    **dict.fromkeys((".weakref", ".symver", ".amd_amdgpu_pal_metadata"), rf"(?:{_WORD}\s*,\s*)*{_WORD}?"),
+    ".amdhsa_code_object_version": r"\w*(?:\s*[^\w\s.]+\s*\w*)*+|[\w.$]+",
+}
+#: Whether these define the symbol that they name depends on more than the line itself.
+DECLARING: Final = _dotted("comm common weakref lto_set_conditional amdhsa_kernel")
+#: Each use of one of these has to be looked at.
+INSPECTED: Final = frozenset({*_OPERANDS, *DECLARING, ".lcomm", ".lto_discard", ".macros_on", ".macros_off"})
+
+
+def complaint(name: str, operands: str) -> str:
+    """Why a directive that the assembler takes is refused; empty if it is not."""
+    if name == ".lto_discard" and operands:
+        return ".lto_discard makes the assembler skip labels and assignments: remove it"
+    if name in _OPERANDS and not re.fullmatch(_OPERANDS[name], operands):
+        return f"the assembler may take the end of this {name} line as another statement: split the line"
+    return ""
 
 
 def is_known(written: str, lower: str) -> bool:

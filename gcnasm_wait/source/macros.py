@@ -15,8 +15,10 @@ from gcnasm_wait.lexer import (
     RAW,
     Frame,
     Statement,
+    has_open_quote,
     lex_code,
     without_comment,
+    written_labels,
 )
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.arguments import Signature
@@ -25,6 +27,8 @@ _REFERENCE: Final = re.compile(r"(\\(?:[@+]|\(\)|[\w$.]*))")
 _ALTERNATE_REFERENCE: Final = re.compile(r"(\\(?:[@+]|\(\)|[\w$.]*&?)|[\w$.]+&?)")
 _INDEX: Final = re.compile(r"\[[^\[\]]*\]")
 _USED_AS_KEYWORD: Final = re.compile(r"(?<![\w$.\\&])([\w$.]++)[ \t]*[(:]")
+_STRING: Final = re.compile(r'"(?:[^"\\]|\\.)*"')
+_LEXICAL: Final = re.compile(r"""[;"']|/[/*]""")
 _CACHED: Final = 200_000
 
 
@@ -109,7 +113,16 @@ class Expander:
     ) -> None:
         joint = ": " if statement.kind == LABEL else " = " if statement.kind == ASSIGNMENT else " "
         start = len(result)
-        lex_code(without_comment(name + joint + operands).strip(), frame, statement.line, result)
+        text = name + joint + operands
+        code = without_comment(text).strip()
+        if has_open_quote(text) or ("/*" in code and "/*" in _STRING.sub("", code)):
+            place = Statement(statement.kind, "", "", frame, statement.line)
+            raise place.error("an argument opens a quote or a /* comment here, which may hide the next lines")
+        lex_code(code, frame, statement.line, result)
+        if len(result) > start + 1:
+            written = statement.name + joint + statement.operands
+            if len(result) - start - 1 > written_labels(written):
+                frame.source.labelled_by_argument.add(statement.line)
         if len(result) > start:
             last = result[-1]
             last.name = self._texts.setdefault(last.name, last.name)
@@ -147,7 +160,7 @@ class Expander:
 
 
 def _may_lex_differently(operands: str) -> bool:
-    """Whether an argument has brought in a comment, an assignment, a label's colon or outer blanks."""
+    """Whether an argument has brought in a comment, a quote, an `=`, a label's colon or outer blanks."""
     if not operands:
         return False
-    return operands[0] in " \t=:" or operands[-1] in " \t" or ";" in operands or "//" in operands
+    return operands[0] in " \t=:" or operands[-1] in " \t" or _LEXICAL.search(operands) is not None

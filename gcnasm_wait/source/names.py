@@ -5,6 +5,7 @@ from typing import Final
 
 from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, Statement
 from gcnasm_wait.source.declared import ALWAYS_DEFINED, RETIRED_VERSION_SYMBOLS
+from gcnasm_wait.source.directives import DECLARING
 from gcnasm_wait.source.expressions import ExpressionError, NotConstant
 from gcnasm_wait.source.symbols import Symbols
 
@@ -29,6 +30,20 @@ class Names:
         self._assigned: set[str] = set()
         #: Names from `.equiv` and `--defsym`, which cannot be assigned again.
         self._fixed = set(symbols.given)
+        #: What `.ifdef` finds defined although it is neither a label nor assigned.
+        self._declared = {".text"}
+        #: What it may or may not find defined.
+        self._doubtful = {".bss"}
+
+    def declare(self, statement: Statement) -> None:
+        """Follow a directive that may define a symbol. A section's name is a symbol too."""
+        name, symbol = statement.name, statement.operands.partition(",")[0].strip(' \t"')
+        if name in DECLARING:
+            self._doubtful.add(symbol + ".kd" if name == ".amdhsa_kernel" else symbol)
+        elif name in (".lcomm", ".section", ".pushsection"):
+            self._declared.add(symbol)
+        elif name in (".data", ".rodata", ".bss", ".tdata", ".tbss"):
+            self._declared.add(name)
 
     def label(self, statement: Statement) -> None:
         name = statement.name
@@ -65,16 +80,21 @@ class Names:
         """Whether an expression failed for want of a label's address, not of a definition."""
         if not isinstance(error, NotConstant):
             return False
-        return error.name == "." or error.name in self._labels or error.name[:1].isdigit()
+        return error.name == "." or self._has_address(error.name) or error.name[:1].isdigit()
+
+    def _has_address(self, name: str) -> bool:
+        return name in self._labels or name in self._declared
 
     def is_defined(self, statement: Statement, at: int) -> bool:
         """What `.ifdef` says of its operand. A symbol set from an undefined one is itself undefined."""
         if not _SYMBOL.fullmatch(statement.operands):
             raise statement.error(f"{statement.name} needs one symbol name")
         name = statement.operands.strip('"')
-        if name in self._labels or name in ALWAYS_DEFINED:
+        if self._has_address(name) or name in ALWAYS_DEFINED:
             return True
         if not self.symbols.is_assigned(name):
+            if name in self._doubtful:
+                raise statement.error(f"a directive may have defined {name}: test a symbol from .set instead")
             return False
         if name in RETIRED_VERSION_SYMBOLS:
             return name in self._assigned or name in self._fixed
@@ -82,4 +102,4 @@ class Names:
             value = self.symbols.relative(statement.operands, at)
         except ExpressionError as error:
             return not isinstance(error, NotConstant) or self.needs_address(error)
-        return not value.plus or bool(value.minus) or value.plus in self._labels
+        return bool(value.plus) == bool(value.minus) or self._has_address(value.plus or value.minus)

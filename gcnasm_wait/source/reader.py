@@ -87,6 +87,7 @@ class _Reader:
         self._passing: set[str] = set()
         self._elided: list[tuple[int, int]] = []
         self._alternate = False
+        self._macros_on = True
         self._bare_names = bare_names
         self.replaced_bare_names = False
         self._calls = self._macro_depth = self._include_depth = 0
@@ -179,30 +180,46 @@ class _Reader:
             if statement.frame.call is None:
                 self._elided.append((statement.line, statements[end].line))
             return end
-        macro = self._macros.get(written)
+        macro = self._macros.get(written) if self._macros_on else None
         if macro is not None:
             exits = self._conditions.optional_exits
             self._call(macro, statement)
             self._conditions.optional_exits = exits
             return index
         if statement.kind == INSTRUCTION:
-            raise statement.error(dialects.SP3)
+            if written not in self._macros:
+                raise statement.error(dialects.SP3)
+            self._out.append(statement)
+            return index
         if name != written:
             statement.name = name
+        if name in directives.INSPECTED:
+            self._inspect(statement)
         if name in ASSIGNING:
             self._names.assign(statement, at)
         elif written in SECTION_DIRECTIVES:
             self._sections.switch(statement, at)
+            self._names.declare(statement)
         elif written in TARGET_DIRECTIVES:
             self._targeting.declare(statement, at)
         elif name == ".end":
             self._ended = True
         elif not directives.is_known(written, name):
             return self._control(statement, written, statements, index)
-        elif name == written:
+        elif name == written and name not in directives.INSPECTED and name not in self._macros:
             self._passing.add(name)
         self._out.append(statement)
         return index
+
+    def _inspect(self, statement: Statement) -> None:
+        name = statement.name
+        if complaint := directives.complaint(name, statement.operands):
+            raise statement.error(complaint)
+        if name == ".macros_on" or name == ".macros_off":
+            self._macros_on = name == ".macros_on"
+            self._decisions += 1
+        else:
+            self._names.declare(statement)
 
     def _control(self, statement: Statement, written: str, statements: list[Statement], index: int) -> int:
         """Run a directive that the program does not keep as such."""
@@ -245,6 +262,7 @@ class _Reader:
             raise statement.error(f"macro {signature.name} is already defined")
         self._macros[signature.name] = Macro(signature, body, statement)
         self._watched.add(signature.name)
+        self._source.macro_names.add(signature.name)
         self._passing.discard(signature.name)
         self._decisions += 1
 
@@ -264,6 +282,7 @@ class _Reader:
         bare = self._alternate and self._bare_names and not macro.predates_bare_names()
         self.replaced_bare_names = self.replaced_bare_names or bare
         table = replacements(arguments, self._alternate, bare)
+        self._note_bare_names(list(arguments), macro.body, macro.source)
         table["\\@"], table["\\+"] = str(self._calls), str(macro.calls)
         self._calls += 1
         macro.calls += 1
@@ -271,6 +290,10 @@ class _Reader:
         self._out.append(call)
         optional = call.frame.optional or macro.optional or self._argument_varies
         self._expand(macro.body, Frame(macro.source, call, optional), table, call)
+
+    def _note_bare_names(self, names: list[str], body: list[Statement], source: Source) -> None:
+        for name in names if self._alternate and body else []:
+            source.bare_names.setdefault(name, set()).add((body[0].line, body[-1].line))
 
     def _expand(self, body: list[Statement], frame: Frame, table: dict[str, str], call: Statement) -> bool:
         if self._macro_depth == limits.MACRO_DEPTH:
@@ -289,6 +312,7 @@ class _Reader:
         if name == ".irp" or name == ".irpc":
             variable, values = self._loop_values(statement)
             count, varies = len(values), self._argument_varies
+            self._note_bare_names([variable], body, statement.frame.source)
         else:
             statement.name, at = ".rept", len(self._out)
             try:
