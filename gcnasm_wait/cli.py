@@ -42,7 +42,9 @@ COMMON: Final[Shared] = {
     "wave64": Annotated[
         bool | None,
         Option(
-            "--wave64/--no-wave64", help="From gfx10, take waves to be 64 lanes wide.", show_default=False
+            "--wave64/--no-wave64",
+            help="From gfx10, take waves to be 64 lanes wide, or 32. By default, the text decides.",
+            show_default=False,
         ),
     ],
     "include_dirs": Annotated[
@@ -148,6 +150,14 @@ REPAIR: Final[Shared] = {
     ],
     "annotate": Annotated[
         bool | None, Option("--annotate", help="Say in a trailing comment what each wait is for.")
+    ],
+    "verify": Annotated[
+        bool | None,
+        Option(
+            "--verify",
+            help="Assemble input and output with LLVM, and write nothing unless the other instructions, "
+            "branch targets and PC-relative addresses are the same and the object checks clean.",
+        ),
     ],
 }
 

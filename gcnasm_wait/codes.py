@@ -23,6 +23,8 @@ CODES: Final = {
     "unchecked-lds-copy": "Copies into LDS have no async marks, so their waits are taken on trust",
     "branch-range": "A function is near the size at which branches no longer reach",
     "target-mismatch": "The file names another processor than the one it was checked for",
+    "erratum": "A known hardware fault that no wait or nop cures",
+    "bad-pragma": "A misspelt, misplaced or unused gcnasm-wait: comment or async mark, which has no effect",
     **NOT_ANALYSED,
 }
 

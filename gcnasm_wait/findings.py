@@ -6,7 +6,6 @@ many times. The faults of a line become one finding.
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import lexer
@@ -25,7 +24,6 @@ from gcnasm_wait.planning.provenance import Cause, causes
 if TYPE_CHECKING:
     from gcnasm_wait.results import Finding, Note
 
-_MOST_PATH_NOTES: Final = 4
 _CALLS: Final = (op.CALL, op.CALL_REGISTER)
 _JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
 
@@ -35,6 +33,7 @@ _CONDITIONS: Final = (
     (r.DUE, "this runs while an operation that had to finish first may be in flight"),
     (r.RETURN, "this returns while an operation may be in flight, though callers rely on a drain"),
     (r.LDS_DATA, "LDS is accessed while a copy into it may be in flight"),
+    (r.HANDOVER, "this barrier hands LDS over to other waves while a copy may be in flight"),
     (r.GDS_ORDER, "this ordered GDS operation is issued while another may be in flight"),
     (r.VCCZ, "vccz is used while a scalar load, which can corrupt it, may be in flight"),
     (r.CONDITIONS, "this runs while a memory operation that it must follow may be in flight"),
@@ -51,6 +50,7 @@ class Fault(NamedTuple):
     notes: tuple[Note, ...] = ()
     need: str = ""
     severity: Severity = "error"
+    rule: str | None = None
 
 
 def missing_waits(plan: Plan) -> list[Fault]:
@@ -75,7 +75,8 @@ def from_hazard(function: Function, hazard: Hazard) -> Fault:
     cured = hazard.edits[0].position if hazard.edits else hazard.consumer
     notes.append(function.statement(cured).note(hazard.cure, "help"))
     need = "; ".join(each.text for edit in hazard.edits for each in edit.code)
-    return Fault(function.index(hazard.consumer), function.name, hazard.code, message, tuple(notes), need)
+    index = function.index(hazard.consumer)
+    return Fault(index, function.name, hazard.code, message, tuple(notes), need, rule=hazard.rule)
 
 
 def _message(function: Function, position: int, cause: Cause) -> str:
@@ -99,7 +100,7 @@ def _cause_notes(function: Function, position: int, cause: Cause) -> list[Note]:
         return []
     holds = cause.queue >= q.FIRST_HOLDING
     text = "issued here" if not r.whole(cause.registers) else "read here" if holds else "loaded here"
-    if any(after.index <= before.index for before, after in pairwise(cause.path)):
+    if cause.wraps:
         text += " on the previous iteration"
     kind = q.QUEUE_NAMES[cause.queue]
     if cause.queue in q.DISORDERING.values():
@@ -108,6 +109,8 @@ def _cause_notes(function: Function, position: int, cause: Cause) -> list[Note]:
         text += f"; {kind} operations finish in any order, so only a count of zero helps"
     else:
         text += f", with {cause.younger or 'no'} {kind} operation{'' if cause.younger == 1 else 's'} after it"
+        if cause.younger >= function.decoder.counters.depth[cause.queue]:
+            text += "; a full counter is not trusted to have retired it"
     producer = function.statement(cause.producer)
     notes = [producer.note(text)]
     if producer.frame is not function.statement(position).frame:
@@ -118,17 +121,12 @@ def _cause_notes(function: Function, position: int, cause: Cause) -> list[Note]:
 def _path_notes(function: Function, cause: Cause) -> list[Note]:
     """The jumps on the path. Where it only falls through, it is what a reader would assume."""
     notes: list[Note] = []
-    for block, successor in pairwise(cause.path):
-        if block.end > block.start and successor.start != block.end:
-            jump = _JUMPS.get(function.code[block.end - 1].opcode.flow, "branch")
-            if (
-                jump == "jump"
-                and successor.start
-                and function.code[successor.start - 1].opcode.flow in _CALLS
-            ):
-                jump = "return"
-            notes.append(function.statement(block.end - 1).note(f"on the path that takes this {jump}"))
-    return notes if len(notes) <= _MOST_PATH_NOTES else notes[:2] + notes[-2:]
+    for block, successor in cause.jumps:
+        jump = _JUMPS.get(function.code[block.end - 1].opcode.flow, "branch")
+        if jump == "jump" and successor.start and function.code[successor.start - 1].opcode.flow in _CALLS:
+            jump = "return"
+        notes.append(function.statement(block.end - 1).note(f"on the path that takes this {jump}"))
+    return notes
 
 
 def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
@@ -186,9 +184,6 @@ def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | Non
         if reason:
             notes.append(statement.note(f"not repaired: {reason}"))
         file = statement.frame.source.name
-        findings.append(
-            Finding(
-                first.code, first.severity, message, file, statement.line + 1, first.function, tuple(notes)
-            )
-        )
+        place = (file, statement.line + 1, first.function)
+        findings.append(Finding(first.code, first.severity, message, *place, tuple(notes), rule=first.rule))
     return findings

@@ -12,7 +12,7 @@ def check(
     *,
     mcpu: str | None = None,
     filename: str = "<input>",
-    wave64: bool = False,
+    wave64: bool | None = None,
     include_dirs: Iterable[str | PathLike[str]] = (),
     defsym: Mapping[str, int] | None = None,
     strict: bool = False,
@@ -38,7 +38,7 @@ def fix(
     *,
     mcpu: str | None = None,
     filename: str = "<input>",
-    wave64: bool = False,
+    wave64: bool | None = None,
     include_dirs: Iterable[str | PathLike[str]] = (),
     defsym: Mapping[str, int] | None = None,
     strict: bool = False,
@@ -51,6 +51,7 @@ def fix(
     macros: Macros = "exact",
     expand: bool = False,
     annotate: bool = False,
+    verify: bool = False,
 ) -> FixResult:
     """Repair assembly text. The result holds the new text, and findings for what was not repaired.
 
@@ -59,6 +60,6 @@ def fix(
     from gcnasm_wait.pipeline import fix_text
 
     folders = tuple(fspath(folder) for folder in include_dirs)
-    common = (mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc)
-    options = Options(*common, prune, rebuild, force_zero, macros, expand, annotate)
+    common = (mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc, (), ())
+    options = Options(*common, prune, rebuild, force_zero, macros, expand, annotate, verify)
     return FixResult(*fix_text(text, filename, options.checked()))

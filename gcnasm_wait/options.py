@@ -12,13 +12,17 @@ class Options(NamedTuple):
     """`None` for `flat` or `lds_dma` is the default, which differs from both of the choices."""
 
     mcpu: str | None = None
-    wave64: bool = False
+    #: None infers it from the text.
+    wave64: bool | None = None
     include_dirs: tuple[str, ...] = ()
     defsym: Mapping[str, int] = {}
     strict: bool = False
     flat: Flat | None = None
     lds_dma: LdsDma | None = None
     llvm_mc: str | None = None
+    #: Codes of findings and names of rules.
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
 
     # Only `fix` reads these.
     prune: bool = False
@@ -27,6 +31,7 @@ class Options(NamedTuple):
     macros: Macros = "exact"
     expand: bool = False
     annotate: bool = False
+    verify: bool = False
     #: For `bisect`: the statements ahead of which to drain, as `force_zero` does ahead of all.
     drain_before: frozenset[int] = frozenset()
 

@@ -29,6 +29,7 @@ class Finding:
     """One thing that is wrong at one source line, counted from 1.
 
     In a code object `line` is 0 and `offset` holds the bytes from the start of `function`.
+    `rule` names the rule behind a hazard, a missing ALU wait or an erratum.
     """
 
     code: str
@@ -39,6 +40,7 @@ class Finding:
     function: str = ""
     notes: tuple[Note, ...] = ()
     offset: int | None = None
+    rule: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

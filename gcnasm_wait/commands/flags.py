@@ -32,6 +32,7 @@ REPAIR: Final[Flags] = {
     "--macros": ("macros", Macros),
     "--expand": ("expand", bool),
     "--annotate": ("annotate", bool),
+    "--verify": ("verify", bool),
 }
 _JOBS: Final[Flags] = {"-j": ("jobs", int)}
 
