@@ -162,6 +162,8 @@ def _walks(control: Control) -> list[Walk]:
 def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> Function:
     listing, control = walk.listing, walk.control
     function = Function(name, listing.program, listing.decoder)
+    function.next_free_vgpr = listing.declared.registers.get((name, ".amdhsa_next_free_vgpr"))
+    function.accum_offset = listing.declared.registers.get((name, ".amdhsa_accum_offset"))
     shifts: dict[int, int] = {}
     for piece in pieces:
         shifts[piece.start] = len(function.code) - piece.start

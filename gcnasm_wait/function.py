@@ -49,7 +49,7 @@ class Function:
 
     __slots__ = (
         *("blocks", "code", "decoder", "is_kernel", "name", "places", "program"),
-        *("regions", "rigid", "shares_code", "traits"),
+        *("accum_offset", "next_free_vgpr", "regions", "rigid", "shares_code", "traits"),
     )
 
     def __init__(self, name: str, program: Program, decoder: Decoder) -> None:
@@ -66,10 +66,21 @@ class Function:
         self.shares_code = False
         #: Whether it has a kernel descriptor.
         self.is_kernel = False
+        #: From that descriptor: how many vector registers it has, and at which of them the AGPRs begin.
+        self.next_free_vgpr: int | None = None
+        self.accum_offset: int | None = None
         #: Has at least the traits of all its instructions, so that a pass can skip it at once.
         self.traits = 0
         #: Pairs of statement indices between which the size of the code must not change, and why.
         self.rigid: list[tuple[int, int, str]] = []
+
+    def like(self) -> "Function":
+        """A function with no code or blocks yet, of which all else is the same."""
+        twin = Function(self.name, self.program, self.decoder)
+        twin.shares_code, twin.is_kernel = self.shares_code, self.is_kernel
+        twin.next_free_vgpr, twin.accum_offset = self.next_free_vgpr, self.accum_offset
+        twin.traits, twin.rigid = self.traits, self.rigid
+        return twin
 
     def release(self) -> None:
         """Free the code and the graph. Edges are cycles, and the command runs without the cycle collector."""

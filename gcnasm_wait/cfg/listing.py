@@ -7,6 +7,7 @@ other sections the text visits in between.
 import re
 from array import array
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -54,6 +55,8 @@ class Declarations:
         self.wave32: set[bool] = set()
         self.split_groups: list[bool] = []
         self.descriptors = 0
+        #: By kernel and directive, where the value is known.
+        self.registers: dict[tuple[str, str], int] = {}
         self._kernel = ""
         statements = program.statements
         for index in range(len(statements)):
@@ -73,6 +76,9 @@ class Declarations:
             self.descriptors += 1
         elif name == ".amdhsa_wavefront_size32":
             self.wave32.add(_is_set(program, index))
+        elif name in (".amdhsa_next_free_vgpr", ".amdhsa_accum_offset"):
+            with suppress(ValueError):  # compilers give a symbol, which may rest on a callee elsewhere
+                self.registers[self._kernel, name] = program.symbols.evaluate(operands, index)
         elif name == ".amdhsa_tg_split":
             self.split_groups.append(_is_set(program, index))
         elif name == ".amdhsa_user_sgpr_kernarg_preload_length" and _is_set(program, index):
