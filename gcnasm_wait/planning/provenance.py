@@ -39,7 +39,6 @@ class Cause(NamedTuple):
     wraps: bool
     #: The edges on which it does not fall through: of many, the first two and the last two.
     jumps: tuple[tuple[Block, Block], ...]
-    path: tuple[Block, ...] = ()
 
 
 class _Visit(NamedTuple):
@@ -147,15 +146,13 @@ class _Tracer:
 
 def _along(work: list[_Visit], number: int, cause: Cause, known: dict[tuple[int, int], Cause]) -> Cause:
     """Carry a cause from the visit that found it to the consumer, and leave it known at each block."""
-    path = [work[number].block]
     while number > 0:
         block, _, room, younger, number = work[number]
         known[block.index, room] = cause._replace(younger=cause.younger - younger)
         successor = work[number].block
-        path.append(successor)
         if successor.index <= block.index:
             cause = cause._replace(wraps=True)
         if block.end > block.start and successor.start != block.end:
             earlier = cause.jumps if len(cause.jumps) < 4 else cause.jumps[:2] + cause.jumps[3:]
             cause = cause._replace(jumps=(*earlier, (block, successor)))
-    return cause._replace(path=tuple(path))
+    return cause

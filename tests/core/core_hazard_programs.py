@@ -17,7 +17,7 @@ GENERATIONS = {
 }
 MODES = {
     **dict.fromkeys(["prune", "rebuild", "strict"], (True, 0.4)),
-    **dict.fromkeys(["force_zero", "expand", "annotate"], (True, 0.15)),
+    **dict.fromkeys(["force_zero", "expand", "annotate"], (True, 0.2)),
     "macros": ("strongest", 0.2),
     "lds_dma": ("wait", 0.2),
 }
@@ -43,6 +43,8 @@ def hazardous(mcpu):
         wait = "s_wait_alu" if generation >= 12 else "s_waitcnt_depctr"
         lines += ["v_cmpx_lt_f32 {a}, {b}", "v_permlane16_b32 {d}, {a}, s2, s3"]
         lines += [f"{wait} 0xffe3", f"{wait} 0xfffe"]
+    if generation >= 11:
+        lines.append("s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(VALU_DEP_1)")
     return lines
 
 
@@ -53,7 +55,12 @@ class HazardWriter(Writer):
             self.templates = [
                 t for t in self.templates if not t.startswith(("exp", "image")) and "gds" not in t
             ]
-        self.templates += random.sample(hazardous(mcpu), 5) * random.choice([1, 3, 9])
+        lines = hazardous(mcpu)
+        first = random.randrange(len(lines))  # neighbours in the list make hazards together
+        self.templates += ((lines * 2)[first : first + 3] + random.sample(lines, 3)) * random.choice(
+            [1, 3, 9]
+        )
+        self.templates += lines[:1]
         self.registers = self.registers[:3]
         self.waiting = random.choice([0.1, 0.3, 0.5])
         self.bursts = [count for count in self.bursts if count < 20]
@@ -66,6 +73,19 @@ def case(random, mcpu=None):
     macro, calls = [], []
     if random.random() < 0.3:
         macro, calls = [".macro m", *writer.lines(4), ".endm"], ["m"]
+    call, jump = ("s_call_i64", "s_set_pc_i64") if mcpu == "gfx1250" else ("s_call_b64", "s_setpc_b64")
+    # A kernel, one that looks like a function, a callable function, and a shader that has an epilog.
+    typed = [".type k,@function"]
+    kinds = [
+        ([], ["s_endpgm"]),
+        (typed, ["s_endpgm"]),
+        (typed, [f"{jump} s[30:31]"]),
+        ([], ["v_mov_b32 v0, 0"]),
+    ]
+    head, tail = random.choice(kinds)
+    if tail != ["v_mov_b32 v0, 0"] and GENERATIONS[mcpu] >= 9 and random.random() < 0.2:
+        tail = [f"{call} s[14:15], sub", *tail, "sub:", *writer.lines(4), f"{jump} s[14:15]"]
+        calls = [*calls, tail[0]]
     body = writer.graph(".L", random.randint(1, 5), calls)
     flags = {name: value for name, (value, chance) in MODES.items() if random.random() < chance}
-    return mcpu, as_text([*macro, "k:", *body, "s_endpgm"]), flags
+    return mcpu, as_text([*macro, *head, "k:", *body, *tail]), flags
