@@ -245,7 +245,7 @@ class Brackets:
         queues = self.queues
         for queue in self.used.on[counter]:
             entries = queues[queue]
-            if len(entries) > count:
+            if len(entries) > count and count < self.counters.depth[queue]:  # the largest waits for nothing
                 queues[queue] = entries[:count] if count else _EMPTY
                 if queue < q.FIRST_HOLDING:
                     self._recount(queue)

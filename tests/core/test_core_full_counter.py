@@ -1,4 +1,4 @@
-"""A full counter retires its oldest operation, but no wait is given up for that. Values are model-labelled."""
+"""A full counter retires its oldest, but no wait is given up for that. The values are model-labelled."""
 
 import pytest
 from core_support import repairs, report
