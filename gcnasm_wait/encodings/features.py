@@ -22,5 +22,9 @@ EXPERT_SCHEDULING: Final = "gfx12-"
 NOP_BEFORE_DEALLOCATION: Final = "gfx11-gfx12"
 #: Some `s_getreg`, `s_setreg` and barrier instructions need waits or nops beside them.
 ESCORTED_INSTRUCTIONS: Final = "gfx12.5"
+#: Errata: see `hazards.errata`.
+FAULTY_WIDE_SHIFT: Final = "gfx90a-gfx950"
+FAULTY_WIDE_DUAL: Final = "gfx12.5"
+FAULTY_PACKED_OP_SEL: Final = "gfx950"
 #: An entry may have to open by setting its priority or mode.
 OPENING_SETTINGS: Final = "gfx11.5-"

@@ -13,7 +13,7 @@ from gcnasm_wait.function import AFTER, BEFORE, LAUNCHED, Block, Edit, Function
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.padding import with_s_nop, with_v_nops
-from gcnasm_wait.hazards.scan import Scan, idle_before, is_idle, next_work
+from gcnasm_wait.hazards.scan import Scan, idle_before, is_idle, next_work, sites_of
 from gcnasm_wait.hazards.wording import counted
 
 #: STATUS, STATE_PRIV, EXCP_FLAG_PRIV and EXCP_FLAG_USER, which unfinished ALU work may yet change.
@@ -23,17 +23,12 @@ _NOPS_AFTER_EXPORT: Final = 2
 _NORMAL_PRIORITY: Final = 2
 #: An insertion goes above these, so they cannot be said to separate it from its instruction.
 _HINTS: Final = op.DELAY | op.CLAUSE | op.SET_BANKS
-
-
-def _sites(function: Function, traits: int) -> dict[int, Block]:
-    """The reachable instructions that have one of the traits."""
-    sites: dict[int, Block] = {}
-    if function.traits & traits:
-        for block in function.blocks:
-            for position in range(block.start, block.end):
-                if function.code[position].traits & traits:
-                    sites[position] = block
-    return sites
+#: The VALU instructions of gfx12.5 that take several cycles to issue, DPP forms aside. Vector
+#: transcendentals of up to 32 bits take two, but serve after `v_perm_pk16` all the same.
+_SLOW_VALU: Final = (
+    r"\w+_[bfiu]64(_\w+)?|v_(mul_(lo|hi)|mad)_[iu]32|v_(s|swap|swaprel|perm_pk16|m?qsad)_\w+"
+    r"|v_permlane\d+_swap_b32|v_cvt_scale\w*_pk\d+_\w+"
+)
 
 
 def _directly_before(function: Function, block: Block, position: int, name: str, most: int) -> int:
@@ -53,7 +48,7 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
     function = scan.function
     hazards: list[Hazard] = []
     if scan.book.has(features.NOP_BEFORE_DEALLOCATION):  # SIInsertWaitcnts
-        for position, block in _sites(function, op.MESSAGE).items():
+        for position, block in sites_of(function, op.MESSAGE).items():
             releases = function.code[position].value == MESSAGE_DEALLOC_VGPRS
             if releases and not _directly_before(function, block, position, "s_nop", 1):
                 message = "s_sendmsg releases the VGPRs with no s_nop before it: 0 wait states, 1 needed"
@@ -61,7 +56,7 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                     with_s_nop(scan, block, position, 1, Reason("nop-before-dealloc", -1, message))
                 )
     if scan.book.has(features.ESCORTED_INSTRUCTIONS):  # fixSetRegMode, which matches only hwreg(MODE, 0, 1)
-        for position, block in _sites(function, op.SET_HWREG).items():
+        for position, block in sites_of(function, op.SET_HWREG).items():
             there = _directly_before(function, block, position, "v_nop", _V_NOPS_BEFORE_MODE)
             if function.code[position].value & 0xFFFF == HWREG_MODE and there < _V_NOPS_BEFORE_MODE:
                 message = (
@@ -69,9 +64,28 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                 )
                 reason = Reason("nops-before-setreg-mode", -1, message)
                 hazards.append(with_v_nops(function, block, position, _V_NOPS_BEFORE_MODE - there, reason))
+        for position in sites_of(function, op.NEEDS_FOLLOWER):
+            hazards += _follower(function, position)
         if (scan.book.strict or "nop-before-first-prefetch" in scan.book.selected) and function.is_kernel:
             hazards += _opening_prefetch(function)
     return hazards
+
+
+def _follower(function: Function, position: int) -> list[Hazard]:
+    """`v_perm_pk16_*` must be followed at once by a short VALU instruction. Source: fixVPermPk16Hazard."""
+    code = function.code
+    at = position + 1
+    while at < len(code) and code[at].opcode.unit == op.PSEUDO and not code[at].traits & op.RETURNS:
+        at += 1
+    if at == len(code) or code[at].opcode.unit == op.PSEUDO:
+        at = -1
+    elif code[at].opcode.unit == op.VALU and not code[at].traits & op.DPP:
+        if not op.matches(_SLOW_VALU, code[at].opcode.name):
+            return []
+    message = f"{code[position].opcode.name} must be followed at once by a short VALU instruction or a v_nop"
+    reason = Reason("valu-after-perm-pk16", at, message, "this follows it")
+    edit = Edit(position, AFTER, (function.decoder.make("v_nop"),))
+    return [Hazard(position, "hazard", reason, "insert v_nop after it", (edit,))]
 
 
 def _opening_prefetch(function: Function) -> list[Hazard]:
@@ -92,7 +106,7 @@ def _opening_prefetch(function: Function) -> list[Hazard]:
 def cure_escort_waits(scan: Scan, cures: Cures) -> None:
     """For gfx12.5."""
     function = scan.function
-    for position, block in _sites(function, op.GET_HWREG | op.ORDERS).items():
+    for position, block in sites_of(function, op.GET_HWREG | op.ORDERS).items():
         instruction = function.code[position]
         name = instruction.opcode.name
         before = idle_before(function, block, position)

@@ -11,8 +11,11 @@ Paths join by OR, so states are finite and only grow. A consumer that needs a wa
 and a block's last visit gives its findings. The mode is on where any path may have turned it on; only
 a literal `s_setreg` is seen to change it.
 
-`--strict` is as cautious as LLVM 24: a load waits for the VALU to have read its destination, a counter
-wait stands in for `vm_vsrc` only directly before the consumer, and a mix of VALU classes needs zero.
+A VALU instruction's sources count as well as its results, since a load may not overwrite them before
+they are read (WAR). LLVM 22 leaves that out, which gave wrong results: ROCm/llvm-project pull request 1793.
+
+`--strict` is as cautious as LLVM 24: a counter wait stands in for `vm_vsrc` only directly before the
+consumer, a mix of VALU classes needs zero, and a return waits for sources too.
 """
 
 from typing import Final
@@ -27,7 +30,7 @@ from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.roles import writes
-from gcnasm_wait.hazards.scan import Scan, last_before, next_work, register_name
+from gcnasm_wait.hazards.scan import Scan, is_idle, last_before, next_work, register_name
 from gcnasm_wait.instruction import Instruction
 
 _EXPERT_MODE: Final = 2
@@ -46,7 +49,7 @@ _FLAT: Final = 4
 _LDS: Final = 5
 _BUFFER: Final = 6
 
-#: Under `--strict`, a VALU's sources are kept this far above its results.
+#: A VALU's sources are kept this far above its results.
 _SOURCE_SHIFT: Final = r.VECTOR_COUNT
 
 #: Class, set of counters, age in the class, and age among operations with the same class and counters.
@@ -186,8 +189,10 @@ class _Expert(Analysis[_State]):
         """Whether this is a return, or the `s_setreg` that leaves the mode just before one."""
         code = self.scan.code
         if code[position].traits & op.SET_HWREG and _sets_mode(code[position]):
-            position = next_work(self.scan.function, block, position + 1)
-        if position == block.end or code[position].opcode.unit != op.SALU:
+            position += 1
+            while position < block.end and is_idle(code[position]) and not code[position].traits & op.RETURNS:
+                position += 1
+        if position == block.end or code[position].opcode.unit not in (op.SALU, op.PSEUDO):
             return False
         return code[position].traits & (op.RETURNS | op.CALLS) == op.RETURNS
 
@@ -196,7 +201,9 @@ class _Expert(Analysis[_State]):
         unwritten = 0
         for ages in state.results:
             for registers in ages:
-                unwritten |= (registers | registers >> _SOURCE_SHIFT) & r.VECTORS
+                unwritten |= (
+                    registers | registers >> _SOURCE_SHIFT if self.strict else registers
+                ) & r.VECTORS
         for field, registers in ("va_vdst", unwritten), ("vm_vsrc", state.held if self.strict else 0):
             if registers != 0:
                 self._demand(state, (position, field, 0, registers), found)
@@ -220,10 +227,9 @@ class _Expert(Analysis[_State]):
             kind = _TRANSCENDENTAL
         elif "double" in tags:
             kind = _DOUBLE
-        registers = instruction.writes & r.VECTORS
-        if self.strict:
-            registers |= (instruction.reads & r.VECTORS) << _SOURCE_SHIFT
-        state.issue_valu(kind, registers)
+        state.issue_valu(
+            kind, instruction.writes & r.VECTORS | (instruction.reads & r.VECTORS) << _SOURCE_SHIFT
+        )
 
     def _memory(self, state: _State, position: int, instruction: Instruction, found: list[_Need]) -> None:
         reads, loads = instruction.reads & r.VECTORS, instruction.loads & r.VECTORS
@@ -321,9 +327,10 @@ def _rule(consumer: Instruction, field: str) -> str:
 def _explain(scan: Scan, block: Block, position: int, field: str, registers: int) -> Reason:
     code = scan.code
     units = (op.VALU,) if field == "va_vdst" else (op.VMEM, op.DS)
+    sources_matter = field != "va_vdst" or scan.book.strict or code[position].loads & registers != 0
 
     def produces(at: int) -> bool:
-        used = code[at].writes if field == "va_vdst" and not scan.book.strict else code[at].touches
+        used = code[at].touches if sources_matter else code[at].writes
         return code[at].opcode.unit in units and used & registers != 0
 
     producer = last_before(block, position, produces)

@@ -88,8 +88,9 @@ RULES: Final = (
          on=VECTORS, source="checkVALUHazards"),
     Rule("wide-store-then-valu-write", _CDNA3, does.stores_at_once(_WIDE_STORE), writes("valu"), 2,
          on=VECTORS, source="checkVALUHazards"),
-    Rule("offset-store-then-valu-write", _CDNA3, does.stores(_WIDE_STORE), writes("valu"), 1,
-         on=VECTORS, source="checkVALUHazards in LLVM 24", strict=True),
+    # LLVM 22 does not pad this, but corrupt data was reproduced on gfx950.
+    Rule("offset-store-then-valu-write", _CDNA3, does.stores_later(_WIDE_STORE), writes("valu"), 1,
+         on=VECTORS, source="LLVM pull request 197267"),
     Rule("wide-store-then-load", _CDNA3, does.stores_at_once(_WIDE_STORE), writes("vmem ds"), 1,
          on=VECTORS, source="ISA", strict=True),
 

@@ -4,9 +4,11 @@ A role picks registers from an instruction, and a hazard needs the producer's an
 overlap. A role that is not about registers gives `ALL` if the instruction qualifies, and else 0.
 """
 
+import re
 from collections.abc import Callable
 from typing import Final
 
+from gcnasm_wait import operands as syntax
 from gcnasm_wait.encodings import events
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
@@ -18,6 +20,8 @@ ALL: Final = -1
 _SCRATCH_BASES: Final = (("flat_scratch_base_lo", 20, 102), ("flat_scratch_base_hi", 21, 103))
 _TRAPSTS: Final = 3
 _VSKIP: Final = 1 << 28
+_HALF: Final = re.compile(r"(?:\bv\d+|\])\.([lh])(?![\w.$\]])")
+_HAS_WIDE_SOURCES: Final = re.compile(r"_[bfiu]64|v_pk_\w+32")
 
 
 class Role:
@@ -117,10 +121,59 @@ def _wide_data(instruction: Instruction) -> int:
 
 
 def _wide_data_at_once(instruction: Instruction) -> int:
-    """A buffer store whose offset is in an SGPR is a cycle slower to issue, which hides the hazard."""
+    """A buffer store whose offset is in an SGPR is a cycle slower to issue, which is one wait state."""
     if "buffer_" in instruction.opcode.name and instruction.fields[-1]:
         return 0
     return _wide_data(instruction)
+
+
+def _wide_data_later(instruction: Instruction) -> int:
+    return 0 if _wide_data_at_once(instruction) else _wide_data(instruction)
+
+
+def dual_sources(pair: Instruction) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The named sources of a dual-issue pair's X half, and of its Y half."""
+    end = 1 + len(syntax.split(pair.operands.partition("::")[0]))
+    return pair.fields[2:end], pair.fields[end:]
+
+
+def _sources_of_one_parity(pair: Instruction) -> int:
+    """The two SRC0, or the two SRC1, if they are distinct VGPRs that are both even or both odd."""
+    registers = 0
+    first, second = dual_sources(pair)
+    for slot in range(min(len(first), len(second), 2)):
+        x, y = first[slot] & r.VECTORS, second[slot] & r.VECTORS
+        if x != 0 and y != 0 and x != y and (r.lowest(x) - r.lowest(y)) % 2 == 0:
+            registers |= x | y
+    return registers
+
+
+def _in_half(instruction: Instruction, half: str, written: bool) -> int:
+    """The registers of which it writes, or reads, the half `l` or `h`."""
+    registers = instruction.writes if written else instruction.reads
+    if "." not in instruction.operands or instruction.traits & op.DUAL:
+        return registers
+    fields, texts = instruction.fields, syntax.split(instruction.operands)
+    used = other = 0
+    for index in range(0 if written else int(instruction.first_source), 1 if written else len(fields)):
+        named = _HALF.search(texts[index]) if index < len(texts) else None
+        if named is not None and named.group(1) != half:
+            other |= fields[index]
+        else:
+            used |= fields[index]
+    return registers & (~other | used)
+
+
+def result_is_read(first: Instruction, then: Instruction) -> bool:
+    """With the halves of a VGPR apart: a read of v3.h does not depend on a write of v3.l."""
+    shared = 0
+    for half in ("l", "h"):
+        shared |= _in_half(first, half, True) & _in_half(then, half, False)
+    return shared & (r.VECTORS | r.SGPRS) != 0
+
+
+def source_is_written(first: Instruction, then: Instruction) -> bool:
+    return result_is_read(then, first)
 
 
 def _selects(instruction: Instruction, name: str) -> list[bool]:
@@ -199,7 +252,8 @@ def _scratch_base(instruction: Instruction) -> int:
         for name, hwreg, sgpr in _SCRATCH_BASES:
             if name in instruction.operands or instruction.value & 63 == hwreg:
                 shared |= 1 << sgpr
-    return shared
+    # As a 64-bit source, the name of either half gives the whole base.
+    return r.span(102, 2) if shared and _HAS_WIDE_SOURCES.search(instruction.opcode.name) else shared
 
 
 runs: Final = Role("runs", _all)
@@ -213,10 +267,11 @@ uses: Final = Role("uses {}", _used)
 reads_as_mask: Final = Role("reads {} as a lane mask", lane_mask)
 permutes: Final = Role("reads {} from other lanes", _first_source)
 selects_lane: Final = Role("selects a lane by {}", _lane_select)
+reads_with_one_parity: Final = Role("reads {} as one of two sources of one parity", _sources_of_one_parity)
 reads_as_c: Final = Role("reads {} as its accumulator", _accumulator)
 reads_as_ab: Final = Role("reads {} as a factor", _factors)
 reads_as_ab_or_scale: Final = Role("reads {} as a factor", _factors_and_scales)
-stores: Final = Role("stores {}", _wide_data)
+stores_later: Final = Role("stores {}", _wide_data_later)
 stores_at_once: Final = Role("stores {}", _wide_data_at_once)
 sets_hwreg: Final = Role("sets the hardware register", _hardware_register)
 gets_hwreg: Final = Role("reads a hardware register", _hardware_register)

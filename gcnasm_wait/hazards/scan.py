@@ -97,6 +97,17 @@ def _as_named(instruction: Instruction) -> Instruction:
     return twin
 
 
+def sites_of(function: Function, traits: int) -> dict[int, Block]:
+    """The reachable instructions that have one of the traits."""
+    sites: dict[int, Block] = {}
+    if function.traits & traits:
+        for block in function.blocks:
+            for position in range(block.start, block.end):
+                if function.code[position].traits & traits:
+                    sites[position] = block
+    return sites
+
+
 def idle_before(function: Function, block: Block, position: int) -> range:
     """The instructions that do no work directly ahead of a position in its block, nearest first."""
     start = position

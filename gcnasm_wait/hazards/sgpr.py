@@ -115,7 +115,10 @@ class _Pending(_Union):
             unit = instruction.opcode.unit
             if scalar != 0 or vector != 0:
                 reads = exposure.reads[position]
-                if instruction.traits & _LEAVES and unit == op.SALU:  # the other side cannot know
+                if instruction.traits & _LEAVES and unit in (
+                    op.SALU,
+                    op.PSEUDO,
+                ):  # the other side cannot know
                     reads = _COVERED
                 elif reads != 0 and not masks_only:
                     if unit == op.SALU and vector != 0:
@@ -205,7 +208,8 @@ def _explain(scan: Scan, block: Block, position: int, scalar: int, vector: int, 
     use = "leaves the function while" if code[position].traits & _LEAVES else f"reads {register} while"
     write = f"{'a SALU' if scalar else 'a VALU'} write of {register if 'leaves' in use else 'it'}"
     earlier = "read it as a lane mask" if masks_only else "may have read its pair"
-    message = f"{code[position].opcode.name} {use} {write} may be unfinished, and a VALU {earlier} before"
+    subject = "control" if code[position].opcode.unit == op.PSEUDO else code[position].opcode.name
+    message = f"{subject} {use} {write} may be unfinished, and a VALU {earlier} before"
     return Reason(_rule(masks_only), producer, message, f"{register} is written here")
 
 

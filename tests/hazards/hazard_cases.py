@@ -85,7 +85,7 @@ WAIT_STATES = [
     Counted("wide-store-then-valu-write", "gfx942",
             "buffer_store_dwordx3 v[4:6], off, s[4:7], 0 | v_mov_b32 v4, 0", 2),
     Counted("offset-store-then-valu-write", "gfx942",
-            "buffer_store_dwordx3 v[4:6], off, s[4:7], s0 | v_mov_b32 v4, 0", 1, **NOT_LLVM),
+            "buffer_store_dwordx3 v[4:6], off, s[4:7], s0 | v_mov_b32 v4, 0", 1, llvm=False),
     Counted("wide-store-then-load", "gfx942", f"{WIDE} | ds_read_b32 v7, v0", 1, **NOT_LLVM),
     Counted("trans-then-valu", "gfx942", "v_rcp_f32 v0, v1 | v_mov_b32 v2, v0", 1),
     Counted("partial-write-then-valu", "gfx942",
@@ -150,7 +150,9 @@ WAIT_STATES = [
     Counted("nop-before-dealloc", "gfx1100", "s_mov_b32 s0, 0 | s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)", 1,
             llvm=False),
     Counted("setreg-mode-then-set-banks", "gfx1250", f"s_setreg_imm32_b32 {MODE}, 0 | s_set_vgpr_msb 0", 1,
-            **NOT_LLVM),
+            llvm=False),
+    Counted("setreg-mode-then-set-banks", "gfx1251", f"s_setreg_b32 {MODE}, s0 | s_set_vgpr_msb 0", 1,
+            llvm=False),
 ]
 
 VALU_SLOTS = [
@@ -248,6 +250,11 @@ CURED = [
     Cured("expert-valu-then-memory", "gfx1200", f"{EXPERT}; v_mov_b32 v0, 0; {VALU} | ds_store_b32 v0, v1",
           "s_wait_alu depctr_va_vdst(1)", ("s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 0",),
           ("v_rcp_f32 v9, v8", "v_nop"), llvm=False),
+    Cured("expert-valu-then-memory", "gfx1201", f"{EXPERT}; v_mov_b32 v2, v1 | ds_load_b32 v1, v4",
+          "s_wait_alu depctr_va_vdst(0)", (), ("v_nop",), llvm=False),
+    Cured("valu-then-dual-parity", "gfx1150",
+          "v_mov_b32 v2, 0 | v_dual_add_f32 v10, v0, v4 :: v_dual_add_f32 v11, v2, v5",
+          "s_waitcnt_depctr depctr_va_vdst(0)", ("ds_store_b32 v8, v9",), (times(20, VALU),), **NOT_LLVM),
     Cured("expert-memory-then-write", "gfx1200",
           f"{EXPERT}; ds_store_b32 v0, v1; ds_store_b32 v2, v3 | v_mov_b32 v1, 0",
           "s_wait_alu depctr_vm_vsrc(1)", ("s_wait_dscnt 0x1",), ("s_wait_dscnt 0x2", "s_wait_storecnt 0x0"),

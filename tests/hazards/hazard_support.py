@@ -31,12 +31,14 @@ def findings(code, target, strict=False):
     return [finding for finding in result.findings if finding.code in ("hazard", "missing-alu-wait")]
 
 
-def rules_broken(code, target, strict=False):
-    """Findings do not carry the names of their rules, so this looks one layer down."""
+def function_of(code, target, strict=False):
     settings = Options(**options(target, strict))
     (function,) = functions_of(read(program(code), "k.s", settings), settings).functions
-    found = stages.all_missing(function, strict)
-    return {hazard.rule for hazard in found}
+    return function
+
+
+def rules_broken(code, target, strict=False):
+    return {hazard.rule for hazard in stages.all_missing(function_of(code, target, strict), strict)}
 
 
 def fixed(code, target, strict=False):

@@ -10,6 +10,7 @@ from support import ROOT
 
 from gcnasm_wait.encodings.targets import PROCESSORS, Target
 from gcnasm_wait.hazards import tags
+from gcnasm_wait.hazards.names import rule_names
 from gcnasm_wait.hazards.rulebook import rulebook
 
 
@@ -138,7 +139,12 @@ def test_every_rule_has_a_case():
 
 def test_every_rule_is_documented():
     documented = set(re.findall(r"`([a-z0-9-]+)`", (ROOT / "docs" / "hazards.md").read_text()))
-    assert {case.rule for case in ALL_CASES} | {entry.rule.name for entry in all_entries()} <= documented
+    assert {case.rule for case in ALL_CASES} <= rule_names() <= documented
+
+
+def test_every_name_in_the_source_is_a_known_rule():
+    source = "".join(path.read_text() for path in (ROOT / "gcnasm_wait" / "hazards").glob("*.py"))
+    assert set(re.findall(r'(?:Reason|Rule)\(\s*"([\w-]+)"', source)) <= rule_names()
 
 
 def test_rules_use_only_words_that_name_something():

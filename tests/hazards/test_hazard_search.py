@@ -141,7 +141,7 @@ def test_the_move_before_a_permlane_gives_way_where_it_might_need_a_wait():
         (f"v_mov_b32 v40, 0; {VALU}; v_rcp_f32 v41, v42; ds_store_b32 v40, v43", 1, 0),
         (f"v_rcp_f32 v40, v42; {VALU}; {WMMA}; ds_store_b32 v40, v43", 1, 1),
         (f"v_mov_b32 v40, 0; {times(20, VALU)}; ds_store_b32 v40, v43", 14, 14),
-        ("v_mov_b32 v41, v40; ds_load_b32 v40, v43", None, 0),
+        ("v_mov_b32 v41, v40; ds_load_b32 v40, v43", 0, 0),
     ],
 )
 def test_expert_mode_counts_by_class(code, default, strict):
