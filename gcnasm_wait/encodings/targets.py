@@ -31,6 +31,7 @@ _PROCESSORS: Final = {
     "gfx11.5": "gfx1150 gfx1151 gfx1152 gfx1153",
     "gfx12": "gfx1200 gfx1201 gfx12-generic",
     "gfx12.5 xnack": "gfx1250",
+    "gfx12.5 xnack gfx1250s": "gfx1250-strict",
     "gfx12.5 xnack gfx1251": "gfx1251",
 }
 PROCESSORS: Final = {name: tags.split() for tags, names in _PROCESSORS.items() for name in names.split()}
@@ -56,7 +57,6 @@ _ALIASES: Final = {
     "gfx906": "gfx907",
     "gfx942": "gfx940 gfx941",
     "gfx1153": "gfx1154",
-    "gfx1250": "gfx1250-strict",
 }
 ALIASES: Final = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
 #: LLVM 24 has these, and their rules are in no table here.

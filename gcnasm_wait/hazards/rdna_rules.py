@@ -29,7 +29,8 @@ _STORES_DONE: Final = Cure(INSTRUCTION, "s_waitcnt_vscnt null, 0x0")
 _RESULTS_DONE: Final = "vmem ds export va_vdst(0)"
 
 # VALU instructions between a WMMA and a plain VALU that depends on it, by shape: as LLVM 22 has
-# them for both processors, then as LLVM 24 has them for gfx1250 and for gfx1251.
+# them for both processors, then as LLVM 24 has them for gfx1250 and for gfx1251. Later LLVM keeps the
+# first column for gfx1250-strict.
 _COEXECUTION: Final = {
     "half": (4, 4, 8),
     "byte": (4, 1, 8),
@@ -130,6 +131,7 @@ RULES: Final = (
          source="LLVM pull request 184904"),
     *_coexecution("gfx12.5", 1, False),
     *_coexecution("gfx12.5", 1, True),
+    *_coexecution("gfx1250s", 0, False),
     *_coexecution("gfx1251", 2, False),
     *_coexecution("gfx1251", 2, True),
 )

@@ -36,7 +36,7 @@ def test_product_names_stand_for_the_processor_that_llvm_takes():
     [
         ("amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-", "gfx90a", False),
         ("amdgcn-amd-amdhsa--gfx906+xnack+sram-ecc", "gfx906", True),
-        ("amdgpu12.50s-amd-amdhsa-unknown-gfx1250-strict", "gfx1250", True),
+        ("amdgpu12.50s-amd-amdhsa-unknown-gfx1250-strict", "gfx1250-strict", True),
         ("gfx940", "gfx942", True),
         ("gfx1154", "gfx1153", False),
     ],

@@ -19,7 +19,9 @@ def exempt(function, position, rule):
 @pytest.mark.parametrize("case", ALL_CASES, ids=case_id)
 def test_each_rule_can_be_ignored(case):
     function = function_of(with_gap(case, ""), case.target, case.strict)
-    consumers = {each.consumer for each in stages.all_missing(function, case.strict) if each.rule == case.rule}
+    consumers = {
+        each.consumer for each in stages.all_missing(function, case.strict) if each.rule == case.rule
+    }
     traits = function.traits
     function.traits |= names.choice([], [case.rule])
     assert case.rule not in broken(function, case.strict)
@@ -28,7 +30,9 @@ def test_each_rule_can_be_ignored(case):
     function.traits = traits
     for position in consumers:
         exempt(function, position, case.rule)
-    assert stages.silenced(function, case.strict) == {(position, case.rule) for position in consumers} != set()
+    assert (
+        stages.silenced(function, case.strict) == {(position, case.rule) for position in consumers} != set()
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,10 +68,25 @@ def test_an_ignored_rule_hides_no_other_at_its_consumer(target, code, rules):
 @pytest.mark.parametrize(
     ("rule", "target", "code", "fires"),
     [
-        ("valu-exec-then-vmem", "gfx900", "v_cmpx_eq_u32 vcc, v0, v1; global_store_dword v[0:1], v2, off", True),
-        ("valu-sgpr-then-vmem", "gfx700", "v_readfirstlane_b32 s4, v0; buffer_store_dword v0, off, s[4:7], 0", True),
+        (
+            "valu-exec-then-vmem",
+            "gfx900",
+            "v_cmpx_eq_u32 vcc, v0, v1; global_store_dword v[0:1], v2, off",
+            True,
+        ),
+        (
+            "valu-sgpr-then-vmem",
+            "gfx700",
+            "v_readfirstlane_b32 s4, v0; buffer_store_dword v0, off, s[4:7], 0",
+            True,
+        ),
         # This rule is on by default, and only its strict form looks at a dual pair.
-        ("trans-source-then-write", "gfx1250", "v_rcp_f32 v3, v0; v_dual_mov_b32 v0, 0 :: v_dual_mov_b32 v1, 0", False),
+        (
+            "trans-source-then-write",
+            "gfx1250",
+            "v_rcp_f32 v3, v0; v_dual_mov_b32 v0, 0 :: v_dual_mov_b32 v1, 0",
+            False,
+        ),
     ],
 )
 def test_a_strict_rule_can_be_selected(rule, target, code, fires):

@@ -94,6 +94,19 @@ def test_no_wait_parts_perm_pk16_from_its_follower():
     assert lines[lines.index(PERM) + 1] == "v_nop"
 
 
+@pytest.mark.parametrize(
+    ("wmma", "usual", "strict"),
+    [
+        ("v_wmma_f32_16x16x128_f8f6f4 v[0:7], v[8:23], v[24:39], v[0:7]", 4, 8),
+        ("v_wmma_f32_16x16x64_fp8_fp8 v[0:7], v[8:15], v[16:23], v[0:7]", 1, 4),
+        (WMMA, 4, 4),
+    ],
+)
+def test_gfx1250_strict_has_slower_wmmas(wmma, usual, strict):
+    for target, count in ("gfx1250", usual), ("gfx1250-strict", strict):
+        assert added(f"{wmma}; v_add_f32 v40, v0, v0", target).count("v_nop") == count
+
+
 def test_set_banks_is_kept_from_a_setreg_across_a_label():
     code = "s_cbranch_scc1 .L; s_setreg_imm32_b32 hwreg(1, 0, 4), 0; .L:; s_set_vgpr_msb 0"
     assert added(code, "gfx1250") == "s_nop 0"
