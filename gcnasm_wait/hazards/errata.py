@@ -14,6 +14,7 @@ from gcnasm_wait.hazards.scan import register_name, sites_of
 #: How many VGPRs are allocated at a time, on the processors that have each fault.
 _SHIFT_BLOCK: Final = 8
 _DUAL_BLOCK: Final = 16
+_AGPRS: Final = r.span(r.AGPR_BASE, r.BANK_SIZE)
 _MORE_VGPRS: Final = "use another VGPR, or allocate one more"
 _WRITTEN_BACK: Final = -1
 
@@ -23,6 +24,7 @@ def errata(function: Function) -> list[Hazard]:
     among = function.decoder.target.among
     found: list[Hazard] = []
     stores = False
+    last = 0
     for position in sites_of(function, op.MAY_MISBEHAVE):
         opcode = function.code[position].opcode
         if opcode.unit == op.SMEM:
@@ -32,7 +34,8 @@ def errata(function: Function) -> list[Hazard]:
         elif opcode.name.startswith("v_pk_"):
             found += _packed(function, position) if among(features.FAULTY_PACKED_OP_SEL) else []
         elif among(features.FAULTY_WIDE_SHIFT):
-            found += _wide_shift(function, position)
+            last = last or _last_before_agprs(function) | _last_vgpr(function, _SHIFT_BLOCK, r.BANK_SIZE)
+            found += _wide_shift(function, position, last)
     return sorted(found + (_unwritten_stores(function) if stores else []), key=lambda each: each.consumer)
 
 
@@ -40,16 +43,26 @@ def _erratum(position: int, reason: Reason, advice: str) -> Hazard:
     return Hazard(position, "erratum", reason, advice, ())
 
 
-def _last_vgpr(count: int | None, block: int, most: int) -> int:
+def _last_vgpr(function: Function, block: int, most: int) -> int:
     """Without a kernel descriptor, only the last VGPR that there is can be known to be the wave's last."""
+    count = function.next_free_vgpr
     allocated = most if count is None else min((max(count, 1) + block - 1) // block * block, most)
     return r.span(r.VGPR_BASE + allocated - 1, 1)
 
 
-def _wide_shift(function: Function, position: int) -> list[Hazard]:
+def _last_before_agprs(function: Function) -> int:
+    """In a kernel that uses AGPRs, the VGPRs end where those begin."""
+    count = function.accum_offset
+    if not count or count % _SHIFT_BLOCK or count > r.BANK_SIZE:
+        return 0
+    uses_agprs = any((each.touches | each.loads) & _AGPRS != 0 for each in function.code)
+    return r.span(r.VGPR_BASE + count - 1, 1) if uses_agprs else 0
+
+
+def _wide_shift(function: Function, position: int, last: int) -> list[Hazard]:
     """Source: fixShift64HighRegBug in LLVM, which pull request 183839 extends to gfx942 and gfx950."""
     shift = function.code[position]
-    amount = sum(shift.fields[1:2]) & _last_vgpr(function.next_free_vgpr, _SHIFT_BLOCK, r.BANK_SIZE)
+    amount = sum(shift.fields[1:2]) & last
     if amount == 0:
         return []
     name = register_name(function, position, amount)
@@ -63,7 +76,7 @@ def _wide_dual(function: Function, position: int) -> list[Hazard]:
     read = pair.fields[1] if "v_dual_fmac_" in pair.operands.lower() else 0
     for source in dual_sources(pair)[1]:
         read |= source
-    read &= _last_vgpr(function.next_free_vgpr, _DUAL_BLOCK, r.VECTOR_COUNT)
+    read &= _last_vgpr(function, _DUAL_BLOCK, r.VECTOR_COUNT)
     if read == 0:
         return []
     name = register_name(function, position, read)

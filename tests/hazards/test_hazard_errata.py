@@ -9,9 +9,9 @@ STORE = "s_store_dword s4, s[0:1], 0x0"
 DOUBLE = "v_dual_add_f64 v[0:1], v[2:3], v[4:5] ::"
 
 
-def found(code, target, vgprs=None):
+def found(code, target, vgprs=None, more=""):
     if vgprs is not None:
-        counts = f".amdhsa_next_free_vgpr {vgprs}; .amdhsa_next_free_sgpr 8"
+        counts = f".amdhsa_next_free_vgpr {vgprs}; .amdhsa_next_free_sgpr 8{more}"
         code += f"; s_endpgm; .rodata; .amdhsa_kernel k; {counts}; .end_amdhsa_kernel"
     return [each.rule for each in errata(function_of(code, target))]
 
@@ -33,6 +33,12 @@ def found(code, target, vgprs=None):
 )
 def test_a_shift_by_the_last_vgpr(shift, target, amount, vgprs, faulty):
     assert found(f"{shift} v[0:1], {amount}, v[6:7]", target, vgprs) == ["shift-by-last-vgpr"] * faulty
+
+
+def test_the_vgprs_end_where_the_agprs_begin():
+    shift, offset = "v_lshlrev_b64 v[0:1], v7, v[2:3]", "; .amdhsa_accum_offset 8"
+    assert found(f"{shift}; v_accvgpr_write_b32 a0, v2", "gfx90a", 9, offset) == ["shift-by-last-vgpr"]
+    assert not found(shift, "gfx90a", 16, offset)
 
 
 @pytest.mark.parametrize(
