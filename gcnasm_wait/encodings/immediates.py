@@ -192,7 +192,7 @@ def delay_text(value: int, skip: int | None) -> str:
     return " | ".join(f"{name}({names[number]})" for name, number, names in fields if number) or "0"
 
 
-def parse_hwreg(text: str, evaluate: Evaluate, target: Target | None = None) -> int:
+def parse_hwreg(text: str, evaluate: Evaluate, target: Target) -> int:
     """The encoded operand: register in bits 5:0, first bit in 10:6, width less one in 15:11."""
     if text.startswith("{"):
         pairs = [each.partition(":") for each in _arguments(text[1:].partition("}")[0])]
@@ -205,7 +205,7 @@ def parse_hwreg(text: str, evaluate: Evaluate, target: Target | None = None) -> 
     name = arguments[0].removeprefix("HW_REG_").removeprefix("WAVE_")
     if arguments[0].startswith("HW_REG_") and name in _HWREGS:
         families, moved = _MOVED_HWREGS.get(name, ("", 0))
-        number = moved if target is not None and target.among(families) else _HWREGS[name]
+        number = moved if target.among(families) else _HWREGS[name]
     else:
         number = evaluate(arguments[0])
     return number & 63 | (evaluate(arguments[1]) & 31) << 6 | (evaluate(arguments[2]) - 1 & 31) << 11
