@@ -130,8 +130,11 @@ class Inserter:
                 lifted = legality.lift(function, position, False)
                 if not legality.is_closed(function, lifted):
                     missing = self.lacking_from_a_drain(function, position)
+                    if lifted != position:  # an earlier run left its drain up there
+                        above = self.lacking_from_a_drain(function, lifted)
+                        missing = {counter: 0 for counter in missing if counter in above}
                     if missing:
-                        wanted[position] = missing
+                        wanted[lifted] = missing
             in_sequence = in_sequence or bool(instruction.traits & op.GET_PC)
         return wanted
 

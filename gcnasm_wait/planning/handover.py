@@ -68,14 +68,17 @@ def trusted_copies(function: Function) -> list[int]:
 
 
 def _arrives(instruction: Instruction) -> bool:
-    name = instruction.opcode.name
-    return name == "s_barrier" or name.startswith("s_barrier_signal")
+    if not instruction.traits & op.ORDERS:
+        return False
+    return instruction.opcode.name == "s_barrier" or instruction.opcode.name.startswith("s_barrier_signal")
 
 
 def _reads_lds(instruction: Instruction) -> bool:
-    name = instruction.opcode.name
+    event, name = instruction.event, instruction.opcode.name
+    if event is None:
+        return False
     if name.startswith(("ds_read", "ds_load")):
-        return instruction.event is not None and q.DS in instruction.event.queues
+        return q.DS in event.queues
     return name.endswith("store_lds_dword") or "_from_lds" in name
 
 
@@ -108,7 +111,7 @@ def _last_barriers(function: Function, accesses: set[int]) -> set[int]:
                 # A named barrier need not gather every wave, so the search goes on past it.
                 whole = _barrier(function, position) == _WORKGROUP_WAIT
                 state = state & ~_ACCESS | _WORKGROUP_WAIT if whole else state | _OTHER_WAIT
-            elif state and instruction.traits & op.ORDERS and _arrives(instruction):
+            elif state and _arrives(instruction):
                 served = _barrier(function, position) if instruction.operands else _ACCESS
                 if state & served:
                     found.add(position)
@@ -168,6 +171,8 @@ class _Filled(Analysis[int]):
                 brackets.restore(state)
                 for position in range(block.start, block.end):
                     instruction = self.code[position]
+                    if instruction.event is None and not instruction.counts and not instruction.traits:
+                        continue
                     for counter, count in (instruction.counts or {}).items():
                         for queue in brackets.used.on[counter]:
                             if youngest(brackets.queues[queue][count:], r.LDS_DATA) >= 0:
@@ -190,6 +195,6 @@ class _Filled(Analysis[int]):
                 state |= _COPY_RETIRED
             elif _reads_lds(instruction):
                 self.reads[position] = self.reads.get(position, 0) | state
-            elif _may_write_lds(instruction):
+            elif instruction.event is not None and _may_write_lds(instruction):
                 state |= _WRITTEN
         return state

@@ -8,10 +8,9 @@ from gcnasm_wait.instruction import Instruction
 def variant(function: Function, replaced: dict[int, Instruction]) -> Function:
     if not replaced:
         return function
-    twin = Function(function.name, function.program, function.decoder)
+    twin = function.like()
     twin.code, twin.places = function.code.copy(), function.places
-    twin.blocks, twin.regions, twin.shares_code = function.blocks, function.regions, function.shares_code
-    twin.is_kernel, twin.traits, twin.rigid = function.is_kernel, function.traits, function.rigid
+    twin.blocks, twin.regions = function.blocks, function.regions
     for position, instruction in replaced.items():
         twin.code[position] = instruction
     return twin

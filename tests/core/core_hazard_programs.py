@@ -65,6 +65,9 @@ class HazardWriter(Writer):
         self.waiting = random.choice([0.1, 0.3, 0.5])
         self.bursts = [count for count in self.bursts if count < 20]
 
+    def wait(self):
+        return [line + " ; gcnasm-wait: keep" * (self.random.random() < 0.1) for line in super().wait()]
+
 
 def case(random, mcpu=None):
     """A processor, a program, and some flags for `fix`."""
