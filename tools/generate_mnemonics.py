@@ -69,14 +69,22 @@ class Assembler(Protocol):
     def messages(self, text: str, processor: str, features: str) -> str: ...
 
 
+def libraries_of(program: Path) -> set[Path]:
+    """The shared LLVM that it loads. Debian has a link to that beside the program only with llvm-dev."""
+    found = set(program.parent.parent.glob("lib/libLLVM*.so*"))
+    with suppress(OSError):
+        loaded = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+        found.update(map(Path, re.findall(r"libLLVM\S* => (/.*) \(", loaded)))
+    return {path.resolve() for path in found if path.exists()}
+
+
 class LlvmMc:
     def __init__(self, command: str) -> None:
         found = shutil.which(command)
         if found is None:
             raise FileNotFoundError(f"{command} is not on PATH")
         self.program = Path(found).resolve()
-        libraries = self.program.parent.parent.glob("lib/libLLVM*.so*")
-        self.binaries = {self.program, *(path.resolve() for path in libraries)}
+        self.binaries = {self.program, *libraries_of(self.program)}
         banner = subprocess.run([self.program, "--version"], capture_output=True, text=True).stdout
         self.version = "LLVM " + re.findall(r"version (\S+)", banner)[0]
 
@@ -163,10 +171,12 @@ def accepted(assembler: Assembler, processor: str, words: list[str]) -> set[str]
 
 
 def table(assemblers: list[Assembler]) -> str:
-    names: dict[str, set[str]] = {processor: set() for processor in PROCESSORS}
+    names: dict[str, set[str]] = {
+        processor: set() for processor in PROCESSORS if Target(processor).llvm_name == processor
+    }
     for assembler in assemblers:
         words = candidates(assembler)
-        for processor in PROCESSORS:
+        for processor in names:
             names[processor] |= accepted(assembler, processor, words)
     groups: dict[frozenset[str], list[str]] = {}
     for processor, found in names.items():

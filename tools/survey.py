@@ -42,9 +42,9 @@ def machine_code(source: bytes, options: Options) -> list[bytes] | None:
     """The executable sections that llvm-mc makes of the text. None if it refuses."""
     processor, *features = (options.mcpu or "").split(":")
     attributes = [feature[-1] + feature[:-1] for feature in features]
-    attributes += ["+wavefrontsize64"] * options.wave64
+    attributes += ["+wavefrontsize64"] * bool(options.wave64)
     command = [tools.find("llvm-mc", options), "-triple=amdgcn-amd-amdhsa", "-filetype=obj"]
-    command += [f"-mcpu={parse_target(processor).processor}", f"-mattr={','.join(attributes)}"]
+    command += [f"-mcpu={parse_target(processor).llvm_name}", f"-mattr={','.join(attributes)}"]
     command += [f"-I={folder}" for folder in options.include_dirs]
     command += [f"--defsym={name}={value}" for name, value in options.defsym.items()]
     done = subprocess.run(command, input=source, capture_output=True)

@@ -5,6 +5,7 @@ disassembler shows which instructions have a result and which operand it is.
 """
 
 import re
+import shutil
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 
@@ -138,6 +139,14 @@ def test_the_table_has_every_mnemonic_that_the_generator_finds():
         table = Mnemonics(Target(mcpu))
         others = [word for word in words if not table.has(word)]
         assert generator.accepted(assembler, mcpu, ["s_nop", *others]) == {"s_nop"}
+
+
+@support.needs("llvm-mc")
+def test_the_generator_finds_a_library_that_is_not_beside_the_program(tmp_path):
+    (tmp_path / "bin").mkdir()
+    generator = load_generator()
+    alone = generator.LlvmMc(shutil.copy(support.tool("llvm-mc"), tmp_path / "bin"))
+    assert any(b"global_load_dwordx4" in binary.read_bytes() for binary in alone.binaries)
 
 
 def load_generator():
