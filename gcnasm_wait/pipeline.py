@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gcnasm_wait import cautions, findings
 from gcnasm_wait.analysis import analyse, faults_of, names_of, program_faults
+from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
 from gcnasm_wait.origins import Origins
 from gcnasm_wait.repair.draft import Draft
@@ -40,8 +41,20 @@ def check_program(program: Program, options: Options) -> "CheckResult":
 
 
 def fix_text(text: str, name: str, options: Options) -> Fixed:
+    """Raises InputError if the input cannot be read, or `options.verify` is set and LLVM does not agree."""
+    result = _fixed(text, name, options)
+    if options.verify:
+        if _has_failed(result):
+            raise InputError(result.findings[0].message, name)
+        from gcnasm_wait.integrations.code_objects.verify import verify
+
+        verify(text, result.text, name, options, result.findings)
+    return result
+
+
+def _fixed(text: str, name: str, options: Options) -> Fixed:
     result = _repaired(text, name, options)
-    if options.rebuild and result.changed:
+    if result.changed and (options.rebuild or options.prune or options.force_zero):
         result = _settled(text, result, name, options)
     if not options.annotate or _has_failed(result):
         return result
@@ -54,10 +67,11 @@ def fix_text(text: str, name: str, options: Options) -> Fixed:
 
 
 def _settled(text: str, first: Fixed, name: str, options: Options) -> Fixed:
-    """Rebuild until nothing changes, so that a second run has nothing to do.
+    """Repair until nothing changes, so that a second run has nothing to do.
 
     A rebuilt wait may retire more at an ordering point than the input did, which the next rebuild
     keeps and may place elsewhere. What is retired there only grows, so some text comes round again.
+    Padding may free a wait that `--prune` had to keep, and a new `v_nop` takes a drain under `--force-zero`.
     """
     last, seen = first, {text}
     while last.text not in seen:

@@ -6,8 +6,8 @@ import re
 from support import ROOT
 
 PACKAGE = ROOT / "gcnasm_wait"
-# The command reads code objects, and the launcher shares the command's helpers.
-EXCEPTIONS = {("commands", "integrations")}
+# The command reads code objects, and `fix --verify` judges by them.
+EXCEPTIONS = {("commands", "integrations"), ("pipeline", "integrations")}
 
 
 def layers():

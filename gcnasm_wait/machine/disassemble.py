@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.machine import tools, unused_bits
+from gcnasm_wait.machine import image_addresses, tools, unused_bits
 from gcnasm_wait.machine.assemble import assembler, features
 from gcnasm_wait.machine.tools import ToolError
 from gcnasm_wait.options import Options
@@ -25,11 +25,25 @@ _LINE = re.compile(r"^\t(.*)// ([0-9A-F]{12}):((?: [0-9A-F]{8})+)", re.MULTILINE
 _BANK_COMMENT = re.compile(r" ?/\*v[\d\[:\].lh]+\*/")
 
 
-def disassemble(runs: list[bytes], target: Target, wave64: bool, options: Options) -> list[Decoded]:
-    """Decode each run of whole words from its start. Raises ToolError."""
+def disassemble(
+    runs: list[bytes], target: Target, wave64: bool, options: Options, widen: bool = True
+) -> list[Decoded]:
+    """Decode each run of whole words from its start. Raises ToolError.
+
+    With `widen`, an address whose length is not encoded is given all the registers that it may have.
+    """
     if not runs or target.among(UNDECODABLE):
         return [{} for _ in runs]
-    return unused_bits.decode(runs, target, lambda words: _objdump(words, target, wave64, options))
+    decoded = unused_bits.decode(runs, target, lambda words: _objdump(words, target, wave64, options))
+    for instructions in decoded if widen else ():
+        widen_addresses(instructions, target)
+    return decoded
+
+
+def widen_addresses(instructions: Decoded, target: Target) -> None:
+    for offset, (code, size) in instructions.items() if target.among(image_addresses.WITHOUT_DIM) else ():
+        if code.startswith("image_"):
+            instructions[offset] = image_addresses.widened(code), size
 
 
 def instruction_text(printed: str) -> str:
@@ -47,7 +61,7 @@ def _objdump(runs: list[bytes], target: Target, wave64: bool, options: Options) 
         # With no symbols in the object, branch operands stay numbers.
         text.write_bytes(b'.incbin "%s"\n' % os.fsencode(words.as_posix()))
         _checked([*assembler(target, options), str(text), "-o", str(output)])
-        command = [tools.find("llvm-objdump", options), "-d", "-z", f"--mcpu={target.processor}"]
+        command = [tools.find("llvm-objdump", options), "-d", "-z", f"--mcpu={target.llvm_name}"]
         listing = _checked([*command, f"--mattr={features(target, wave64, True)}", str(output)])
 
     decoded: list[Decoded] = [{} for _ in runs]

@@ -6,7 +6,7 @@ import pytest
 from objects_support import CALLS, DRAIN, TOOLCHAIN, WAIT, assemble, check, kernel, places, run, without
 
 from gcnasm_wait.commands.inputs import fix_bytes
-from gcnasm_wait.encodings.targets import PROCESSORS
+from gcnasm_wait.encodings.targets import PROCESSORS, Target
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import is_compiled
 from gcnasm_wait.integrations.code_objects.elf import target_of
@@ -135,7 +135,7 @@ def test_descriptor_gives_the_preload_length():
 
 
 def test_header_gives_the_target_that_llvm_wrote():
-    for processor in PROCESSORS:
+    for processor in (each for each in PROCESSORS if Target(each).llvm_name == each):
         assert target_of(assemble("", processor), None).processor == processor
     for attribute, xnack in ("", None), ("+xnack", True), ("-xnack", False):
         assert target_of(assemble("", "gfx90a", f"-mattr={attribute}"), None).xnack is xnack

@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from support import llvm_mc, tool
+from support import fix, llvm_mc, tool
 
 import gcnasm_wait
 
@@ -29,7 +29,7 @@ def expect(text, mcpu="gfx900", **options):
 
 def repaired(text, mcpu="gfx900", **options):
     """The output of `fix`, which must check clean and stay as it is in a second run."""
-    result = gcnasm_wait.fix(text, mcpu=mcpu, **options)
+    result = fix(text, mcpu=mcpu, **options)
     assert result.ok, result.findings
     assert gcnasm_wait.check(result.text, mcpu=mcpu).ok
     assert not gcnasm_wait.fix(result.text, mcpu=mcpu).changed

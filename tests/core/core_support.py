@@ -3,6 +3,8 @@
 The expected values are model-labelled, from the counter and edit rules.
 """
 
+import support
+
 from gcnasm_wait import check, fix
 from gcnasm_wait.report.text import format_findings
 
@@ -20,7 +22,7 @@ def sides(diff):
 def repairs(mcpu, diff, exit_code=0, **flags):
     """Assert that `fix` makes just this change, and only once, and `check` agrees. Returns what remains."""
     before, after = sides(diff)
-    result = fix(before, mcpu=mcpu, filename="k.s", **flags)
+    result = support.fix(before, mcpu=mcpu, filename="k.s", **flags)
     assert result.text == after
     assert result.exit_code == exit_code, format_findings(result.findings)
     assert result.changed == (before != after)

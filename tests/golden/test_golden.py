@@ -44,7 +44,7 @@ class Case:
             keyword, _, value = flag.removeprefix("--").replace("-", "_").partition("=")
             (self.common if value else self.modes)[keyword] = value or True
 
-    def fix(self, text=None, **modes):
+    def fix(self, text=None, fix=fix, **modes):
         result = fix(self.text if text is None else text, **self.common, **self.modes, **modes)
         assert result.ok, format_findings(result.findings)
         return result.text
@@ -100,13 +100,13 @@ def is_hand_written(case):
 
 @cases()
 def test_fix(case, snapshot):
-    assert case.fix().encode() == snapshot(extension_class=Assembly)
+    assert case.fix(fix=support.fix).encode() == snapshot(extension_class=Assembly)
 
 
 @cases(is_hand_written)
 def test_fix_without_the_waits(case, snapshot):
     bare = without_waits(case.text)
-    output = case.fix(bare, macros="strongest")
+    output = case.fix(bare, support.fix, macros="strongest")
     assert check(output, **case.common).ok
     assert case.fix(output, macros="strongest") == output
     assert other_lines(output) == other_lines(bare)

@@ -2,6 +2,8 @@
 
 import difflib
 
+import support
+
 import gcnasm_wait
 from gcnasm_wait.analysis import functions_of
 from gcnasm_wait.hazards import stages
@@ -43,7 +45,7 @@ def rules_broken(code, target, strict=False):
 
 def fixed(code, target, strict=False):
     """The repaired lines, which must check clean and stay as they are."""
-    result = gcnasm_wait.fix(program(code), **options(target, strict))
+    result = support.fix(program(code), one_in=8, **options(target, strict))
     assert result.ok, (result.findings, code)
     assert gcnasm_wait.check(result.text, **options(target, strict)).ok
     assert not gcnasm_wait.fix(result.text, **options(target, strict)).changed

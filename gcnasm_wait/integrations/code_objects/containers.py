@@ -12,10 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, Final, NamedTuple
 
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from gcnasm_wait.integrations.code_objects import BUNDLE_MAGIC, COMPRESSED_MAGIC, ELF_MAGIC
 from gcnasm_wait.integrations.code_objects.image import Unreadable
+from gcnasm_wait.integrations.code_objects.outline import PADDING
 from gcnasm_wait.source import limits
 
 if sys.version_info >= (3, 14):
@@ -26,6 +28,7 @@ else:
 _PACKAGE_MAGIC: Final = b"\x10\xff\x10\xad"
 _UNCOMPILED_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"\x03\x02\x23\x07")  # bitcode, SPIR-V
 _BUNDLE_SECTIONS: Final = (".hip_fatbin", ".llvm.offloading")
+_LARGEST_EMPTY_BUNDLE: Final = 1 << 20
 _NOT_PADDING: Final = re.compile(rb"[^\0]")
 # By version: after the magic number, version and method come [the whole size,] the unpacked size, a hash.
 _COMPRESSED_HEADERS: Final = {1: "<8xI8x", 2: "<8xII8x", 3: "<8xQQ8x"}
@@ -60,14 +63,26 @@ def part(data: bytes, start: int, size: int, what: str) -> bytes:
 
 
 def lacks_gpu_code(file: BinaryIO) -> bool:
-    """Whether it is plainly a file for the host alone. Reads little of it."""
+    """Whether it is plainly a file for the host alone. Reads little of one with much GPU code, or none."""
     head = file.read(20)
     if not head.startswith(ELF_MAGIC) or is_code_object(head):
         return not head.startswith((ELF_MAGIC, BUNDLE_MAGIC, COMPRESSED_MAGIC))
     try:
-        return not _bundle_sections(file)
+        sections = _bundle_sections(file)
+        if not sections or sum(size for _, _, size in sections) > _LARGEST_EMPTY_BUNDLE:
+            return not sections
+        file.seek(0)
+        return all(member.data is not None and _is_empty(member.data) for member in members(file.read()))
     except Unreadable:
         return False
+
+
+def _is_empty(code_object: bytes) -> bool:
+    """HIP bundles a code object that has only padding into a file with no kernels."""
+    with reading_elf():
+        sections = ELFFile(io.BytesIO(code_object)).iter_sections()
+        code = b"".join(each.data() for each in sections if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
+        return all(word in PADDING for (word,) in struct.iter_unpack("<I", code))
 
 
 def members(data: bytes) -> Iterator[Member]:

@@ -26,6 +26,7 @@ _MACHINE_RUNS: Final = {
     0x51: "9-generic 10-1-generic 10-3-generic 11-generic 1152",
     0x58: "1153 12-generic 1251",
     0x5F: "9-4-generic",
+    0xEB: "1250-strict",
 }
 _MACHINES: Final = {
     number: f"gfx{name}"
@@ -58,8 +59,8 @@ def target_of(data: bytes, wanted: Target | None) -> Target:
     return Target(target.processor, settings[flags >> 8 & 3] if target.replays else None)
 
 
-def sections_of(data: bytes, target: Target) -> list[Section]:
-    """The sections that hold code, not yet decoded."""
+def sections_of(data: bytes, target: Target) -> dict[int, Section]:
+    """The sections that hold code, by their numbers and not yet decoded."""
     with reading_elf():
         elf = ELFFile(io.BytesIO(data))
         headers = list(elf.iter_sections())
@@ -68,7 +69,7 @@ def sections_of(data: bytes, target: Target) -> list[Section]:
         reader = _Reader(data, headers, elf["e_type"] != "ET_REL", target)
         reader.read_symbols()
         reader.read_relocations()
-        return list(reader.code.values())
+        return reader.code
 
 
 class _Reader:
@@ -120,7 +121,8 @@ class _Reader:
                 descriptor = self._descriptor(descriptors.pop(name))
                 section.symbols.append(Symbol(offset, image.KERNEL, name, size, descriptor))
             elif kind in _KINDS:
-                section.symbols.append(Symbol(offset, _KINDS[kind], name, size))
+                is_global = symbol["st_info"]["bind"] != "STB_LOCAL"
+                section.symbols.append(Symbol(offset, _KINDS[kind], name, size, None, is_global))
         for name, symbol in descriptors.items() if self.linked else ():
             self._add_unnamed_kernel(name, symbol)
         for section in self.code.values():
@@ -153,7 +155,8 @@ class _Reader:
                     addend = entry["r_addend"]
                 else:
                     addend = 0 if kind == "REL16" else struct.unpack_from("<i", section.data, offset)[0]
-                is_here = symbol["st_shndx"] == table["sh_info"]
-                section.relocations[offset] = Relocation(
-                    kind, symbol["st_value"] + addend if is_here else None
-                )
+                number, target, label = symbol["st_shndx"], symbol["st_value"] + addend, ""
+                is_here = number == table["sh_info"]
+                if kind == "REL16" and number in self.code and not is_here:
+                    label = self.code[number].entered[target] = f".Lfar{number}_{target:x}"
+                section.relocations[offset] = Relocation(kind, target if is_here else None, label)

@@ -31,6 +31,7 @@ class Symbol(NamedTuple):
     #: 0 if it is not known.
     size: int = 0
     descriptor: Descriptor | None = None
+    is_global: bool = False
 
 
 class Relocation(NamedTuple):
@@ -38,6 +39,8 @@ class Relocation(NamedTuple):
 
     kind: str
     target: int | None
+    #: For a branch into another section, the label that it has there.
+    label: str = ""
 
 
 @dataclass
@@ -49,6 +52,8 @@ class Section:
     symbols: list[Symbol] = field(default_factory=list)
     #: By the offset that they patch. None if there may be some, but the input does not show them.
     relocations: dict[int, Relocation] | None = field(default_factory=dict)
+    #: Labels for the offsets that branches from other sections lead to.
+    entered: dict[int, str] = field(default_factory=dict)
     instructions: Decoded = field(default_factory=dict)
     #: For a listing, the line of each offset, from 0.
     lines: dict[int, int] = field(default_factory=dict)

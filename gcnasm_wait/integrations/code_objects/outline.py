@@ -13,12 +13,12 @@ from typing import Final
 from gcnasm_wait.integrations.code_objects import image
 from gcnasm_wait.integrations.code_objects.image import Section, Symbol
 
-_BRANCH: Final = re.compile(r"s_(?:branch|call_|subvector_loop_|cbranch_(?!g_fork|join))")
-_STOPS: Final = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc", "s_rfe", "s_code_end")
+BRANCH: Final = re.compile(r"s_(?:branch|call_|subvector_loop_|cbranch_(?!g_fork|join))")
+STOPS: Final = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc", "s_rfe", "s_code_end")
 _RETURN: Final = re.compile(r"s_set_?pc_[bi]64 s\[30:31\]")
 _DRAIN: Final = re.compile(r"s_waitcnt vmcnt\(0\) expcnt\(0\) lgkmcnt\(0\)|s_wait_loadcnt_dscnt 0x0")
 #: s_nop, s_code_end, and what linkers fill with.
-_PADDING: Final = frozenset({0xBF800000, 0xBF9F0000, 0})
+PADDING: Final = frozenset({0xBF800000, 0xBF9F0000, 0})
 _UNRESOLVED_BRANCH: Final = 0xFFFF
 
 
@@ -30,9 +30,10 @@ class Outline:
         self.branches = {
             offset: self._destination(offset)
             for offset, (code, _) in section.instructions.items()
-            if _BRANCH.match(code)
+            if BRANCH.match(code)
         }
         self.targets = {target for target in self.branches.values() if target is not None}
+        self.targets.update(section.entered)
         #: The symbol that begins each function or table.
         self.starts: dict[int, Symbol] = {}
         #: The offsets at which a function is known to end.
@@ -51,19 +52,19 @@ class Outline:
     def code_end(self, start: int, end: int) -> int:
         """Where the code between two offsets ends, without the padding that no path reaches."""
         last = end - end % 4
-        while last > start and self.section.word(last - 4) in _PADDING and last - 4 not in self.targets:
+        while last > start and self.section.word(last - 4) in PADDING and last - 4 not in self.targets:
             last -= 4
         index = bisect_left(self._offsets, last) - 1
         if index < 0 or self._offsets[index] < start:
             return last
         code, size = self.section.instructions[self._offsets[index]]
-        if self._offsets[index] + size >= last and code.startswith(_STOPS):
+        if self._offsets[index] + size >= last and code.startswith(STOPS):
             return self._offsets[index] + size
         return end
 
     def stops(self, offset: int) -> bool:
         """Whether control cannot go on to the next instruction."""
-        return self.section.instructions[offset][0].startswith(_STOPS)
+        return self.section.instructions[offset][0].startswith(STOPS)
 
     def _falls_into(self, start: int, offset: int) -> bool:
         end = self.code_end(start, offset)
@@ -78,7 +79,7 @@ class Outline:
         for symbol in self.section.symbols:
             if symbol.kind == image.UNTYPED:
                 untyped.append(symbol)
-            elif symbol.kind != image.LABEL and symbol.offset % 4 == 0:
+            elif (symbol.kind != image.LABEL or symbol.is_global) and symbol.offset % 4 == 0:
                 self.starts.setdefault(symbol.offset, symbol)
         previous = 0
         found: dict[int, Symbol] = {}
@@ -125,16 +126,26 @@ class Outline:
         for start, end in gaps:
             start = self._skip_padding(start, end)
             inside = self._offsets[bisect_left(self._offsets, start + 1) : bisect_left(self._offsets, end)]
-            drains = [offset for offset in inside if self._opens_with_drain(offset)]
+            openings = {offset for offset in inside if self._opens_with_drain(offset)}
+            candidates = sorted(openings | self._nameless_kernels(inside, end, labels))
             found = [start] if start < end else []
-            for offset, crossed in zip(drains, self._crossed(drains), strict=True):
+            for offset, crossed in zip(candidates, self._crossed(candidates), strict=True):
                 if not crossed and not self._falls_into(found[-1], offset):
                     found.append(offset)
             for offset, following in zip(found, [*found[1:], end], strict=False):
                 name = labels.get(offset, f"{self.section.name}+{offset:#x}")
                 self.starts[offset] = Symbol(offset, self._kind(offset, following), name)
 
+    def _nameless_kernels(self, inside: list[int], end: int, labels: dict[int, str]) -> set[int]:
+        """Unlabelled code behind a jump or an end, with an `s_endpgm` to come: a stripped kernel."""
+        codes, offsets = self.section.instructions, self._offsets
+        last = max((offset for offset in inside if codes[offset][0] == "s_endpgm"), default=-1)
+        before = [offsets[max(bisect_left(offsets, inside[0]) - 1, 0)]] if inside else []
+        after_stops = (at + codes[at][1] for at in before + inside if at < last and self.stops(at))
+        starts = {self._skip_padding(offset, end) for offset in after_stops}
+        return {offset for offset in starts if offset <= last and offset not in labels}
+
     def _skip_padding(self, start: int, end: int) -> int:
-        while start + 4 <= end and self.section.word(start) in _PADDING and start not in self.targets:
+        while start + 4 <= end and self.section.word(start) in PADDING and start not in self.targets:
             start += 4
         return start if start + 4 <= end else end

@@ -110,17 +110,20 @@ class _Builder:
         labels = {offset: f".L{number}_{offset:x}" for offset in outline.targets | after_jumps} | {
             offset: name for offset, name in names.items() if "+" not in name
         }
-        ends = sorted(outline.ends)
+        ends, first = sorted(outline.ends), len(self.statements)
         for start, following in zip(starts, [*starts[1:], len(section.data)], strict=False):
             symbol = outline.starts[start]
             if symbol.kind == image.DATA:
-                self._add(lexer.DIRECTIVE, ".zero", str(following - start), start)
+                if len(self.statements) > first:  # Ahead of all code, nothing can run into it.
+                    self._add(lexer.DIRECTIVE, ".zero", str(following - start), start)
                 continue
             closing = [end for end in ends[bisect_right(ends, start) :][:1] if end <= following]
             end = closing[0] if closing else outline.code_end(start, following)
             self._line = section.lines.get(start, self._line)
             self._declare(symbol, names[start])
             self._add_code(outline, labels, names[start], start, end)
+            if end in outline.targets and end not in names:  # as in a shader that branches to its epilog
+                self._add(lexer.LABEL, labels[end], "", end)
             if closing:
                 self._add(lexer.DIRECTIVE, ".size", f"{names[start]}, {end - start}", end)
 
@@ -147,6 +150,9 @@ class _Builder:
             if offset in labels and labels[offset] != name:
                 self._add(lexer.LABEL, labels[offset], "", offset)
                 in_data = False
+            if offset in section.entered:
+                self._add(lexer.LABEL, section.entered[offset], "", offset)
+                in_data = False
             code, size = section.instructions.get(offset, ("", 4))
             if code and offset + size <= end:
                 if offset in outline.branches:
@@ -154,7 +160,8 @@ class _Builder:
                     # A call to a label that is never defined would pass for one out of the file.
                     if target is None or target in section.instructions or not code.startswith("s_call"):
                         kept = code[: code.rfind(" ") + 1]
-                        code = kept + (_OUTSIDE if target is None else labels[target])
+                        far = (section.relocations or {}).get(offset)
+                        code = kept + ((far and far.label) or _OUTSIDE if target is None else labels[target])
                 elif size > 4 and code.startswith("s_"):
                     code = _relocated(section, offset, code, size)
                 mnemonic, _, operands = code.partition(" ")
