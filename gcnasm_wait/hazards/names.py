@@ -22,6 +22,9 @@ _OTHERS: Final = (
     *("nop-before-first-prefetch", "valu-after-perm-pk16"),
 )
 
+#: A choice may switch off all the rules of one of these, but for those that it selects.
+_CODES: Final = ("hazard", "missing-alu-wait")
+
 EXEMPT: Final = 0
 IGNORED: Final = 1
 SELECTED: Final = 2
@@ -32,13 +35,17 @@ def _numbers() -> dict[str, int]:
     from gcnasm_wait.hazards import gcn_rules, memory_rules, mfma_rules, rdna_rules
 
     rows = [*gcn_rules.RULES, *mfma_rules.RULES, *rdna_rules.RULES, *memory_rules.RULES]
-    names = sorted({*[row.name for row in rows], *_OTHERS, *ERRATA})
+    names = sorted({*[row.name for row in rows], *_OTHERS, *ERRATA, *_CODES})
     return {name: number for number, name in enumerate(names)}
 
 
 def rule_names() -> frozenset[str]:
     """Every name that `Hazard.rule` can have."""
-    return frozenset(_numbers())
+    return frozenset(_numbers()).difference(_CODES)
+
+
+def table_rule_names() -> frozenset[str]:
+    return rule_names().difference(_OTHERS, ERRATA)
 
 
 def _traits(words: Iterable[str], kind: int) -> int:

@@ -20,15 +20,16 @@ class Policy:
         self.lenient = lenient
         chosen = names.choice_in(function.traits) if lenient else 0
         self.book = rulebook(function.decoder.target, function.decoder.wave64, strict, chosen)
-        #: The positions and rules of the hazards that a comment has silenced by name.
-        self.silenced: set[tuple[int, str]] = set()
+        #: The positions, rules and codes of the hazards that a comment has silenced.
+        self.silenced: set[tuple[int, str, str]] = set()
 
     def applies(self, rule: str, position: int, code: str) -> bool:
         """Asked once a hazard is found and before its cure is counted on, so that it hides no other."""
         if not self.lenient:
             return True
         traits = self.function.code[position].traits
-        if traits >> op.FIRST_RULE_TRAIT != 0 and traits & names.exemption(rule) != 0:
-            self.silenced.add((position, rule))
+        by_name = traits >> op.FIRST_RULE_TRAIT != 0 and traits & names.exemption(rule) != 0
+        if by_name or traits & _EXEMPT[code] != 0:
+            self.silenced.add((position, rule, code))
             return False
-        return rule not in self.book.ignored and traits & _EXEMPT[code] == 0
+        return rule not in self.book.ignored and (code not in self.book.ignored or rule in self.book.selected)

@@ -201,6 +201,11 @@ def _tables(target: Target) -> list[Rule]:
     return [*gcn_rules.RULES, *memory_rules.RULES]
 
 
+def foreign_rules(target: Target) -> frozenset[str]:
+    """The rules of the tables that a processor has in no mode."""
+    return names.table_rule_names() - {rule.name for rule in _tables(target) if target.among(rule.families)}
+
+
 _BOOKS: Final[dict[tuple[str, bool | None, bool, bool, int], Rulebook]] = {}
 
 

@@ -27,8 +27,8 @@ def every_hazard(function: Function) -> list[Hazard]:
     return _all(Policy(function, True, False))
 
 
-def silenced(function: Function, strict: bool) -> set[tuple[int, str]]:
-    """The positions and rules of the hazards that comments silence by name."""
+def silenced(function: Function, strict: bool) -> set[tuple[int, str, str]]:
+    """The positions, rules and codes of the hazards that comments silence."""
     policy = Policy(function, strict)
     _all(policy)
     return policy.silenced

@@ -4,7 +4,9 @@ import pytest
 from hazard_cases import ALL_CASES, DPP, EXPERT, case_id, with_gap
 from hazard_support import function_of
 
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.hazards import names, stages
+from gcnasm_wait.hazards.rulebook import foreign_rules
 
 
 def broken(function, strict=False):
@@ -30,9 +32,8 @@ def test_each_rule_can_be_ignored(case):
     function.traits = traits
     for position in consumers:
         exempt(function, position, case.rule)
-    assert (
-        stages.silenced(function, case.strict) == {(position, case.rule) for position in consumers} != set()
-    )
+    silenced = stages.silenced(function, case.strict)
+    assert consumers and {each[:2] for each in silenced} == {(position, case.rule) for position in consumers}
 
 
 @pytest.mark.parametrize(
@@ -94,3 +95,15 @@ def test_a_strict_rule_can_be_selected(rule, target, code, fires):
     assert not broken(function)
     function.traits |= names.choice([rule, "missing-wait"], [])
     assert broken(function) == ({rule} if fires else set())
+
+
+def test_a_code_can_be_ignored_but_for_a_selected_rule():
+    function = function_of(f"v_cmpx_eq_u32 vcc, v0, v1; v_mov_b32 v2, 0; {DPP}", "gfx900")
+    function.traits |= names.choice(["valu-vgpr-then-dpp"], ["hazard"])
+    assert broken(function) == {"valu-vgpr-then-dpp"}
+
+
+def test_the_rules_of_other_processors_are_foreign():
+    foreign = foreign_rules(Target("gfx900"))
+    assert "mfma-then-factor" in foreign
+    assert foreign.isdisjoint({"valu-exec-then-vmem", "smem-replay-group", "half-vcc-then-vccz"})
