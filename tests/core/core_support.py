@@ -22,7 +22,7 @@ def sides(diff):
 def repairs(mcpu, diff, exit_code=0, **flags):
     """Assert that `fix` makes just this change, and only once, and `check` agrees. Returns what remains."""
     before, after = sides(diff)
-    result = support.fix(before, mcpu=mcpu, filename="k.s", **flags)
+    result = support.fix(before, one_in=2, mcpu=mcpu, filename="k.s", **flags)
     assert result.text == after
     assert result.exit_code == exit_code, format_findings(result.findings)
     assert result.changed == (before != after)

@@ -1,0 +1,9 @@
+; mcpu: gfx942
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+k:
+	s_load_dword s6, s[0:1], 0
+	s_getpc_b64 s[4:5]
+	s_add_u32 s7, s6, 1
+	s_add_u32 s4, s4, tab@REL32@LO+8
+	s_addc_u32 s5, s5, tab@REL32@HI+16
+	s_endpgm

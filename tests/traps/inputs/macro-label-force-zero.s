@@ -1,0 +1,9 @@
+; mcpu: gfx942
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+	.macro m
+.L\@: v_mov_b32 v2, v1
+	s_cbranch_scc0 .L\@
+	.endm
+k:
+	m
+	s_endpgm

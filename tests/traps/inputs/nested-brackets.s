@@ -1,0 +1,6 @@
+; mcpu: gfx942
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+k:
+	global_load_dword v1, v0, s[0:1]
+	v_mov_b32 v2, v[0+[1]]
+	s_endpgm

@@ -1,0 +1,9 @@
+; mcpu: gfx942
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+k:
+	global_load_dword v1, v0, s[0:1]
+	v_mov_b32 v2, v1
+	s_endpgm
+	.org 16
+z:
+	s_endpgm
