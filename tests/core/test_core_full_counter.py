@@ -1,9 +1,12 @@
 """A full counter retires its oldest, but no wait is given up for that. The values are model-labelled."""
 
+from random import Random
+
 import pytest
+from core_programs import MACHINES, Writer, as_text
 from core_support import repairs, report
 
-from gcnasm_wait import fix
+from gcnasm_wait import check, fix
 
 USE = "  v_mov_b32 v2, v1"
 on_each_counter = pytest.mark.parametrize(
@@ -62,3 +65,17 @@ def test_a_use_that_relies_on_a_full_counter_does_not_make_another_wait_needed()
 def test_nothing_is_held_for_replay_with_xnack_off(access):
     repairs("gfx1250:xnack-", kernel(access, "  s_mov_b32 s0, 0"))
     repairs("gfx1250", kernel(access, "+ s_wait_xcnt 0x0", "  s_mov_b32 s0, 0"))
+
+
+@pytest.mark.parametrize("machine", MACHINES[:4], ids=lambda machine: f"{machine.mcpu}-{machine.flat}")
+def test_no_mode_comes_to_rely_on_a_full_counter(machine):
+    for seed in range(15):
+        writer = Writer(Random(seed), machine, ["load", "lds"])
+        writer.bursts = [15, 16, 14]
+        text = as_text(["k:", *writer.graph(".L", 4, []), "s_endpgm"])
+        safe = fix(text, **machine.options, strict=True).text
+        for mode in "prune", "rebuild":
+            findings = check(
+                fix(safe, **machine.options, **{mode: True}).text, **machine.options, strict=True
+            ).findings
+            assert "missing-wait" not in [finding.code for finding in findings], (mode, safe)
