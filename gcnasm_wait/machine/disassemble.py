@@ -50,6 +50,8 @@ def instruction_text(printed: str) -> str:
     """What the disassembler printed ahead of its address comment. Empty if it is no valid instruction."""
     if "/*" in printed:
         printed = _BANK_COMMENT.sub("", printed)
+    if printed.startswith("image_") and image_addresses.is_cut_short(printed):
+        return ""
     # Any other comment inside the text is the printer's way to say that an operand is invalid.
     return printed.partition(";")[0].rstrip() if printed[:1].isalpha() and "/*" not in printed else ""
 

@@ -13,7 +13,20 @@ from typing import Final
 WITHOUT_DIM: Final = "gfx6-gfx950"
 
 _IMAGE: Final = re.compile(r"(image_(\w+) +[^,]+, )v(?:(\d+)|\[(\d+):(\d+)\])(,.*)")
+_DATA: Final = re.compile(r"image_\w+ +[va]\[?(\d+)(?::(\d+))?.* dmask:(\w+)")
 _LAST_VGPR: Final = 255
+
+
+def is_cut_short(code: str) -> bool:
+    """Whether LLVM had no form with the right ranges, on any target, and printed those of its smallest."""
+    match = _DATA.match(code)
+    if match is None:
+        return False
+    low, high, mask = match.groups()
+    modifiers, channels = code.split(), int(mask, 16).bit_count()
+    least = ((channels + 1) // 2 if "d16" in modifiers else channels) + ("tfe" in modifiers)
+    samples_msaa = "_MSAA" in code and code.startswith(("image_sample", "image_gather"))
+    return samples_msaa or int(high or low) - int(low) + 1 < least
 
 
 def widened(code: str) -> str:

@@ -7,7 +7,7 @@ from objects_support import TOOLCHAIN, assemble, bundle, check, places, run
 
 import gcnasm_wait
 from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, find_files
-from gcnasm_wait.machine.image_addresses import widened
+from gcnasm_wait.machine.image_addresses import is_cut_short, widened
 
 pytestmark = TOOLCHAIN
 RACE = "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v2, v1\ns_endpgm\n"
@@ -58,6 +58,12 @@ def test_the_last_coordinate_is_waited_for_in_objects_listings_and_data_words(mc
 )
 def test_a_status_register_is_waited_for(mcpu, load):
     assert not check(assemble(f"k:\n{load}\nv_mov_b32 v9, v5\ns_endpgm\n", mcpu)).ok
+
+
+def test_a_result_that_llvm_prints_too_short_is_not_understood():
+    load = "image_sample_b_cl v[4:7], v[20:27], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D_MSAA_ARRAY"
+    assert check(assemble(f"k:\n{load}\nv_mov_b32 v9, v5\ns_endpgm\n", "gfx1030")).exit_code == 2
+    assert is_cut_short("image_load v4, v0, s[0:7] dmask:0x1 tfe")
 
 
 def test_a_lane_mask_has_both_halves_in_wave64_code_with_no_descriptor():
