@@ -35,15 +35,10 @@ def disassemble(
     if not runs or target.among(UNDECODABLE):
         return [{} for _ in runs]
     decoded = unused_bits.decode(runs, target, lambda words: _objdump(words, target, wave64, options))
-    for instructions in decoded if widen else ():
-        widen_addresses(instructions, target)
-    return decoded
-
-
-def widen_addresses(instructions: Decoded, target: Target) -> None:
-    for offset, (code, size) in instructions.items() if target.among(image_addresses.WITHOUT_DIM) else ():
-        if code.startswith("image_"):
+    for instructions in decoded if widen and target.among(image_addresses.WITHOUT_DIM) else ():
+        for offset, (code, size) in instructions.items():
             instructions[offset] = image_addresses.widened(code), size
+    return decoded
 
 
 def instruction_text(printed: str) -> str:

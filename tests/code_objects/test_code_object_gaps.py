@@ -6,8 +6,9 @@ import pytest
 from objects_support import TOOLCHAIN, assemble, bundle, check, places, run
 
 import gcnasm_wait
-from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, find_files
+from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, check_bytes, find_files
 from gcnasm_wait.machine.image_addresses import is_cut_short, widened
+from gcnasm_wait.options import Options
 
 pytestmark = TOOLCHAIN
 RACE = "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v2, v1\ns_endpgm\n"
@@ -40,7 +41,7 @@ def test_the_last_coordinate_is_waited_for_in_objects_listings_and_data_words(mc
     data = assemble(f"k:\nds_read_b32 v2, v9\n{image}\ns_endpgm\n", mcpu)
     listing = run("llvm-objdump", "-d", "-", input=data)
     assert places(check(data)) == places(check(listing, mcpu)) == [("missing-wait", "k", 8)]
-    assert ("does not say how many" in check(data).findings[0].notes[-1].message) == (not rest)
+    assert check(data).exit_code == check(listing, mcpu).exit_code == 1
     words = ", ".join(map(hex, struct.unpack_from("<II", data, 64 + 8)))
     text = f"k:\nds_read_b32 v2, v9\n.long {words}\ns_endpgm\n"
     assert gcnasm_wait.fix(text, mcpu=mcpu).text == text.replace(".long", "s_waitcnt lgkmcnt(0)\n.long")
@@ -58,6 +59,16 @@ def test_the_last_coordinate_is_waited_for_in_objects_listings_and_data_words(mc
 )
 def test_a_status_register_is_waited_for(mcpu, load):
     assert not check(assemble(f"k:\n{load}\nv_mov_b32 v9, v5\ns_endpgm\n", mcpu)).ok
+
+
+def test_a_register_that_has_another_use_is_only_a_doubt_unless_strict():
+    sample = "image_sample v[{}], v[0:1], s[0:7], s[8:11] dmask:0x3\n".format
+    text = f"k:\n{sample('2:3')}{sample('8:9')}s_waitcnt vmcnt(0)\nv_add_f32 v0, v2, v8\ns_endpgm\n"
+    data = assemble(text, "gfx900", "-mattr=-xnack")
+    (doubt,) = check(data).findings
+    assert (doubt.code, doubt.severity, doubt.offset) == ("missing-wait", "warning", 8)
+    assert "check the source" in doubt.notes[-1].message
+    assert check_bytes(data, "in", Options(strict=True)).exit_code == 1
 
 
 def test_a_result_that_llvm_prints_too_short_is_not_understood():

@@ -12,6 +12,7 @@ from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings.targets import Target, parse_target
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import containers, elf, image, is_binary, listings
+from gcnasm_wait.integrations.code_objects.coordinates import count_coordinates
 from gcnasm_wait.integrations.code_objects.image import (
     Descriptor,
     Image,
@@ -22,7 +23,7 @@ from gcnasm_wait.integrations.code_objects.image import (
 )
 from gcnasm_wait.integrations.code_objects.program import Code, build
 from gcnasm_wait.lexer import Source
-from gcnasm_wait.machine.disassemble import UNDECODABLE, Decoded, disassemble, widen_addresses
+from gcnasm_wait.machine.disassemble import UNDECODABLE, Decoded, disassemble
 from gcnasm_wait.machine.image_addresses import WITHOUT_DIM
 from gcnasm_wait.machine.tools import ToolError
 from gcnasm_wait.options import Options
@@ -31,8 +32,8 @@ from gcnasm_wait.results import CheckResult, Finding, Note
 
 _WHOLE_EXEC: Final = re.compile(r"s_\w+_(?:saveexec_b64|wrexec_b64|b64 .*\bexec\b)")
 _ADDRESS_DOUBT: Final = (
-    "machine code for this target does not say how many registers an image address has, so the most that "
-    "it can have were assumed; if the finding is about one that is not used, check the source instead"
+    "this holds only if an image address has more registers than were counted, which machine code for "
+    "this target does not say; check the source to be sure"
 )
 
 
@@ -53,7 +54,9 @@ def read_code(data: bytes, name: str, options: Options) -> Iterator[Code]:
     except ValueError as error:
         raise InputError(f"--mcpu: {error}", name) from None
     try:
-        yield from (_from_binary if is_binary(data) else _from_listing)(data, name, wanted, options)
+        for code in (_from_binary if is_binary(data) else _from_listing)(data, name, wanted, options):
+            in_doubt = code.program.target.among(WITHOUT_DIM)
+            yield code._replace(longest=count_coordinates(code.program.statements)) if in_doubt else code
     except (Unreadable, ToolError) as error:
         raise InputError(str(error), name) from None
 
@@ -62,9 +65,9 @@ def check_code(data: bytes, name: str, options: Options) -> CheckResult:
     whole = CheckResult([], [], [])
     for code in read_code(data, name, options):
         result = check_program(code.program, options)
+        found = result.findings + (_doubts(code, result.findings, options) if code.longest else [])
         # Its branches are encoded, so they reach.
-        kept = [each for each in result.findings if each.code != "branch-range"]
-        whole.findings.extend(code.locate(_with_doubt(each, code)) for each in kept)
+        whole.findings.extend(code.locate(each) for each in found if each.code != "branch-range")
         whole.analysed.extend(result.analysed)
         whole.not_analysed.extend(result.not_analysed)
     if not whole.analysed and not whole.not_analysed:
@@ -72,14 +75,20 @@ def check_code(data: bytes, name: str, options: Options) -> CheckResult:
     return whole
 
 
-def _with_doubt(finding: Finding, code: Code) -> Finding:
-    lines = code.program.source.lines
-    named = [line - 1 for line in (finding.line, *(note.line for note in finding.notes)) if line]
-    if code.program.target.among(WITHOUT_DIM) and any(lines[n].lstrip().startswith("image_") for n in named):
-        return replace(
-            finding, notes=(*finding.notes, Note("note", _ADDRESS_DOUBT, finding.file, finding.line))
+def _doubts(code: Code, certain: list[Finding], options: Options) -> list[Finding]:
+    """What is wrong only if image addresses are as long as they can be: warnings, unless `--strict`."""
+    for index, statement in code.longest.items():
+        code.program.statements[index] = statement
+    known = {(each.code, each.line) for each in certain}
+    return [
+        replace(
+            each,
+            severity=each.severity if options.strict else "warning",
+            notes=(*each.notes, Note("note", _ADDRESS_DOUBT, each.file, each.line)),
         )
-    return finding
+        for each in check_program(code.program, options).findings
+        if (each.code, each.line) not in known
+    ]
 
 
 def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options) -> Iterator[Code]:
@@ -126,8 +135,6 @@ def _from_listing(data: bytes, name: str, wanted: Target | None, options: Option
     if wanted is None:
         raise Unreadable("a listing does not say which processor it is for: pass --mcpu, as in --mcpu gfx942")
     for sections in objects:
-        for section in sections:
-            widen_addresses(section.instructions, wanted)
         # The installed tools may know words that the listing's maker did not.
         unfinished = [section for section in sections if len(section.instructions) < len(section.lines)]
         with suppress(ToolError):  # Then the words stay data, which is reported if control reaches them.
@@ -135,7 +142,7 @@ def _from_listing(data: bytes, name: str, wanted: Target | None, options: Option
         yield build(Image(wanted, sections), name, source)
 
 
-def decode_sections(sections: list[Section], target: Target, options: Options, widen: bool = True) -> None:
+def decode_sections(sections: list[Section], target: Target, options: Options) -> None:
     """Fill in the instructions. Decoding starts afresh at each symbol, in the wave size of its function.
 
     Only a descriptor states that size. A lane mask decoded in wave32 lacks its upper half, so other code
@@ -148,7 +155,7 @@ def decode_sections(sections: list[Section], target: Target, options: Options, w
 
     def decode(numbers: list[int], wave64: bool) -> None:
         words = [runs[n].section.data[runs[n].start : runs[n].end] for n in numbers]
-        decoded.update(zip(numbers, disassemble(words, target, wave64, options, widen), strict=True))
+        decoded.update(zip(numbers, disassemble(words, target, wave64, options, widen=False), strict=True))
 
     stated = [not run.descriptor.wave32 if run.descriptor else options.wave64 for run in runs]
     narrow = [n for n, wave64 in enumerate(stated) if not (usual if wave64 is None else wave64)]

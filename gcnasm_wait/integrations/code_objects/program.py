@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final, NamedTuple
 
@@ -34,6 +35,8 @@ class Code(NamedTuple):
     places: dict[int, Place]
     #: Which of a file's code objects it is. Empty if the file is one itself.
     member: str = ""
+    #: By index, its image instructions with the longest addresses that they may have.
+    longest: Mapping[int, Statement] = {}
 
     def line_of(self, function: str, offset: int) -> int | None:
         """The line, from 1, of the instruction at a place."""

@@ -65,9 +65,8 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
         assembler = _Assembler(program, options, Path(folder))
         objects = [assembler.input(before)] + ([assembler.output(after)] if after != before else [])
     codes = [elf.sections_of(data, target) for data in objects]
-    # The check of the source knew how long each image address is, so here the shortest will do.
     assembled_as = options._replace(wave64={_WAVE32: False, _WAVE64: True}.get(assembler.waves))
-    decode_sections([each for code in codes for each in code.values()], target, assembled_as, widen=False)
+    decode_sections([each for code in codes for each in code.values()], target, assembled_as)
     if after != before:
         old, new = (Contents(data, code, target) for data, code in zip(objects, codes, strict=True))
         if difference := next(differences(old, new), ""):
@@ -75,6 +74,7 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
 
     # Async marks do not survive assembly, and without them every copy would have to be waited for.
     unmarked = options._replace(lds_dma="trust") if _has_marks(program) else options
+    # The check of the source knew how long each image address is, so here the shortest will do.
     code = build(Image(target, list(codes[-1].values())), name)
     errors = [each for each in check_program(code.program, unmarked).findings if each.severity == "error"]
     is_expected = _expectations(after, name, options, remaining) if errors else None
