@@ -13,7 +13,6 @@ from typing import Final, NamedTuple
 from gcnasm_wait.brackets import RemovedWait, State, youngest
 from gcnasm_wait.dataflow import Solver
 from gcnasm_wait.encodings import counters as q
-from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Block, Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.pending import Pending
@@ -195,7 +194,7 @@ class _Trial:
                     if self.cover < 0 and position != self.position and self.counter in instruction.counts:
                         self.cover = position
                     return
-            if brackets.conflicts(instruction) and not instruction.traits & op.EXEMPT:
+            if brackets.conflicts(instruction):  # a consumer needs its wait even if findings are ignored
                 self._check(position, instruction)
                 if len(self.conflicts) >= self.wanted:
                     return
