@@ -70,7 +70,9 @@ def expansions(waits: list[Wait], copies: int) -> str:
 def paragraphs(explanation: Explanation, wait: Wait) -> list[Paragraph]:
     found = [Paragraph(_verdict(field), _remarks(explanation, field)) for field in wait.fields]
     for need, cure in wait.uncured:
-        found.append(Paragraph(f"a hazard is not cured: {cure}", _consumers(explanation, [need], "")))
+        found.append(
+            Paragraph(f"a hazard is not cured: {cure} [{need.subject}]", _consumers(explanation, [need], ""))
+        )
     if wait.kept:
         remarks = [_kept(explanation, each.text, each.at) for each in wait.kept]
         found.append(Paragraph("the instruction should stay", remarks))
