@@ -4,9 +4,10 @@ Finished code counts its own instructions and bytes, and some neighbours must st
 moves an insertion out of such a pair, and `obstacle` says why an edit cannot be made at all.
 """
 
-import re
+from bisect import bisect_left
 from typing import Final
 
+from gcnasm_wait.cfg.pins import Rigid, relocated
 from gcnasm_wait.decode import Decoder
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH, Sequences
@@ -14,9 +15,6 @@ from gcnasm_wait.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.origins import Origins
 
-RELOCATION: Final = re.compile(
-    r"(@(?:(?:rel|gotpcrel)32@(?:lo|hi)|rel64|rel32|gotpcrel)\b)(\s*[-+]\s*\w+\s*$)?"
-)
 _LONGEST_CLAUSE: Final = CLAUSE_LENGTH + 1
 
 
@@ -27,6 +25,21 @@ class Legality:
         self.sequences = Sequences(decoder.target)
         self._starts_of: Function | None = None
         self._starts: set[int] = set()
+        self._users_of: Function | None = None
+        self._users: dict[int, list[int]] = {}
+        self._rigid_of: list[Rigid] = []
+        #: The spans in order, without those that lie within another.
+        self._rigid: list[Rigid] = []
+
+    def _pinned(self, function: Function, place: int) -> str:
+        """What holds a place, if that must keep its size."""
+        if function.rigid is not self._rigid_of:
+            self._rigid_of, self._rigid = function.rigid, []
+            for span in sorted(function.rigid):
+                if not self._rigid or span[1] > self._rigid[-1][1]:
+                    self._rigid.append(span)
+        at = bisect_left(self._rigid, ((place - AT + 3) // 4, -1, "")) - 1
+        return self._rigid[at][2] if at >= 0 and place < self._rigid[at][1] * 4 + AT else ""
 
     def starts_block(self, function: Function, position: int) -> bool:
         if function is not self._starts_of:
@@ -44,7 +57,7 @@ class Legality:
         """Whether a pair or a count of bytes forbids an insertion before an instruction."""
         if self.is_bound(function, position):
             return True
-        return bool(function.rigid and _rigid(function, function.places[position] - 1))
+        return bool(function.rigid and self._pinned(function, function.places[position] - 1))
 
     def lift(self, function: Function, position: int, is_counter_wait: bool) -> int:
         """The nearest position, at or above this one, before which an insertion does the same and is legal.
@@ -93,8 +106,10 @@ class Legality:
         if not reason and edit.where == AFTER and edit.call < 0 and origins.is_encoded(index):
             reason = "this instruction is written as data words; use --expand"
         if not reason and function.rigid:
-            within = _rigid(function, index * 4 + (BEFORE if edit.call >= 0 else edit.where))
+            within = self._pinned(function, index * 4 + (BEFORE if edit.call >= 0 else edit.where))
             reason = f"no instruction can be added to {within}" if within else ""
+        if not reason and function.traits & op.GET_PC and _parts_label(function, edit):
+            reason = "nothing can come between a getpc and the label after it"
         if not reason and function.traits & (op.CLAUSE | op.GET_PC):
             for counter in self._counting(function, position + (edit.where != BEFORE)):
                 if not self._can_mend(function, counter, index):
@@ -111,7 +126,12 @@ class Legality:
                     found += [position] if gap < clause_end(code, position) else []
                     break
         if function.traits & op.GET_PC and not self.origins.is_flat:
-            found += [user for getpc, user in relocated(code) if getpc < gap <= user]
+            if function is not self._users_of:
+                self._users_of, self._users = function, {}
+                for user, getpc in relocated(code, 0, len(code)).items():
+                    for inside in range(getpc + 1, user + 1 if getpc >= 0 else 0):
+                        self._users.setdefault(inside, []).append(user)
+            found += self._users.get(gap, [])
         return found
 
     def _can_mend(self, function: Function, position: int, edited: int) -> bool:
@@ -121,6 +141,15 @@ class Legality:
         same_copies = len(origins.copies(index)) == len(origins.copies(edited))
         is_number = not (function.code[position].symbolic and function.code[position].traits & op.CLAUSE)
         return origins.can_rewrite(index) and same_copies and is_number
+
+
+def _parts_label(function: Function, edit: Edit) -> bool:
+    """Whether an insertion would land below a getpc but above its label."""
+    code, below = function.code, edit.position + (edit.where == AFTER)
+    if edit.where == AT or not 0 < below < len(code) or not code[below - 1].traits & op.GET_PC:
+        return False
+    above = edit.call if edit.call >= 0 else function.index(edit.position)
+    return function.has_label_between(above, function.index(below))
 
 
 def clause_end(code: list[Instruction], position: int) -> int:
@@ -135,21 +164,3 @@ def clause_end(code: list[Instruction], position: int) -> int:
 
 def is_real(instruction: Instruction) -> bool:
     return instruction.opcode.unit != op.PSEUDO
-
-
-def _rigid(function: Function, place: int) -> str:
-    return next((why for first, last, why in function.rigid if first * 4 + AT < place < last * 4 + AT), "")
-
-
-def relocated(code: list[Instruction]) -> list[tuple[int, int]]:
-    """Each instruction with a PC-relative relocation, after the getpc whose result it adds to."""
-    pairs: list[tuple[int, int]] = []
-    getpcs: list[int] = []
-    for position in range(len(code)):
-        instruction = code[position]
-        if instruction.traits & op.GET_PC:
-            getpcs.append(position)
-        elif getpcs and "@" in instruction.operands and RELOCATION.search(instruction.operands):
-            feeding = (at for at in reversed(getpcs) if code[at].writes & instruction.reads)
-            pairs.append((next(feeding, getpcs[-1]), position))
-    return pairs

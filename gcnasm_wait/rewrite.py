@@ -8,12 +8,13 @@ import re
 from typing import Final
 
 from gcnasm_wait.cfg.order import order_blocks
+from gcnasm_wait.cfg.pins import RELOCATION, relocated
 from gcnasm_wait.encodings import immediates
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.sequences import CLAUSE_BREAK
 from gcnasm_wait.function import AFTER, AT, BEFORE, Block, Edit, Function
 from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.legality import RELOCATION, Legality, clause_end, is_real, relocated
+from gcnasm_wait.legality import Legality, clause_end, is_real
 
 #: Every instruction that is ever inserted or deleted has this size.
 EDIT_BYTES: Final = 4
@@ -82,7 +83,9 @@ class Rewriter(Legality):
     def _addends(self, old: Function, new: Function, moved: list[int]) -> list[Edit]:
         """An addend holds the symbol's own offset too, so it is adjusted and never recomputed."""
         edits: list[Edit] = []
-        for getpc, user in relocated(old.code) if old.traits & op.GET_PC else []:
+        for user, getpc in relocated(old.code, 0, len(old.code) if old.traits & op.GET_PC else 0).items():
+            if getpc < 0:
+                continue
             growth = _real_between(new.code, moved[getpc], moved[user]) - _real_between(old.code, getpc, user)
             if growth:
                 mended = old.code[user].copy()
@@ -159,9 +162,7 @@ def _moved(count: int, edits: list[Edit]) -> list[int]:
 def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
     """The edits must be in order."""
     old_code, old_places = function.code, function.places
-    edited = Function(function.name, function.program, function.decoder)
-    edited.shares_code, edited.is_kernel = function.shares_code, function.is_kernel
-    edited.traits, edited.rigid = function.traits, function.rigid
+    edited = function.like()
     code, places = edited.code, edited.places
     on_edges: dict[int, int] = {}
     done = 0
