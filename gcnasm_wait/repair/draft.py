@@ -124,7 +124,7 @@ class Draft:
         """A digest of the instructions, and of the edges if branches had to be renumbered."""
         blocks = function.blocks if self._numbered else []
         edges = {(b.end, s.start) for b in blocks for s in b.successors if s.start != b.end}
-        return hash((tuple([instruction.opcode for instruction in function.code]), frozenset(edges)))
+        return hash((tuple([instruction.opcode.name for instruction in function.code]), frozenset(edges)))
 
     def failure(self) -> str:
         """What is wrong with the output, if anything."""

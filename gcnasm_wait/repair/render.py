@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.encodings.opcodes import FILLER
+from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
 from gcnasm_wait.function import AFTER, AT, BEFORE, Function
 from gcnasm_wait.instruction import Instruction
@@ -35,6 +35,8 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
     for position, place in enumerate(edited.places):
         instruction = edited.code[position]
         if place & 3 != AT:
+            if instruction.opcode.unit == PSEUDO:  # the end of a function, which has no line
+                continue
             if place in changes:
                 changes[place].append(instruction)
             else:
@@ -43,13 +45,15 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
         # Only fillers are ever deleted, so no other instruction can be mistaken for its twin.
         if instruction is not original.code[old] or instruction.traits & FILLER:
             while (old_place := old_places[old]) != place:
-                changes[old_place] = []
+                if old_place & 3 == AT:
+                    changes[old_place] = []
                 old += 1
             if instruction is not original.code[old] and instruction.text != original.code[old].text:
                 changes[place] = [instruction]
         old += 1
     for place in old_places[old:]:
-        changes[place] = []
+        if place & 3 == AT:
+            changes[place] = []
 
 
 def editor_for(origins: Origins, changes: Changes, numbered: dict[int, int]) -> Editor:
