@@ -7,21 +7,19 @@ from gcnasm_wait.findings import Fault
 from gcnasm_wait.function import Function
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.options import Options
-from gcnasm_wait.origins import exempt, has_pragmas
 from gcnasm_wait.planning.handover import guard_barriers
 from gcnasm_wait.planning.planner import Plan
 from gcnasm_wait.register_modes import resolve_registers
+from gcnasm_wait.selection import exempt
 from gcnasm_wait.source.program import Program
 
 
 def functions_of(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
     graphs = build(program, options, decoder)
-    commented = has_pragmas(program)
     for function in graphs.functions:
         resolve_registers(function)
         guard_barriers(function, options)
-        if commented:
-            exempt(function)
+    exempt(program, graphs.functions, options)
     return graphs
 
 

@@ -92,6 +92,24 @@ COMMON: Final[Shared] = {
             help="The llvm-mc that decodes data words and numeric branches. By default, one from PATH.",
         ),
     ],
+    "select": Annotated[
+        list[str] | None,
+        Option(
+            "--select",
+            metavar="CODE|RULE",
+            help="Report and repair only these. A rule of --strict is switched on by its name, and 'default' "
+            "stands for all that is on anyway. May be repeated, or hold commas.",
+        ),
+    ],
+    "ignore": Annotated[
+        list[str] | None,
+        Option(
+            "--ignore",
+            metavar="CODE|RULE",
+            help="Neither report nor repair these. Code that could not be analysed is always reported. "
+            "May be repeated, or hold commas.",
+        ),
+    ],
     "jobs": Annotated[
         int | None,
         Option(

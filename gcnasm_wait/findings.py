@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import lexer
-from gcnasm_wait.codes import NOT_ANALYSED, Severity
+from gcnasm_wait.codes import Severity
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
@@ -17,7 +17,8 @@ from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.lexer import Source
-from gcnasm_wait.origins import Origins, ignores
+from gcnasm_wait.origins import Origins
+from gcnasm_wait.planning.clashes import address_of, replaced_address
 from gcnasm_wait.planning.planner import Plan
 from gcnasm_wait.planning.provenance import Cause, causes
 
@@ -40,6 +41,11 @@ _CONDITIONS: Final = (
 )
 
 
+class Clash(NamedTuple):
+    message: str
+    notes: tuple[Note, ...]
+
+
 class Fault(NamedTuple):
     """`at` is the index of its statement. `need` is a short form of the cure, to compare expansions by."""
 
@@ -51,6 +57,8 @@ class Fault(NamedTuple):
     need: str = ""
     severity: Severity = "error"
     rule: str | None = None
+    #: The warning that is left once a wait has been put in, if the cause may be a register clash.
+    clash: Clash | None = None
 
 
 def missing_waits(plan: Plan) -> list[Fault]:
@@ -61,12 +69,28 @@ def missing_waits(plan: Plan) -> list[Fault]:
         found.sort(key=lambda cause: not r.whole(cause.registers))
         message = _message(function, position, found[0]) if found else "this loop needs a wait here"
         notes = [note for cause in found for note in _cause_notes(function, position, cause)]
-        notes += _cure(function, position, counts)
-        need = function.decoder.counters.describe(counts)
-        faults.append(
-            Fault(function.index(position), function.name, "missing-wait", message, tuple(notes), need)
-        )
+        doubt, clash = _clash(function, position, found)
+        notes += doubt + _cure(function, position, counts)
+        index, need = function.index(position), function.decoder.counters.describe(counts)
+        faults.append(Fault(index, function.name, "missing-wait", message, tuple(notes), need, clash=clash))
     return faults
+
+
+def _clash(function: Function, position: int, found: list[Cause]) -> tuple[list[Note], Clash | None]:
+    """A note if a load lands on the consumer's address, and more if there was an address there before."""
+    address = address_of(function.code[position])
+    for cause in found:
+        registers = address & r.whole(cause.registers)
+        if registers and cause.producer >= 0 and cause.queue < q.FIRST_HOLDING:
+            replaced = replaced_address(function, cause.producer, position)
+            if replaced or registers & r.VECTORS:
+                name = function.register_name(position, replaced or registers)
+                doubt = f"a load overwrites {name}, the address of this access: this may be a register clash"
+                cure = "unless the loaded value is meant to be the address, load into another register"
+                load = function.statement(cause.producer).note(f"{cure}: a wait only hides the fault", "help")
+                note = function.statement(position).note(f"{doubt}; {cure}")
+                return [note], Clash(doubt, (load,)) if replaced else None
+    return [], None
 
 
 def from_hazard(function: Function, hazard: Hazard) -> Fault:
@@ -154,17 +178,17 @@ def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
 
 
 def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | None = None) -> list[Finding]:
-    """One finding for each line and code. `reasons` says, by statement, why a repair was not made."""
+    """One finding for each line, code and rule. `reasons` says, by statement, why a repair was not made."""
     from gcnasm_wait.results import Finding
 
     statements = origins.program.statements
-    lines: dict[tuple[Source, int, str, int], list[Fault]] = {}
+    lines: dict[tuple[Source, int, str, str | None, int], list[Fault]] = {}
     for fault in sorted(faults, key=lambda fault: fault.at):
         statement = statements[fault.at]
-        if fault.code not in NOT_ANALYSED and ignores(statement, fault.code):
-            continue
-        apart = fault.at if statement.frame.call is None or fault.severity == "warning" else -1
-        lines.setdefault((statement.frame.source, statement.line, fault.code, apart), []).append(fault)
+        once = fault.severity == "error" or fault.code == "register-clash" or fault.rule is not None
+        apart = -1 if once and statement.frame.call is not None else fault.at
+        key = (statement.frame.source, statement.line, fault.code, fault.rule, apart)
+        lines.setdefault(key, []).append(fault)
 
     findings: list[Finding] = []
     for group in lines.values():

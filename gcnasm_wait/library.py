@@ -19,6 +19,8 @@ def check(
     flat: Flat | None = None,
     lds_dma: LdsDma | None = None,
     llvm_mc: str | None = None,
+    select: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
 ) -> CheckResult:
     """Find the missing waits and the hazards in assembly text.
 
@@ -27,9 +29,11 @@ def check(
     a finding.
     """
     from gcnasm_wait.pipeline import check_text
+    from gcnasm_wait.selection import parse_names
 
     folders = tuple(fspath(folder) for folder in include_dirs)
-    options = Options(mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc)
+    names = parse_names("select", select), parse_names("ignore", ignore)
+    options = Options(mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc, *names)
     return check_text(text, filename, options.checked())
 
 
@@ -45,6 +49,8 @@ def fix(
     flat: Flat | None = None,
     lds_dma: LdsDma | None = None,
     llvm_mc: str | None = None,
+    select: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
     prune: bool = False,
     rebuild: bool = False,
     force_zero: bool = False,
@@ -58,8 +64,10 @@ def fix(
     The keywords are the options of `gcnasm-wait fix`. Raises InputError as `check` does.
     """
     from gcnasm_wait.pipeline import fix_text
+    from gcnasm_wait.selection import parse_names
 
     folders = tuple(fspath(folder) for folder in include_dirs)
-    common = (mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc, (), ())
+    names = parse_names("select", select), parse_names("ignore", ignore)
+    common = (mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc, *names)
     options = Options(*common, prune, rebuild, force_zero, macros, expand, annotate, verify)
     return FixResult(*fix_text(text, filename, options.checked()))

@@ -4,18 +4,12 @@ One line may be assembled many times, may lie in a file that is not ours to edit
 the statement does once macro arguments are filled in.
 """
 
-import re
-from typing import Final
-
 from gcnasm_wait import lexer
-from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.function import Function
 from gcnasm_wait.lexer import Source, Statement
 from gcnasm_wait.source.flatten import Flat
+from gcnasm_wait.source.pragmas import governing
 from gcnasm_wait.source.program import Program
-
-_PRAGMA: Final = re.compile(r"gcnasm-wait:\s*((?:(?:keep|ignore(?:\[[^\]]*\])?)(?![\w-])[\s,]*)+)")
-_IGNORED: Final = re.compile(r"ignore(?:\[([^\]]*)\])?")
 
 
 class Origins:
@@ -94,42 +88,4 @@ class Origins:
         return self.can_change(function, position) and (function.is_inserted(position) or not optional)
 
     def is_pinned(self, index: int) -> bool:
-        return "keep" in _IGNORED.sub("", _pragmas(self.statement(index)))
-
-
-def has_pragmas(program: Program) -> bool:
-    """A quick test: if false, no comment silences anything."""
-    if not program.has_expansions:
-        return program.source.has_pragmas
-    return any(statement.frame.source.has_pragmas for statement in program.statements)
-
-
-def exempt(function: Function) -> None:
-    """An instruction whose finding is silenced is not repaired either, so nothing after it relies on that."""
-    for position in range(len(function.code)):
-        statement = function.statement(position)
-        traits = op.EXEMPT if ignores(statement, "missing-wait") else 0
-        traits |= op.EXEMPT_FROM_HAZARDS if ignores(statement, "hazard") else 0
-        traits |= op.EXEMPT_FROM_ALU_WAITS if ignores(statement, "missing-alu-wait") else 0
-        if traits:
-            function.code[position] = function.code[position].copy()
-            function.code[position].traits |= traits
-
-
-def ignores(statement: Statement, code: str) -> bool:
-    """Whether a comment on the statement's line, or on a call that leads to it, silences a finding."""
-    return any(
-        not codes or code in codes.replace(",", " ").split()
-        for codes in _IGNORED.findall(_pragmas(statement))
-    )
-
-
-def _pragmas(statement: Statement) -> str:
-    found = ""
-    link: Statement | None = statement
-    while link is not None:
-        source = link.frame.source
-        if source.has_pragmas and source.lines.has(link.line) and "gcnasm-wait" in source.lines[link.line]:
-            found += " ".join(_PRAGMA.findall(source.comment(link.line))) + " "
-        link = link.frame.call
-    return found
+        return any(pragma.keep for _, pragma in governing(self.statement(index)))

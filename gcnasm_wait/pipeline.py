@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from gcnasm_wait import cautions, findings
+from gcnasm_wait import cautions
 from gcnasm_wait.analysis import analyse, faults_of, names_of, program_faults
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
-from gcnasm_wait.origins import Origins
 from gcnasm_wait.repair.draft import Draft
+from gcnasm_wait.review import review
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.source.reader import read
 
@@ -37,7 +37,7 @@ def check_program(program: Program, options: Options) -> "CheckResult":
     for function in graphs.functions:
         faults += cautions.for_function(function, options) + faults_of(function, options)
         function.release()
-    return CheckResult(findings.by_line(Origins(program), faults) if faults else [], *names_of(graphs))
+    return CheckResult(review(program, options, faults), *names_of(graphs))
 
 
 def fix_text(text: str, name: str, options: Options) -> Fixed:
@@ -80,7 +80,7 @@ def _settled(text: str, first: Fixed, name: str, options: Options) -> Fixed:
     if _has_failed(last):
         return first
     remaining = {(finding.code, finding.function) for finding in last.findings}
-    kept = [finding for finding in first.findings if (finding.code, finding.function) in remaining]
+    kept = [f for f in first.findings if f.severity == "warning" or (f.code, f.function) in remaining]
     return Fixed(kept, first.analysed, first.not_analysed, last.text, last.text != text)
 
 

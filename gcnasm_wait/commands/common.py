@@ -9,6 +9,7 @@ from gcnasm_wait.commands.files import STDIO
 from gcnasm_wait.commands.settings import layered, settings_for
 from gcnasm_wait.encodings.targets import parse_target
 from gcnasm_wait.options import Options
+from gcnasm_wait.selection import parse_names
 
 _INTEGER: Final = r"(-?)(?:0x([0-9a-f]+)|0b([01]+)|0o?([0-7]+)|(0|[1-9][0-9]{0,30}))"
 
@@ -27,6 +28,11 @@ class Common:
         self.given = {field: value for field, value in options.items() if value is not None}
         self.given["include_dirs"] = tuple(self.given.get("include_dirs", ()))
         self.given["defsym"] = parse_defsyms(self.given.get("defsym", ()))
+        for field in sorted(self.given.keys() & {"select", "ignore"}):
+            try:
+                self.given[field] = parse_names(f"--{field}", self.given[field])
+            except ValueError as error:
+                raise CommandError(str(error)) from None
         if "mcpu" in self.given:
             try:
                 parse_target(self.given["mcpu"])

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import sys
+import zlib
 from contextlib import suppress
 from typing import Final
 
@@ -36,8 +37,24 @@ def is_same_file(first: str, second: str) -> bool:
         return False
 
 
-def write_bytes(path: str, data: bytes) -> None:
-    """Replace a file in one step, keeping its mode, its owner and the symbolic links to it."""
+def is_input(path: str, output: str) -> bool:
+    """Whether `output` is the file that `path` reads, which may be through standard input."""
+    try:
+        return os.path.samestat(os.stat(0 if path == STDIO else path), os.stat(output))
+    except OSError:
+        return False
+
+
+def fingerprint(data: bytes) -> int:
+    """Tells two versions of a file apart. A time stamp is too coarse for that on some file systems."""
+    return len(data) << 32 | zlib.crc32(data)
+
+
+def write_bytes(path: str, data: bytes, expected: int | None = None) -> None:
+    """Replace a file in one step, keeping its mode, its owner and the symbolic links to it.
+
+    With `expected`, only if the file still has that `fingerprint` when all else is ready.
+    """
     try:
         try:
             old = os.stat(path)
@@ -48,12 +65,12 @@ def write_bytes(path: str, data: bytes) -> None:
                 stream.write(data)
         else:
             with cleaning_up():
-                _replace(os.path.realpath(path), data, old)
+                _replace(os.path.realpath(path), data, old, expected)
     except OSError as error:
         raise InputError(f"cannot write: {reason(error)}", path) from None
 
 
-def _replace(path: str, data: bytes, old: os.stat_result | None) -> None:
+def _replace(path: str, data: bytes, old: os.stat_result | None, expected: int | None) -> None:
     # A rename ignores the permissions of what it replaces, and root passes every access check.
     if old and not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PermissionError(errno.EACCES, "the file is read-only")
@@ -70,6 +87,8 @@ def _replace(path: str, data: bytes, old: os.stat_result | None) -> None:
             if old:
                 file.flush()
                 os.fsync(file.fileno())
+        if expected is not None and (old is None or fingerprint(read_bytes(path, path)) != expected):
+            raise OSError(errno.EBUSY, "the file changed while it was being repaired, and is left as it is")
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):

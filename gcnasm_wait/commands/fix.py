@@ -8,11 +8,14 @@ from gcnasm_wait.codes import exit_status
 from gcnasm_wait.commands.batch import run_batch
 from gcnasm_wait.commands.common import Common
 from gcnasm_wait.commands.console import CommandError, has_colour, write_err, write_error, write_out
-from gcnasm_wait.commands.files import STDIO, read_bytes, write_bytes
+from gcnasm_wait.commands.files import STDIO, fingerprint, is_input, read_bytes, write_bytes
 from gcnasm_wait.commands.inputs import SOURCE_SUFFIXES, FixedBytes, find_files, fix_bytes
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.text import format_findings, format_line
+
+#: A repair, and the fingerprint of the text that it was made from.
+_Done = tuple[FixedBytes, int]
 
 
 def run_fix(
@@ -26,16 +29,17 @@ def run_fix(
     """Repair each file, write what was asked for, and return the worst exit status of any file."""
     _check_usage(paths, output, in_place, diff, check)
     colour = has_colour(sys.stderr)
+    onto_input = output is not None and is_input(paths[0] if paths else STDIO, output)
     status = 0
 
-    def write(name: str, fixed: FixedBytes) -> int:
-        findings, changed, data = fixed
+    def write(name: str, done: _Done) -> int:
+        (findings, changed, data), read = done
         write_err(format_findings(findings, colour))
         if in_place:
             if changed:
-                write_bytes(name, data)
+                write_bytes(name, data, read)
         elif output is not None and output != STDIO:
-            write_bytes(output, data)
+            write_bytes(output, data, read if onto_input else None)
         elif diff or not check:
             write_out(data)
         if check and changed:
@@ -43,7 +47,7 @@ def run_fix(
             return max(exit_status(findings), 1)
         return exit_status(findings)
 
-    def deliver(name: str, value: FixedBytes | InputError) -> None:
+    def deliver(name: str, value: _Done | InputError) -> None:
         nonlocal status
         try:
             status = 2 if isinstance(value, InputError) else max(status, write(name, value))
@@ -58,16 +62,18 @@ def run_fix(
     return status
 
 
-def _repair(path: str, name: str, options: Options) -> FixedBytes:
-    return fix_bytes(read_bytes(path, name), name, options)
+def _repair(path: str, name: str, options: Options) -> _Done:
+    held = [read_bytes(path, name)]
+    read = fingerprint(held[0])
+    return fix_bytes(held.pop(), name, options), read  # `fix_bytes` frees what nothing else holds.
 
 
-def _patch(path: str, name: str, options: Options) -> FixedBytes:
+def _patch(path: str, name: str, options: Options) -> _Done:
     from gcnasm_wait.report.diff import format_diff
 
     data = read_bytes(path, name)
     fixed = fix_bytes(data, name, options)
-    return fixed._replace(data=format_diff(name, data, fixed.data))
+    return fixed._replace(data=format_diff(name, data, fixed.data)), fingerprint(data)
 
 
 def _without_aliases(files: list[str | InputError]) -> list[str | InputError]:

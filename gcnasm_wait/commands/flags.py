@@ -11,18 +11,22 @@ from gcnasm_wait.options import Flat, LdsDma, Macros
 
 Format = Literal["text", "json", "sarif", "github"]
 
-#: Flag to parameter and kind. The kind is bool, str, int, list (may be repeated) or a Literal.
+#: Flag to parameter and kind. The kind is bool, False (a negation), str, int, list (may be repeated) or a
+#: Literal.
 Flags = Mapping[str, tuple[str, object]]
 
 ANALYSIS: Final[Flags] = {
     "--mcpu": ("mcpu", str),
     "--wave64": ("wave64", bool),
+    "--no-wave64": ("wave64", False),
     "-I": ("include_dirs", list),
     "--defsym": ("defsym", list),
     "--strict": ("strict", bool),
     "--flat": ("flat", Flat),
     "--lds-dma": ("lds_dma", LdsDma),
     "--llvm-mc": ("llvm_mc", str),
+    "--select": ("select", list),
+    "--ignore": ("ignore", list),
     "--no-settings": ("no_settings", bool),
 }
 REPAIR: Final[Flags] = {
@@ -67,10 +71,10 @@ def read_flags(words: Iterable[str], flags: Flags) -> tuple[dict[str, Any], list
         if flag not in flags:
             raise ValueError(f"unknown option {word}")
         name, kind = flags[flag]
-        if kind is bool:
+        if kind is bool or kind is False:
             if joined:
                 raise ValueError(f"{flag} takes no value")
-            values[name] = True
+            values[name] = kind is bool
             continue
         value = attached if joined else next(rest, None)
         if value is None:

@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple, get_args
 from gcnasm_wait.encodings.targets import parse_target
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Flat, LdsDma, Macros
+from gcnasm_wait.selection import parse_names
 
 _TABLE: Final = "tool.gcnasm-wait"
 
@@ -42,6 +43,8 @@ OPTION_KEYS: Final = {
     "strict": _BOOLEAN,
     "flat": _one_of(Flat),
     "lds-dma": _one_of(LdsDma),
+    "select": _STRINGS,
+    "ignore": _STRINGS,
     "macros": _one_of(Macros),
 }
 TOP_KEYS: Final = OPTION_KEYS | {"exclude": _STRINGS, "overrides": _list_of(dict, "a list of tables")}
@@ -80,6 +83,9 @@ class Project:
     def _fields(self, table: dict[str, Any]) -> dict[str, Any]:
         values = {key.replace("-", "_"): value for key, value in table.items() if key in OPTION_KEYS}
         values["include_dirs"] = [os.path.join(self._root, name) for name in values.get("include_dirs", ())]
+        for key in "select", "ignore":
+            if key in values:
+                values[key] = parse_names(f"'{key}' in [{_TABLE}]", values[key])
         return values
 
 

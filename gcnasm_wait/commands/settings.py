@@ -19,11 +19,16 @@ _MAY_HAVE_TABLE: Final = rb"""tool["']?\s*(?:\.\s*["']?gcnasm[-_]wait|[\]=])"""
 
 
 def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Fields of `Options` where `over` wins. Symbols add up, and its include folders come first."""
+    """Fields of `Options` where `over` wins. Symbols add up, and its include folders come first.
+
+    What is ignored adds up too, except for what `over` selects.
+    """
+    ignored = [name for name in under.get("ignore", ()) if name not in over.get("select", ())]
     return {
         **under,
         **over,
         "include_dirs": (*over.get("include_dirs", ()), *under.get("include_dirs", ())),
+        "ignore": (*ignored, *over.get("ignore", ())),
         "defsym": {**under.get("defsym", {}), **over.get("defsym", {})},
     }
 

@@ -14,6 +14,7 @@ from gcnasm_wait.lexer import Statement
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_text
 from gcnasm_wait.report.text import format_findings
+from gcnasm_wait.selection import checked
 
 __all__ = ["assert_waits_safe", "memory_and_waits", "normalise"]
 
@@ -41,7 +42,7 @@ def assert_waits_safe(assembly: Assembly, **options: Any) -> None:
     """
     __tracebackhide__ = True  # pytest then shows the failure at the caller's line.
     text, name = _read(assembly)
-    result = check_text(text, options.pop("filename", name), Options(**options).checked())
+    result = check_text(text, options.pop("filename", name), checked(Options(**options)))
     if not result.ok:
         raise AssertionError(f"the waits are not known to be safe\n{format_findings(result.findings)}")
     if not result.analysed:

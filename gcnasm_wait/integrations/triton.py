@@ -12,6 +12,7 @@ from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
 from gcnasm_wait.pipeline import check_text, fix_text
 from gcnasm_wait.report.text import format_error, format_findings
+from gcnasm_wait.selection import checked
 
 __all__ = ["WaitError", "WaitWarning", "install"]
 
@@ -41,7 +42,7 @@ def install(*, check: bool = False, warn_only: bool = False, **options: Any) -> 
     earlier = runtime.add_stages_inspection_hook
     if isinstance(earlier, _Hook):
         earlier = earlier.earlier
-    runtime.add_stages_inspection_hook = _Hook(Options(**options).checked(), check, warn_only, earlier)
+    runtime.add_stages_inspection_hook = _Hook(checked(Options(**options)), check, warn_only, earlier)
 
 
 class _Hook:

@@ -6,16 +6,18 @@ they are checked afresh. Any other output is read again, as the assembler will r
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from gcnasm_wait import cautions, findings
+from gcnasm_wait import cautions
 from gcnasm_wait.analysis import analyse, counter_faults, faults_of, names_of, program_faults
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.function import Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.origins import Origins
+from gcnasm_wait.planning.clashes import chases_pointers
 from gcnasm_wait.repair import render
 from gcnasm_wait.repair.editor import Editor
 from gcnasm_wait.repair.stages import Repair
+from gcnasm_wait.review import review
 from gcnasm_wait.rewrite import Rewriter
 from gcnasm_wait.source.reader import read
 
@@ -40,6 +42,8 @@ class Draft:
         self.analysed: list[str] = []
         self.not_analysed: list[str] = []
         self._faults: list[Fault] = []
+        #: The names of the edited functions in which a new wait may hide a register clash.
+        self._chasing: list[str] = []
         self._reasons: dict[int, str] = {}
         self._numbered: dict[int, int] = {}
         self._failure = ""
@@ -60,9 +64,7 @@ class Draft:
         repair = Repair(Rewriter(graphs.decoder, origins), options)
         run = self._each_alone if origins.is_literal else self._all_together
         editor = run(repair, graphs.functions)
-        if self._faults:
-            written = Origins(program) if options.expand else origins
-            self.findings = findings.by_line(written, self._faults, self._reasons)
+        self.findings = review(program, options, self._faults, self._reasons, self._chasing)
         return editor, origins.is_literal
 
     def _each_alone(self, repair: Repair, functions: list[Function]) -> Editor:
@@ -74,6 +76,7 @@ class Draft:
             remaining = self._note(function, bool(repair.unfinished))
             self._reasons.update(repair.reasons)
             if function is not original:
+                self._chasing += [function.name] if chases_pointers(function) else []
                 self._expected[number] = _Expectation(None, remaining)
                 if not repair.unfinished and not self._failure:
                     self._recheck(function, repair.is_hazard_free)
@@ -90,6 +93,7 @@ class Draft:
         for number, function in enumerate(repair.functions):
             remaining = self._note(function, number in repair.unfinished)
             if function is not functions[number]:
+                self._chasing += [function.name] if chases_pointers(function) else []
                 self._expected[number] = _Expectation(self._shape(function), remaining)
             function.release()
             functions[number].release()

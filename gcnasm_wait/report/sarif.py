@@ -11,7 +11,7 @@ from gcnasm_wait._version import __version__
 from gcnasm_wait.codes import CODES
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
-from gcnasm_wait.report.text import PROGRAM, format_notes
+from gcnasm_wait.report.text import PROGRAM, format_notes, with_rule
 from gcnasm_wait.results import Finding, Note
 
 Json = dict[str, Any]
@@ -46,9 +46,10 @@ def _result(finding: Finding) -> Json:
     return {
         "ruleId": finding.code,
         "level": finding.severity,
-        "message": {"text": f"{finding.message}\n{format_notes(finding.notes)}".rstrip()},
+        "message": {"text": f"{with_rule(finding)}\n{format_notes(finding.notes)}".rstrip()},
         "locations": [_place(finding)],
         "relatedLocations": related,
+        **({"properties": {"rule": finding.rule}} if finding.rule else {}),
     }
 
 

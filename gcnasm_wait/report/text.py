@@ -48,9 +48,14 @@ def format_notes(notes: Iterable[Note], colour: bool = False) -> str:
     return "".join(format_line(finding_place(note), note.kind, note.message, colour) for note in notes)
 
 
+def with_rule(finding: Finding) -> str:
+    """The message, and then the rule's name, where a compiler puts the flag behind a warning."""
+    return f"{finding.message} [{finding.rule}]" if finding.rule else finding.message
+
+
 def format_findings(findings: Iterable[Finding], colour: bool = False) -> str:
     return "".join(
-        format_line(finding_place(finding), finding.severity, finding.message, colour, finding.code)
+        format_line(finding_place(finding), finding.severity, with_rule(finding), colour, finding.code)
         + format_notes(finding.notes, colour)
         for finding in findings
     )

@@ -40,7 +40,11 @@ def test_json():
     assert "--mcpu" in bad["error"]["message"]
     assert unknown["not_analysed"] == ["k"]
     (finding,) = racy["findings"]
-    assert set(finding) == {"code", "severity", "message", "file", "line", "function", "notes", "offset"}
+    assert set(finding) == {
+        *("code", "severity", "message", "file", "line", "function", "notes"),
+        "offset",
+        "rule",
+    }
     assert (finding["code"], finding["file"], finding["line"]) == ("missing-wait", "a b.s", 4)
     assert set(finding["notes"][0]) == {"kind", "message", "file", "line", "function", "offset"}
 

@@ -30,7 +30,7 @@ def test_overrides_lie_over_the_table():
     write({"pyproject.toml": PROJECT})
     folders = (str(Path("rdna/inc").absolute()), str(Path("inc").absolute()))
     assert Common().options("rdna/deep/k.s") == Options("gfx1100", True, folders, {"A": 2, "B": 16}, True)
-    assert Common().options("k.s") == Options("gfx942", False, folders[1:], {"A": 1, "B": 16}, True)
+    assert Common().options("k.s") == Options("gfx942", None, folders[1:], {"A": 1, "B": 16}, True)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_overrides_lie_over_the_table():
 )
 def test_patterns(path, matches):
     write({"pyproject.toml": PROJECT})
-    assert Common().options(path).wave64 == matches
+    assert Common().options(path).wave64 is (matches or None)
 
 
 def test_flags_win():

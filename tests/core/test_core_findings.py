@@ -36,6 +36,7 @@ k:
         "may be replayed with it",
         "k.s:4: note: read here, with no vector memory operations after it",
         "k.s:6: help: insert 's_wait_xcnt 0x0' before this line",
+        "k.s:6: note: if XNACK is off wherever this runs, --mcpu gfx1250:xnack- clears this finding",
     ]
 
 
@@ -176,7 +177,7 @@ def test_ignored_finding_is_neither_reported_nor_repaired(comment):
 
 def test_ignoring_another_code_silences_nothing():
     result = check(RACE.format(comment="; gcnasm-wait: ignore[hazard]"), mcpu="gfx900")
-    assert [(each.code, each.line) for each in result.findings] == [("missing-wait", 3)]
+    assert [(each.code, each.line) for each in result.findings] == [("bad-pragma", 3), ("missing-wait", 3)]
 
 
 def test_code_that_was_not_understood_cannot_be_ignored():

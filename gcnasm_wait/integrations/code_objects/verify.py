@@ -29,9 +29,9 @@ from gcnasm_wait.machine.disassemble import UNDECODABLE
 from gcnasm_wait.machine.tools import ToolError
 from gcnasm_wait.machine.words import with_machine_code
 from gcnasm_wait.options import Options
-from gcnasm_wait.origins import ignores
 from gcnasm_wait.pipeline import check_program
 from gcnasm_wait.results import Finding
+from gcnasm_wait.selection import is_silenced
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.source.reader import read
 
@@ -117,7 +117,7 @@ def _expectations(
         index = instructions.get(address, -1)
         if index not in left:
             return bool(graphs.unanalysed)
-        return error.code in left[index] or ignores(program.statements[index], error.code)
+        return error.code in left[index] or is_silenced(program.statements[index], error.code, error.rule)
 
     return is_expected
 

@@ -50,8 +50,8 @@ def target_fields(
     fields: dict[str, Any] = {"include_dirs": tuple(include_dirs), "defsym": parse_defsyms(defsyms)}
     if cpu:
         fields["mcpu"] = f"{cpu}:xnack{signs['xnack']}" if "xnack" in signs else cpu
-    if "wavefrontsize64" in signs:
-        fields["wave64"] = signs["wavefrontsize64"] == "+"
+    if "wavefrontsize64" in signs or signs.get("wavefrontsize32") == "+":
+        fields["wave64"] = signs.get("wavefrontsize64") == "+"
     return fields
 
 
