@@ -14,7 +14,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
-from gcnasm_wait.function import Function
+from gcnasm_wait.function import AFTER, Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.origins import Origins
@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 
 _CALLS: Final = (op.CALL, op.CALL_REGISTER)
 _JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
+_RUNS_OFF: Final = (
+    "control runs off the end of the function, as a shader does to its epilog, "
+    "while an operation may be in flight"
+)
 
 # What a pending pseudo-register means to the instruction that touches it. The first match is said.
 _CONDITIONS: Final = (
@@ -97,10 +101,16 @@ def from_hazard(function: Function, hazard: Hazard) -> Fault:
     message, note = hazard.reason.words()
     notes = [function.statement(hazard.producer).note(note)] if hazard.producer >= 0 else []
     cured = hazard.edits[0].position if hazard.edits else hazard.consumer
-    notes.append(function.statement(cured).note(hazard.cure, "help"))
+    cure = hazard.cure.replace("before it", "after it") if _is_end(function, cured) else hazard.cure
+    notes.append(function.statement(cured).note(cure, "help"))
     need = "; ".join(each.text for edit in hazard.edits for each in edit.code)
     index = function.index(hazard.consumer)
     return Fault(index, function.name, hazard.code, message, tuple(notes), need, rule=hazard.rule)
+
+
+def _is_end(function: Function, position: int) -> bool:
+    """Whether it is the pseudo-instruction after a last line from which control runs on."""
+    return function.places[position] & 3 == AFTER and function.code[position].opcode.unit == op.PSEUDO
 
 
 def _message(function: Function, position: int, cause: Cause) -> str:
@@ -109,6 +119,8 @@ def _message(function: Function, position: int, cause: Cause) -> str:
     if not registers:
         if cause.registers & r.DUE and cause.producer >= 0 and function.code[cause.producer].traits & op.COPY:
             return "this runs while a copy that wait_asyncmark asked for may be in flight"
+        if cause.registers & r.RETURN and _is_end(function, position):
+            return _RUNS_OFF
         return next(message for condition, message in _CONDITIONS if cause.registers & condition)
     if cause.queue >= q.FIRST_HOLDING:
         name = function.register_name(position, registers)
@@ -173,7 +185,8 @@ def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
             notes.append(statement.note(cure, "help"))
     if rest:
         waits = " and ".join(f"'{wait.text}'" for wait in decoder.make_waits(rest))
-        notes.append(function.statement(position).note(f"insert {waits} before this line", "help"))
+        side = "after" if _is_end(function, position) else "before"
+        notes.append(function.statement(position).note(f"insert {waits} {side} this line", "help"))
     return notes
 
 
