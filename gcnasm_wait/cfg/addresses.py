@@ -159,11 +159,11 @@ class Addresses:
         """Whether a call or jump may lead to code that is analysed apart from this."""
         instruction = self.listing.code[position]
         if instruction.opcode.flow == op.CALL:
-            targets = self.constant(position, syntax.split(instruction.operands)[-1])
-        elif instruction.opcode.flow == op.JUMP_RELATIVE:
+            callee = instruction.operands.rpartition(",")[2].strip()
+            return self._is_function(self.listing.labels.get(callee, NOWHERE))
+        if instruction.opcode.flow == op.JUMP_RELATIVE:
             return False
-        else:
-            targets = known.get(r.lowest(instruction.reads), UNKNOWN) if instruction.reads else UNKNOWN
+        targets = known.get(r.lowest(instruction.reads), UNKNOWN) if instruction.reads else UNKNOWN
         return any(
             target is None or target.plus == ELSEWHERE or self._is_function(target.plus) for target in targets
         )
@@ -302,7 +302,8 @@ class Addresses:
             return frozenset([_OUTSIDE])
         else:  # a lone label in a literal is counted from the literal, which follows the opcode's word
             origin, offset = position, offset - 4
-        if minus in ("", ".") and position and self._getpc_of(position) < 0:
+        follows_getpc = position > 0 and listing.code[position - 1].traits & op.GET_PC
+        if minus in ("", ".") and follows_getpc and self._getpc_of(position) < 0:
             # It moves with this instruction, whereas a label above stays with the getpc.
             self.rigid.add((position - 1, position))
         if origin is None:

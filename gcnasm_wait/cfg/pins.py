@@ -15,6 +15,7 @@ from gcnasm_wait.cfg import sizes
 from gcnasm_wait.cfg.listing import Listing, Piece
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.function import Function
 from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.program import Program
@@ -133,6 +134,15 @@ def rigid_spans(listing: Listing, pins: set[Pin]) -> list[Rigid]:
             low = min(low, listing.index(before + 1) - 1)
         spans.append((low, high, why))
     return _merged(spans)
+
+
+def hold(functions: list[Function], spans: list[Rigid]) -> None:
+    """Give each function the spans that meet it, since one function's arithmetic may span another."""
+    spans = _merged(spans)
+    firsts, lasts = [span[0] for span in spans], [span[1] for span in spans]
+    for function in functions if spans else []:
+        first, last = function.extent()
+        function.rigid = function.rigid + spans[bisect_left(lasts, first) : bisect_right(firsts, last)]
 
 
 def _within_section(listing: Listing, pin: Pin) -> Rigid:
