@@ -16,7 +16,8 @@ NO_ENTRY: Final = 0
 LAUNCHED: Final = 1  # by hardware, with nothing pending
 CALLED: Final = 2  # by a caller that may have anything in flight
 
-# An instruction's *place* is four times the index of a statement, plus one of these.
+# An instruction's *place* is four times the index of a statement, plus one of these. Where control runs
+# off the end of a function, a pseudo-instruction stands `AFTER` its last line.
 BEFORE: Final = 0
 AT: Final = 1
 AFTER: Final = 2
@@ -49,7 +50,7 @@ class Function:
 
     __slots__ = (
         *("blocks", "code", "decoder", "is_kernel", "name", "places", "program"),
-        *("accum_offset", "next_free_vgpr", "regions", "rigid", "shares_code", "traits"),
+        *("accum_offset", "contradicted", "next_free_vgpr", "regions", "rigid", "shares_code", "traits"),
     )
 
     def __init__(self, name: str, program: Program, decoder: Decoder) -> None:
@@ -69,6 +70,8 @@ class Function:
         #: From that descriptor: how many vector registers it has, and at which of them the AGPRs begin.
         self.next_free_vgpr: int | None = None
         self.accum_offset: int | None = None
+        #: The index of the descriptor's directive that gives another wave size than the options; or -1.
+        self.contradicted = -1
         #: Has at least the traits of all its instructions, so that a pass can skip it at once.
         self.traits = 0
         #: Pairs of statement indices between which the size of the code must not change, and why.
@@ -79,7 +82,7 @@ class Function:
         twin = Function(self.name, self.program, self.decoder)
         twin.shares_code, twin.is_kernel = self.shares_code, self.is_kernel
         twin.next_free_vgpr, twin.accum_offset = self.next_free_vgpr, self.accum_offset
-        twin.traits, twin.rigid = self.traits, self.rigid
+        twin.traits, twin.rigid, twin.contradicted = self.traits, self.rigid, self.contradicted
         return twin
 
     def release(self) -> None:

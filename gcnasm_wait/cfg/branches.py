@@ -3,18 +3,13 @@
 from bisect import bisect_left, bisect_right
 
 from gcnasm_wait import operands as syntax
-from gcnasm_wait.cfg.listing import DATA, Listing, NeedsLayout, Piece
+from gcnasm_wait.cfg.listing import Listing, NeedsLayout, Piece, Refusal
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
 
 
-class Refusal(Exception):
-    """The function cannot be analysed, because of the code at `position`."""
-
-    def __init__(self, position: int, code: str, message: str) -> None:
-        super().__init__(message)
-        self.position = position
-        self.code = code
+class Undefined(Refusal):
+    """The target is a symbol that only the linker knows."""
 
 
 class Control:
@@ -27,13 +22,11 @@ class Control:
         self.numbered: dict[int, int] = {}
         #: The pieces that some call relies on to drain.
         self.called: set[int] = set()
-        leaders = {len(listing.code)}
-        for piece in listing.pieces:
-            leaders.update((piece.start, piece.closed) if piece.closed >= 0 else (piece.start,))
+        leaders = {len(listing.code), *[piece.start for piece in listing.pieces]}
         for position in listing.transfers:
             leaders.add(position + 1)
             instruction = listing.code[position]
-            if instruction.opcode is DATA:
+            if instruction.opcode.unit == op.PSEUDO:
                 leaders.add(position)
             elif op.BRANCH <= instruction.opcode.flow <= op.CALL:
                 target = listing.labels.get(instruction.operands)
@@ -62,7 +55,7 @@ class Control:
         instruction = listing.code[position]
         try:
             text = ["", *syntax.split(instruction.operands)][-1]
-            found = listing.label(text, position)
+            found = None if listing.program.symbols.is_assigned(text) else listing.label(text, position)
             if found is not None:
                 return found
             label, minus, words = listing.program.symbols.relative(text, listing.index(position))
@@ -71,7 +64,10 @@ class Control:
         if label or minus:
             found = None if minus or words else listing.label(label, position)
             if found is None:
-                raise Refusal(position, "unresolved-jump", f"'{text}' is not a label in this file's code")
+                name = label.partition("@")[0].strip('"')
+                is_here = minus or name[:1].isdigit() or name in listing.data_labels
+                kind = Refusal if is_here or listing.label(name, position) is not None else Undefined
+                raise kind(position, "unresolved-jump", f"'{text}' is not a label in this file's code")
             return found
         if listing.program.layout is None:
             raise NeedsLayout(position, "this branch gives its target as a number")
@@ -82,6 +78,10 @@ class Control:
             listing.program.layout.strays[listing.index(position)] = address
             raise Refusal(position, "unresolved-jump", "this branch does not land on an instruction")
         return found
+
+    def transfers_in(self, piece: Piece) -> list[int]:
+        transfers = self.listing.transfers
+        return transfers[bisect_left(transfers, piece.start) : bisect_left(transfers, piece.end)]
 
     def may_be_callable(self, piece: Piece) -> bool:
         declared = self.listing.declared
@@ -104,9 +104,7 @@ class Control:
         if position != piece.start or not self.may_be_callable(piece):
             return False
         if piece.start not in self.called:
-            transfers = listing.transfers
-            inside = transfers[bisect_left(transfers, piece.start) : bisect_left(transfers, piece.end)]
-            leaves = any(listing.code[at].opcode.flow == op.JUMP_REGISTER for at in inside)
+            leaves = any(listing.code[at].opcode.flow == op.JUMP_REGISTER for at in self.transfers_in(piece))
             if not leaves and not self.opens_with_drain(piece):
                 return False
             self.called.add(piece.start)

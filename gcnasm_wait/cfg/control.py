@@ -26,9 +26,10 @@ from gcnasm_wait.cfg.addresses import (
     is_position,
     is_stray,
 )
-from gcnasm_wait.cfg.branches import Control, Refusal
+from gcnasm_wait.cfg.branches import Control, Undefined
+from gcnasm_wait.cfg.endings import falls_past
 from gcnasm_wait.cfg.jump_inputs import JumpInputs
-from gcnasm_wait.cfg.listing import DATA, NeedsLayout, Piece
+from gcnasm_wait.cfg.listing import DATA, END, FILL, NeedsLayout, Piece, Refusal
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.function import LAUNCHED, Block
@@ -36,6 +37,8 @@ from gcnasm_wait.function import LAUNCHED, Block
 #: Instructions, counting a subroutine once for each context.
 MOST_INSTRUCTIONS: Final = 20_000_000
 MOST_CALL_DEPTH: Final = 32
+#: Chains of calls, beyond one for each jump and call in the file.
+MOST_CONTEXTS: Final = 10_000
 #: Copies of one block, and instructions over all the walks that keep a function's addresses apart.
 MOST_VARIANTS: Final = 256
 MOST_INSTRUCTIONS_APART: Final = 1_000_000
@@ -65,9 +68,10 @@ class _Node:
 
 
 class Walk:
-    """The blocks that some entries reach."""
+    """The blocks that some entries reach. A `confined` walk notes the other pieces, but stays out of them."""
 
-    def __init__(self, control: Control, entries: list[Piece]) -> None:
+    def __init__(self, control: Control, entries: list[Piece], confined: bool = False) -> None:
+        self.confined = confined
         self.control = control
         self.listing = control.listing
         self.entries = entries
@@ -86,6 +90,8 @@ class Walk:
         self.subroutines: set[int] = set()
         #: `op.RETURNS` or `op.CALLS`, for the jumps and calls that cross the calling convention.
         self.crossings: dict[int, int] = {}
+        #: The ends of functions that control runs off, each with the unconditional jumps to it.
+        self.ends: dict[int, set[int]] = {}
         self.refusal: Refusal | NeedsLayout | None = None
         self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
         self._queue: list[_Node] = []
@@ -106,7 +112,11 @@ class Walk:
 
     def _run(self) -> None:
         self._follow(False)
-        if not self._vague or isinstance(self.refusal, NeedsLayout):
+        if (
+            not self._vague
+            or isinstance(self.refusal, NeedsLayout)
+            or (self.confined and len(self.pieces) > 1)
+        ):
             return
         if not any(piece.traits & op.GET_PC for piece in self.pieces.values()) and not self.subroutines:
             return
@@ -161,7 +171,7 @@ class Walk:
             stop = leaders[control.leaders_up_to(start)]
             if any(code[position].opcode.unit != op.PSEUDO for position in range(start, stop)):
                 guess = self._guessed_tail_call
-                if guess >= 0 and self.refusal is None and self.listing.has_label(start, stop):
+                if guess >= 0 and self.refusal is None and self.listing.labels_in(start, stop):
                     message = "this jump may be a tail call, or may lead to code that nothing else reaches"
                     self.refusal = Refusal(guess, "unresolved-jump", message)
                 if self._guessed_call >= 0 and self.refusal is None:
@@ -215,11 +225,20 @@ class Walk:
         return node
 
     def _link(self, node: _Node, position: int, context: _Context, known: Registers, piece: Piece) -> None:
-        if position == piece.closed or position >= len(self.listing.code):
-            return
+        listing = self.listing
         if not piece.start <= position < piece.end:
-            piece = self.listing.piece_at(position)
+            if position >= len(listing.code):
+                return
+            piece = listing.piece_at(position)
             self.pieces[piece.start] = piece
+            if self.confined:
+                return
+        if listing.code[position].opcode is END:
+            if position != piece.closed or not piece.owner or not node.live:
+                return
+            jumps, last = self.ends.setdefault(position, set()), node.block.end - 1
+            if listing.code[last].opcode.flow in (op.BRANCH, op.JUMP_REGISTER, op.JUMP_RELATIVE):
+                jumps.add(last)
         successor = self._reach(position, context, known).block
         if successor not in node.block.successors:
             node.block.successors.append(successor)
@@ -251,6 +270,12 @@ class Walk:
             self._jump(node, before.get(r.lowest(instruction.reads), UNKNOWN), known, piece)
         elif flow == op.JUMP_RELATIVE:
             self._jump(node, self.addresses.relative_target(last, before), known, piece)
+        elif instruction.opcode is END:
+            if falls_past(self.control, piece):
+                self._link(node, block.end, context, known, piece)
+        elif instruction.opcode is FILL:
+            message = "control reaches an alignment whose fill would run as code: leave out the fill value"
+            raise Refusal(last, "machine-code", message)
         elif instruction.opcode is DATA:
             if self.listing.program.layout is None:
                 raise NeedsLayout(last, "control reaches this data")
@@ -265,9 +290,7 @@ class Walk:
     def _direct_callee(self, position: int) -> addresses.Values:
         try:
             target = self.control.targets.get(position) or self.control.direct_target(position)
-        except Refusal:
-            if position in self.control.numbered:
-                raise
+        except Undefined:
             target = ELSEWHERE
         return frozenset([Value(target, NOWHERE, 0)])
 
@@ -295,6 +318,10 @@ class Walk:
                 f"with each call of a subroutine counted, the code passes {MOST_INSTRUCTIONS:,} instructions"
             )
             raise Refusal(position, "limit", message)
+        if local and len(self._nodes) > MOST_CONTEXTS + len(self.listing.transfers):
+            raise Refusal(
+                position, "limit", f"subroutines are reached by over {MOST_CONTEXTS:,} chains of calls"
+            )
         inside = {**known, r.lowest(link): frozenset([Value(position + 1, NOWHERE, 0)])}
         for callee in sorted(local):
             context = node.context
@@ -309,6 +336,8 @@ class Walk:
             else:
                 self.subroutines.add(callee)
                 self._link(node, callee, (*context, position), inside, piece)
+                if self.confined and not piece.start <= callee < piece.end:
+                    self._link(node, position + 1, context, known, piece)
         if stray:
             raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
 

@@ -1,8 +1,13 @@
 """The statements that the assembler would see, in order, each with its origin."""
 
+from typing import Final
+
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import Source, Statement
 from gcnasm_wait.source.symbols import Symbols
+
+#: Parts a section's name from the number of a subsection. No name can hold it.
+SUBSECTION: Final = "\0"
 
 
 class Span:
@@ -15,6 +20,11 @@ class Span:
         self.executable = executable
         self.start = start
         self.end = end
+
+    @property
+    def whole_section(self) -> str:
+        """Equal for all the subsections of one section."""
+        return self.section.partition(SUBSECTION)[0]
 
 
 class Layout:
@@ -74,3 +84,14 @@ class Program:
         self.elided: list[tuple[int, int]] = []
         #: False if every statement is known to be at the top level of the main file.
         self.has_expansions = True
+
+    def laid_out(self) -> list[Span]:
+        """The spans in the order of their bytes: by section, then by the number of the subsection."""
+        sections: dict[str, list[Span]] = {}
+        for span in self.spans:
+            sections.setdefault(span.whole_section, []).append(span)
+        return [span for spans in sections.values() for span in sorted(spans, key=_subsection)]
+
+
+def _subsection(span: Span) -> int:
+    return int(span.section.partition(SUBSECTION)[2] or 0)

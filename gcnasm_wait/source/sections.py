@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from gcnasm_wait.lexer import INSTRUCTION, Statement
-from gcnasm_wait.source.program import Span
+from gcnasm_wait.source.program import SUBSECTION, Span
 from gcnasm_wait.source.symbols import Symbols
 
 #: Sections of code object v2 that have a directive of their own name.
@@ -16,12 +16,13 @@ SECTION_DIRECTIVES: Final = RETIRED_SECTIONS | {
     *(".section", ".pushsection", ".popsection", ".previous", ".subsection"),
 }
 _NAME: Final = re.compile(r'(?:"([^"]*)"|([^\s,]+))\s*,?\s*')
-_EXECUTABLE_FLAG: Final = re.compile(r'(?:[^",]*,\s*)?"[a-zA-Z?]*x|.*#execinstr')
-_UNIQUE: Final = re.compile(r",\s*unique\s*,\s*(\w+)")
+_ARGUMENT: Final = re.compile(r'(?:"[^"]*"|[^,"])+')
+#: The bits of flags that are given as a number. Source: the ELF specification.
+_FLAG_BITS: Final = {"x": 0x4, "M": 0x10, "o": 0x80, "G": 0x200}
 
 
 class Sections:
-    """A subsection is laid out apart from its neighbours, so its spans are named `section:number`."""
+    """Sections of one name differ if their groups, linked symbols or unique numbers do."""
 
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
@@ -29,6 +30,7 @@ class Sections:
         self._previous: tuple[str, int] | None = None
         self._stack: list[tuple[tuple[str, int], tuple[str, int] | None]] = []
         self._executable = {".text", ".hsatext", ".init", ".fini"}
+        self._groups: dict[str, str] = {}
         self._starts = [(0, self._current)]
 
     def switch(self, statement: Statement, at: int) -> None:
@@ -57,15 +59,29 @@ class Sections:
         match = _NAME.match(operands)
         if match is None:
             raise statement.error(f"{name} needs a section name")
-        section, rest = match.group(1) or match.group(2) or "", operands[match.end() :]
-        executable = (section + ".").startswith(".text.") or _EXECUTABLE_FLAG.match(rest) is not None
-        if unique := _UNIQUE.search(rest):
-            section += f",unique,{unique.group(1)}"
-        if executable:
+        arguments = [each.strip() for each in _ARGUMENT.findall(operands, match.end())]
+        number = 0
+        if name == ".pushsection" and arguments and not arguments[0].startswith(('"', "#")):
+            number = self._symbols.evaluate(arguments.pop(0), at)
+        return self._identity(match.group(1) or match.group(2) or "", arguments, at), number
+
+    def _identity(self, name: str, arguments: list[str], at: int) -> str:
+        """The arguments are `"flags", @type, entry size, linked symbol, group, comdat, unique, number`."""
+        flags = arguments[0].strip('"') if arguments and arguments[0].startswith('"') else ""
+        if flags[:1].isdigit():
+            bits = self._symbols.evaluate(flags, at)
+            flags = "".join([flag for flag, bit in _FLAG_BITS.items() if bits & bit])
+        rest = [each.strip('"') for each in arguments[3 if "M" in flags else 2 :]]
+        linked = rest.pop(0) if "o" in flags and rest else ""
+        group = rest.pop(0) if "G" in flags and rest else ""
+        if "?" in flags:
+            group = self._groups.get(self._current[0], "")
+        unique = str(self._symbols.evaluate(rest[-1], at)) if rest[-2:-1] == ["unique"] else ""
+        section = "\n".join([name, "" if linked == "0" else linked, group, unique]).rstrip("\n")
+        self._groups[section] = group
+        if (name + ".").startswith(".text.") or "x" in flags or "#execinstr" in arguments:
             self._executable.add(section)
-        if name == ".pushsection" and rest and rest[0] not in '"#':
-            return section, self._symbols.evaluate(rest.partition(",")[0], at)
-        return section, 0
+        return section
 
     def spans(self, statements: list[Statement]) -> list[Span]:
         ends = [start for start, _ in self._starts[1:]] + [len(statements)]
@@ -75,7 +91,12 @@ class Sections:
             if section not in self._executable and any(s.kind == INSTRUCTION for s in statements[start:end]):
                 self._executable.add(section)
         return [
-            Span(f"{section}:{number}" if number else section, section in self._executable, start, end)
+            Span(
+                f"{section}{SUBSECTION}{number}" if number else section,
+                section in self._executable,
+                start,
+                end,
+            )
             for (start, (section, number)), end in ranges
             if start < end or not statements
         ]

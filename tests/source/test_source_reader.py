@@ -113,7 +113,7 @@ def test_spans_follow_the_section_stack():
         for each in result.statements[span.start : span.end]
     }
     assert [where[label] for label in "abcdefghij"] == [
-        *[(".text", True), (".x", False), (".y", True), (".x", False), (".text", True), (".text:1", True)],
+        *[(".text", True), (".x", False), (".y", True), (".x", False), (".text", True), (".text\x001", True)],
         *[(".hsatext", True), (".text.k", True), (".data", False), (".rodata", True)],
     ]
     assert sum(span.end - span.start for span in result.spans) == len(result.statements)
