@@ -73,7 +73,7 @@ class Instruction:
             return any(first <= line <= last for first, last in source.bare_names.get(word, ()))
 
         usual, operands = self.opcode.name, self.operands
-        names = (usual, usual.upper(), usual.capitalize())
+        names = (usual, *[usual[:count].upper() + usual[count:] for count in range(len(usual), 0, -1)])
         name = next((each for each in names if each not in source.macro_names and not is_replaced(each)), "")
         if source.bare_names and any(map(is_replaced, re.findall(r"[\w$.]+", operands))):
             if usual != "s_waitcnt" and not self.traits & (ALU_WAIT | DELAY):

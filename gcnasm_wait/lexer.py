@@ -28,7 +28,7 @@ COMMENT: Final = 4  # a comment on a line of its own that means something, such 
 RAW: Final = 5  # a line inside a metadata block, whole, in `operands`
 CALL: Final = 6  # a macro call or `.include`, which the front end leaves ahead of its expansion
 
-_BLOCK_ENDS: Final = {
+BLOCK_ENDS: Final = {
     ".amdgpu_metadata": ".end_amdgpu_metadata",
     ".amdgpu_pal_metadata": ".end_amdgpu_pal_metadata",
     ".amd_amdgpu_hsa_metadata": ".end_amd_amdgpu_hsa_metadata",
@@ -81,7 +81,7 @@ class Source:
 
     __slots__ = (
         *("bare_names", "continued", "has_pragmas", "included"),
-        *("labelled_by_argument", "lines", "macro_names", "masked", "name"),
+        *("glued", "reshaped", "lines", "macro_names", "masked", "name"),
     )
 
     def __init__(self, name: str, text: str) -> None:
@@ -96,14 +96,16 @@ class Source:
         self.macro_names: set[str] = set()
         #: For each word that `.altmacro` replaces: the first and last line of the bodies in which it does.
         self.bare_names: dict[str, set[tuple[int, int]]] = {}
-        #: The lines on which an argument puts a label ahead of the code, so that no line can go between.
-        self.labelled_by_argument: set[int] = set()
+        #: The lines to which an argument adds a label, or which it makes something other than an instruction.
+        self.reshaped: set[int] = set()
         self.lines = Lines(text)
         #: The lines that end inside a block comment, where a statement goes on with the next.
         self.continued: set[int] = set()
+        #: The lines where a block comment touches code on both sides, which joins it in a macro argument.
+        self.glued: set[int] = set()
         masked = " " + text[1:] if text.startswith("\ufeff") else text
         if "*" in text and "/*" in text:  # one character is found much faster than two
-            masked = _without_block_comments(masked, name, self.continued)
+            masked = _without_block_comments(masked, self)
         #: The lines with blanks for block comments and a byte-order mark, so columns are unchanged.
         self.masked = self.lines if masked is text else Lines(masked)
 
@@ -175,8 +177,8 @@ class Statement:
         return InputError(message, self.frame.source.name, self.line + 1, self.call_chain())
 
 
-def _without_block_comments(text: str, name: str, continued: set[int]) -> str:
-    """`text` itself if it has none. Adds the lines that end inside one to `continued`."""
+def _without_block_comments(text: str, source: Source) -> str:
+    """`text` itself if it has none. Fills in the source's `continued` and `glued`."""
     pieces: list[str] = []
     done = line = 0
     for match in _BLOCK_COMMENT.finditer(text):
@@ -186,9 +188,11 @@ def _without_block_comments(text: str, name: str, continued: set[int]) -> str:
         before = text[done : match.start()]
         line += count_ends(before)
         if match.group(2) is None:
-            raise InputError("this /* comment is never closed", name, line + 1)
+            raise InputError("this /* comment is never closed", source.name, line + 1)
         spanned = count_ends(comment)
-        continued.update(range(line, line + spanned))
+        source.continued.update(range(line, line + spanned))
+        if len((before[-1:] + text[match.end() : match.end() + 1]).strip(" \t\r\n,")) == 2:
+            source.glued.add(line)
         line += spanned
         pieces += (before, _VISIBLE.sub(" ", comment) if spanned else " " * len(comment))
         done = match.end()
@@ -232,7 +236,7 @@ def lex(frame: Frame) -> list[Statement]:
         _lex_line(code, frame, line, statements)
         if len(statements) > count:
             last = statements[-1]
-            if last.kind == DIRECTIVE and last.name in _BLOCK_ENDS:
+            if last.kind == DIRECTIVE and last.name in BLOCK_ENDS:
                 number = _lex_block(last, number, statements)
             elif last.kind in (INSTRUCTION, DIRECTIVE) and _NAME.fullmatch(last.name):
                 usual[last.name] = usual["\t" + last.name] = last
@@ -341,7 +345,7 @@ def without_comment(line: str) -> str:
 
 def _lex_block(opening: Statement, start: int, statements: list[Statement]) -> int:
     """Take the lines of a metadata block as they are. Returns the number of its closing line."""
-    closing = _BLOCK_ENDS[opening.name]
+    closing = BLOCK_ENDS[opening.name]
     lines = opening.frame.source.masked
     number = start
     while lines.has(number):

@@ -207,6 +207,8 @@ class Operands:
                 word = self._word(token, at)
                 if self.symbolic:
                     symbolic = True
+                    if ".amdgcn.next_free_" in token:
+                        self._refuse_raised_count(token, fields, at)
                 else:
                     self.tokens[token] = word
             if word.flags:
@@ -216,6 +218,15 @@ class Operands:
         self.modifiers = modifiers
         self.symbolic = symbolic
         return fields
+
+    def _refuse_raised_count(self, token: str, earlier: list[int], at: int) -> None:
+        """The assembler raises the next-free symbols operand by operand, and `Symbols` line by line."""
+        for prefix in "vs":
+            name, (base, count) = f".amdgcn.next_free_{prefix}gpr", registers.FILES[prefix]
+            if name in token:
+                free = base + max(self.symbols.evaluate(name, at), 0)
+                if any((each & registers.span(base, count)) >> free for each in earlier):
+                    raise ValueError(f"an earlier operand raises {name}: copy it to a symbol first")
 
     def _word(self, token: str, at: int) -> _Word:
         if token in _FLAGS and token != "scope":

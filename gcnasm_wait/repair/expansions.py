@@ -41,6 +41,18 @@ class Expansions:
         self._statement_indices: dict[lexer.Statement, int] = {}
         self._span_starts = [span.start for span in self.origins.program.spans]
 
+    def obstacle(self, function: Function, edit: Edit) -> str:
+        """Why an edit cannot be made, or would not mean the same in a body; empty if it can."""
+        reason, source = self.rewriter.obstacle(function, edit), self.origins.source
+        if reason or self.origins.is_flat:
+            return reason
+        line = self.origins.statement(_place(function, edit) >> 2).line
+        if line in source.reshaped:
+            return "an argument adds a label to this line, or makes it no instruction; use --expand"
+        if any(each.spelling(source, line) is None for each in edit.code):
+            return "an .altmacro parameter is named like a register of the repair; use --expand"
+        return ""
+
     def call_sites(self, function: Function, position: int) -> list[Site]:
         """The calls around an instruction before which a line can be put, innermost first."""
         statements = self.origins.program.statements
@@ -214,7 +226,7 @@ class Expansions:
                 [codes[index * 4 + where] for index in copies if index * 4 + where in codes]
             )
             line = [Proposal(positions[at][0], [Edit(positions[at][1], where, code)], at) for at in copies]
-            if not any(self.rewriter.obstacle(functions[each.number], each.edits[0]) for each in line):
+            if not any(self.obstacle(functions[each.number], each.edits[0]) for each in line):
                 proposals += line
         return proposals
 

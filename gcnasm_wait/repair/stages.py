@@ -207,7 +207,7 @@ class Repair:
             edits = rewriter.place_all(function, proposal.edits)
             reason = ""
             for edit in edits:
-                reason = reason or rewriter.obstacle(function, edit)
+                reason = reason or self.expansions.obstacle(function, edit)
             if reason:
                 self._give_up(proposal, reason)
             else:

@@ -59,6 +59,7 @@ class Signature:
 
     def bind(self, call: Statement, evaluate: Callable[[str], int] | None) -> dict[str, str]:
         """The text for each parameter. `evaluate` is given under `.altmacro`, for `%expression`."""
+        _refuse_comments(call)
         text, parameters = call.operands, self.parameters
         given: dict[str, str] = {}
         position = count = 0
@@ -89,6 +90,7 @@ class Signature:
 
 def split_values(statement: Statement, position: int, evaluate: Callable[[str], int] | None) -> list[str]:
     """The values of an `.irp`, which start at `position`. Empty ones at the end do not count."""
+    _refuse_comments(statement)
     values: list[str | None] = []
     while position < len(statement.operands):
         value, position = _value(statement, position, evaluate, False)
@@ -97,6 +99,13 @@ def split_values(statement: Statement, position: int, evaluate: Callable[[str], 
     while values and values[-1] is None:
         values.pop()
     return [value or "" for value in values]
+
+
+def _refuse_comments(call: Statement) -> None:
+    if call.line in call.frame.source.glued:
+        raise call.error("a /* */ comment does not separate arguments: put a blank or a comma beside it")
+    if "*/" in call.operands:
+        raise call.error("an argument holds */, which could end a comment in the body")
 
 
 def _after_separator(text: str, position: int) -> int:

@@ -3,7 +3,7 @@
 from typing import Final
 
 from gcnasm_wait.errors import InputError
-from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, Statement
+from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, RAW, Statement
 
 #: For each numeric condition, the signs of the value that make it hold.
 NUMERIC_CONDITIONS: Final[dict[str, tuple[int, ...]]] = {
@@ -49,10 +49,13 @@ def branch_end(statements: list[Statement], start: int, opening: Statement) -> i
             if statement.name.startswith('".'):
                 raise statement.error("write this directive without quotes")
             continue
-        name = statement.name.lower()
+        name = ("".join(statement.operands.split()[:1]) if statement.kind == RAW else statement.name).lower()
         if name not in CONDITIONS and name not in BRANCH_ENDS:
             continue
-        if statement.kind != DIRECTIVE:
+        if statement.kind == RAW:
+            if depth == 0 and name in BRANCH_ENDS:
+                raise statement.error("this ends a dead branch in the middle of a metadata block")
+        elif statement.kind != DIRECTIVE:
             raise statement.error(f"{name} cannot name a symbol")
         if _follows_a_label(statements, index):
             hidden = statement

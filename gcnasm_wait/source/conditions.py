@@ -2,7 +2,7 @@
 
 import re
 
-from gcnasm_wait.lexer import Statement
+from gcnasm_wait.lexer import QUOTED, Statement
 from gcnasm_wait.source.blocks import CONDITIONS, DEFINEDNESS, NUMERIC_CONDITIONS, branch_end
 from gcnasm_wait.source.names import Names, assignment
 
@@ -97,7 +97,10 @@ def _compares_text(statement: Statement) -> bool:
     if name == ".ifb" or name == ".ifnb":
         return (not text) == (name == ".ifb")
     if name == ".ifc" or name == ".ifnc":
-        match = re.fullmatch(r'((?:[^,"]|"(?:[^"\\]|\\.)*")*+),(.*)', text)
+        source = statement.frame.source
+        if source.masked[statement.line].lstrip() != source.lines[statement.line].lstrip("\ufeff \t"):
+            raise statement.error(f"{name} would compare the /* */ comment as well: move it")
+        match = re.fullmatch(rf'((?:{QUOTED}|[^,"])*+),(.*)', text)
         if match is None:
             raise statement.error(f"{name} needs two texts with a comma between them")
         return bool(match.group(1).strip() == match.group(2).strip()) == (name == ".ifc")

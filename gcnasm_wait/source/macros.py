@@ -11,6 +11,7 @@ from typing import Final
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     COMMENT,
+    INSTRUCTION,
     LABEL,
     RAW,
     Frame,
@@ -119,10 +120,13 @@ class Expander:
             place = Statement(statement.kind, "", "", frame, statement.line)
             raise place.error("an argument opens a quote or a /* comment here, which may hide the next lines")
         lex_code(code, frame, statement.line, result)
-        if len(result) > start + 1:
-            written = statement.name + joint + statement.operands
-            if len(result) - start - 1 > written_labels(written):
-                frame.source.labelled_by_argument.add(statement.line)
+        labels = len(result) - start - 1
+        if statement.kind != LABEL and (
+            labels < 0
+            or (labels > 0 and labels > written_labels(statement.name + joint + statement.operands))
+            or (result[-1].kind != INSTRUCTION and result[-1].name not in frame.source.macro_names)
+        ):
+            frame.source.reshaped.add(statement.line)
         if len(result) > start:
             last = result[-1]
             last.name = self._texts.setdefault(last.name, last.name)

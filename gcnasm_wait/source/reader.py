@@ -12,6 +12,7 @@ from typing import Final
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
+    BLOCK_ENDS,
     CALL,
     COMMENT,
     DIRECTIVE,
@@ -258,6 +259,8 @@ class _Reader:
 
     def _define(self, statement: Statement, body: list[Statement]) -> None:
         signature = Signature(statement)
+        if signature.name in BLOCK_ENDS or signature.name in (".endr", *_EXITS):
+            raise statement.error(f"a macro named {signature.name} is not supported: rename it")
         if signature.name in self._macros:
             raise statement.error(f"macro {signature.name} is already defined")
         self._macros[signature.name] = Macro(signature, body, statement)
