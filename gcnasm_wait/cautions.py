@@ -3,6 +3,7 @@
 from array import array
 from typing import Final
 
+from gcnasm_wait.cfg.pins import Rigid
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.sequences import BRANCH_REACH
 from gcnasm_wait.findings import Fault, from_hazard
@@ -23,7 +24,7 @@ _STATE_INTENT: Final = (
 
 def for_function(function: Function, options: Options) -> list[Fault]:
     known = [from_hazard(function, each)._replace(severity="warning") for each in errata(function)]
-    return _unchecked_copies(function, options) + _branch_range(function) + known
+    return _unchecked_copies(function, options) + _branch_range(function) + _wave_size(function) + known
 
 
 def for_program(program: Program) -> list[Fault]:
@@ -32,6 +33,18 @@ def for_program(program: Program) -> list[Fault]:
     target, statement = program.declared
     message = f"the file is for {target.processor}, but was read as {program.target.processor}"
     return [Fault(program.statements.index(statement), "", "target-mismatch", message, severity="warning")]
+
+
+def undrained(span: Rigid) -> Fault:
+    return Fault(span[0] + 1, "", "branch-range", f"no drain was added to {span[2]}", severity="warning")
+
+
+def _wave_size(function: Function) -> list[Fault]:
+    if function.contradicted < 0:
+        return []
+    declared, read = (32, 64) if function.decoder.wave64 else (64, 32)
+    message = f"the kernel descriptor is for wave{declared}, but the kernel was read as wave{read}"
+    return [Fault(function.contradicted, function.name, "target-mismatch", message, severity="warning")]
 
 
 def _unchecked_copies(function: Function, options: Options) -> list[Fault]:

@@ -340,13 +340,12 @@ class Addresses:
         added, taken = [a for a in added if a >= 0], [a for a in taken if a >= 0]
         offset = _signed(first.offset + sign * second.offset)
         if len(added) == 2 and taken:  # measured from a label that is not directly after the getpc
-            base, other = sorted(added, key=lambda anchor: abs(anchor - taken[0]))
+            base, far = sorted(added, key=lambda anchor: abs(anchor - taken[0]))
             offset += self._address(base) - self._address(taken[0])
             self.rigid.add((min(base, taken[0]) - 1, max(base, taken[0])))
-            added, taken = [other], []
+            added, taken = [far], []
         if len(added) > 1 or len(taken) > 1:
-            for anchor in added:
-                self._lose(anchor)
+            self._lose(max(added + taken))
             return None
         if added and not taken:
             return self._displaced(added[0], offset)

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,6 +111,11 @@ def assemble(program: Program, options: Options, folder: Path) -> Assembled:
         return _read_marks(output, len(statements))
     except (OSError, ELFError) as error:  # as after an alignment that overflows
         raise ToolError(f"llvm-mc wrote an object that cannot be read: {error}") from None
+
+
+def addresses_of(program: Program, options: Options) -> list[int]:
+    with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as name:
+        return assemble(program, options, Path(name)).addresses
 
 
 def _read_marks(path: Path, count: int) -> Assembled:

@@ -7,14 +7,15 @@ they are checked afresh. Any other output is read again, as the assembler will r
 from typing import TYPE_CHECKING, NamedTuple
 
 from gcnasm_wait import cautions
-from gcnasm_wait.analysis import analyse, counter_faults, faults_of, names_of, program_faults
+from gcnasm_wait.analysis import analyse, counter_faults, faults_of, functions_of, names_of, program_faults
+from gcnasm_wait.cfg import pins
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.function import Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.origins import Origins
 from gcnasm_wait.planning.clashes import chases_pointers
-from gcnasm_wait.repair import render
+from gcnasm_wait.repair import render, room
 from gcnasm_wait.repair.editor import Editor
 from gcnasm_wait.repair.stages import Repair
 from gcnasm_wait.review import review
@@ -46,6 +47,7 @@ class Draft:
         self._chasing: list[str] = []
         self._reasons: dict[int, str] = {}
         self._numbered: dict[int, int] = {}
+        self._changes: room.Changes = {}
         self._failure = ""
         #: By a function's number. Empty if the output need not be read again.
         self._expected: dict[int, _Expectation] = {}
@@ -64,12 +66,27 @@ class Draft:
         repair = Repair(Rewriter(graphs.decoder, origins), options)
         run = self._each_alone if origins.is_literal else self._all_together
         editor = run(repair, graphs.functions)
+        held: list[pins.Rigid] = []
+        # Code that overflows is pinned, and all is repaired anew. Each round pins more, so this ends.
+        while spans := room.overruns(program, self._changes, options):
+            everything = (-1, len(program.statements), spans[0][2])
+            if everything in held:
+                break
+            held += [span for span in spans if span not in held] or [everything]
+            graphs = functions_of(program, options, graphs.decoder)
+            self._faults, self._reasons, self._expected = program_faults(program, graphs), {}, {}
+            self._chasing, self._failure = [], ""
+            pins.hold(graphs.functions, held)
+            editor = run(Repair(Rewriter(graphs.decoder, origins), options), graphs.functions)
+        self._changes = {}
+        if options.force_zero or options.drain_before:
+            self._faults += [cautions.undrained(span) for span in held]
         self.findings = review(program, options, self._faults, self._reasons, self._chasing)
         return editor, origins.is_literal
 
     def _each_alone(self, repair: Repair, functions: list[Function]) -> Editor:
         """A function is finished while the processor's cache holds it, and its memory serves the next."""
-        changes: render.Changes = {}
+        self._changes = {}
         for number, original in enumerate(functions):
             repair.run([original])
             function = repair.functions[0]
@@ -80,10 +97,10 @@ class Draft:
                 self._expected[number] = _Expectation(None, remaining)
                 if not repair.unfinished and not self._failure:
                     self._recheck(function, repair.is_hazard_free)
-                render.collect(original, function, changes)
+                render.collect(original, function, self._changes)
             function.release()
             original.release()
-        return render.editor_for(repair.origins, changes, {})
+        return render.editor_for(repair.origins, self._changes, {})
 
     def _all_together(self, repair: Repair, functions: list[Function]) -> Editor:
         """For functions that may share a macro, or whose sizes move one another's branches."""
@@ -113,11 +130,11 @@ class Draft:
         """Functions whose edits the source cannot hold go back to what they were."""
         while True:
             edited = {n: each for n, each in enumerate(repair.functions) if each is not originals[n]}
-            changes: render.Changes = {}
+            self._changes = {}
             for number, function in edited.items():
-                render.collect(originals[number], function, changes)
+                render.collect(originals[number], function, self._changes)
             try:
-                return render.editor_for(repair.origins, changes, self._numbered)
+                return render.editor_for(repair.origins, self._changes, self._numbered)
             except render.Unwritable as error:
                 extents = {number: function.extent() for number, function in edited.items()}
                 involved = [n for n, (a, b) in extents.items() if a <= error.last and error.first <= b]

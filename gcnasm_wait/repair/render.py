@@ -3,21 +3,16 @@
 import re
 from typing import Final
 
-from gcnasm_wait import lexer
 from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
 from gcnasm_wait.function import AFTER, AT, BEFORE, Function
-from gcnasm_wait.instruction import Instruction
 from gcnasm_wait.origins import Origins
 from gcnasm_wait.repair.editor import Editor
-from gcnasm_wait.rewrite import EDIT_BYTES
+from gcnasm_wait.repair.room import Changes, Ruler
 from gcnasm_wait.source.program import Layout, Program
 
 _NUMBER: Final = re.compile(r"\b(?:0[xX][0-9a-fA-F]+|[1-9]\d*)\b")
 _FINAL_NUMBER: Final = re.compile(r"(?<=[\s,])(?<![-+*/%&|^~<>] )-?(?:0[xX][0-9a-fA-F]+|\d+)$")
-
-#: By place: the instructions to write there. At a statement, none deletes it.
-Changes = dict[int, list[Instruction]]
 
 
 class Unwritable(Exception):
@@ -130,26 +125,9 @@ def _renumber(
 
 def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[int], list[int]]:
     """How far each statement moves, and how far the point moves at which a branch to it must land."""
-    starts = [0] * len(program.statements)
-    landings = [0] * len(program.statements)
-    shifts: dict[str, int] = {}
-    for span in program.spans:
-        shift = landing = shifts.get(span.section, 0)
-        for index in range(span.start, span.end if span.executable else span.start):
-            statement = program.statements[index]
-            shift += EDIT_BYTES * len(changes.get(index * 4 + BEFORE, []))
-            starts[index], landings[index] = shift, landing
-            if statement.kind == lexer.INSTRUCTION:
-                deleted = changes.get(index * 4 + AT) == []
-                shift += EDIT_BYTES * (len(changes.get(index * 4 + AFTER, [])) - deleted)
-                landing = shift
-            elif statement.name.startswith((".p2align", ".balign", ".align")):
-                value = program.symbols.evaluate(statement.operands.split(",")[0].strip(), index)
-                unit = max(1 << value if statement.name.startswith(".p2") else value, 1)
-                address = layout.addresses[index]
-                shift = landing = shift + -(address + shift) % unit - -address % unit
-        shifts[span.section] = shift
-    return starts, landings
+    before, after = Ruler(program, {}, layout.addresses), Ruler(program, changes, layout.addresses)
+    landings = [new - old for new, old in zip(after.least, before.least, strict=True)]
+    return [shift + after.grown(index * 4 + BEFORE) for index, shift in enumerate(landings)], landings
 
 
 def _with_offset(origins: Origins, layout: Layout, editor: Editor, index: int, words: int) -> str | None:
