@@ -7,6 +7,7 @@ code is entered with nothing pending. Symbols that branch or fall into one anoth
 
 from typing import Final, NamedTuple
 
+from gcnasm_wait.cfg import pins
 from gcnasm_wait.cfg.branches import Control
 from gcnasm_wait.cfg.control import Walk
 from gcnasm_wait.cfg.declarations import Declarations
@@ -24,7 +25,6 @@ from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
 
 _PRELOAD_HEADER: Final = "the kernel's preload header, which must stay within its 256 bytes"
-_COUNTED_BYTES: Final = "code whose size in bytes is built into an address"
 
 
 class Unanalysed(NamedTuple):
@@ -55,7 +55,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     control = Control(listing)
     numbered = {listing.index(at): listing.index(target) for at, target in control.numbered.items()}
     graphs = Graphs([], [], decoder, numbered)
-    rigid: list[tuple[int, int, str]] = []
+    pinned: set[pins.Pin] = set()
     problems: dict[int, list[int]] = {}  # by the start of a piece
     for at in listing.problems:
         problems.setdefault(listing.piece_at(at).start, []).append(at)
@@ -65,9 +65,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
         pieces = sorted(walk.pieces.values(), key=_start)
         name = walk.entries[0].name
         broken = [at for piece in pieces for at in problems.get(piece.start, [])]
-        for first, last in walk.addresses.rigid:
-            last = min(last, len(listing.code) - 1)
-            rigid.append((listing.index(max(first, 0)), listing.index(last), _COUNTED_BYTES))
+        pinned |= walk.addresses.rigid
         refusal = walk.refusal
         if broken:
             graphs.unanalysed.append(
@@ -79,9 +77,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
             graphs.unanalysed.append(Unanalysed(name, [problem], isinstance(refusal, NeedsLayout)))
         elif walk.blocks:
             graphs.functions.append(_function(name, walk, pieces, options))
-    for function in graphs.functions if rigid else []:  # one function's arithmetic may span another
-        first, last = function.extent()
-        function.rigid += [span for span in rigid if span[0] <= last and first <= span[1]]
+    pins.hold(graphs.functions, pins.rigid_spans(listing, pinned))
     return graphs
 
 

@@ -45,6 +45,14 @@ def _has_returned(instruction: Instruction) -> bool:
     return bool(instruction.traits & op.RETURNS) or instruction.text == _ABORT
 
 
+def _is_aligned_for_launch(listing: Listing, end: int, after: int) -> bool:
+    """Compilers begin each kernel and shader at a multiple of 256 bytes."""
+    if listing.program.layout is not None:
+        return listing.address(after) % 256 == 0
+    between = listing.program.statements[listing.index(end) : listing.index(after)]
+    return any(each.name == ".p2align" and each.operands == "8" for each in between)
+
+
 def falls_past(control: Control, piece: Piece) -> bool:
     """Whether control that reaches the piece's `.size` goes on to what follows."""
     listing, end = control.listing, piece.closed
@@ -63,6 +71,7 @@ def falls_past(control: Control, piece: Piece) -> bool:
         _calls(last)
         or listing.code[after].opcode is DATA
         or following.name in listing.declared.kernels
+        or _is_aligned_for_launch(listing, end, after)
         or (control.may_be_callable(following) and control.opens_with_drain(following))
         or listing.declared.has_llvm_comments(piece.owner)
     )

@@ -111,6 +111,11 @@ def test_a_hazard_reaches_past_a_size() -> None:
     assert codes(f"{A}|v_mov_b32 v1, 0|{SIZE}|{B}|{dpp}|s_endpgm") == ["hazard"]
 
 
+def test_a_compiled_shader_does_not_run_into_the_next() -> None:
+    lines = f"{A}|v_mov_b32 v1, 0|{COMPILED}|.p2align 8|{B}|v_mov_b32_dpp v2, v1 row_shr:1|s_endpgm"
+    assert codes(lines) == []
+
+
 @pytest.mark.parametrize("end", ["", f"|{SIZE}", f"|{COMMENTED}"])
 def test_an_epilog_needs_alu_waits(end: str) -> None:
     shader = f"{A}|v_add_f32 v2, s4, v1|v_readfirstlane_b32 s4, v2{end}"
