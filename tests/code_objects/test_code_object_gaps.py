@@ -3,7 +3,7 @@
 import struct
 
 import pytest
-from objects_support import TOOLCHAIN, assemble, bundle, check, places, run
+from objects_support import TOOLCHAIN, assemble, bundle, check, kernel, places, run
 
 import gcnasm_wait
 from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, check_bytes, find_files
@@ -96,6 +96,18 @@ def test_a_second_kernel_is_found_with_no_type_and_with_no_symbol():
     data = assemble(f"a:\ns_endpgm\n.p2align 8\n.globl b\nb:\n{RACE}", "gfx942")
     assert places(check(data)) == [("missing-wait", "b", 8)]
     assert places(check(run("llvm-strip", "-", input=data))) == [("missing-wait", ".text+0x100", 8)]
+
+
+def test_a_branch_to_the_end_of_a_shader_returns_though_padding_follows():
+    shader = "global_load_dword v1, v0, s[0:1]\ns_branch .Lend\ns_endpgm\n.Lend:\n.size a, .-a"
+    text = f".type a,@function\na:\n{shader}\n.p2align 8\n.type b,@function\nb:\ns_endpgm\n"
+    assert places(check(assemble(text, "gfx942"))) == [("missing-wait", "a", 16)]
+
+
+def test_the_descriptor_says_which_vgpr_is_the_last():
+    text = kernel("v_lshlrev_b64 v[0:1], v7, v[2:3]\ns_endpgm", "accum_offset 8")
+    assert places(check(assemble(text, "gfx90a"))) == [("erratum", "k", 0)]
+    assert places(check(assemble(text.replace(" 8\n", " 12\n"), "gfx90a"))) == []
 
 
 def test_a_folder_passes_over_a_host_object_whose_bundle_is_empty(tmp_path):

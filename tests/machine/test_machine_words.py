@@ -103,7 +103,7 @@ def test_what_llvm_mc_refuses_is_still_sized(mcpu, text, size):
 
 @pytest.mark.parametrize(
     ("tail", "wave64", "carry"),
-    [("", False, "vcc_lo"), ("", True, "vcc"), (" | .rodata | .amdhsa_wavefront_size32 0", False, "vcc")],
+    [("", False, "vcc_lo"), ("", True, "vcc"), (" | .rodata | .amdhsa_wavefront_size32 0", None, "vcc")],
 )
 def test_wave_size(tail, wave64, carry):
     program = decoded(f"v_cndmask_b32 v0, v1, v2, {carry} | .long 0x02000501{tail}", "gfx1030", wave64=wave64)

@@ -139,9 +139,11 @@ class _Reader:
             section.symbols.append(Symbol(offset, image.KERNEL, name, 0, self._descriptor(symbol)))
 
     def _descriptor(self, symbol: Any) -> Descriptor:
-        resources, properties, preload = struct.unpack_from("<I8xHH", self._contents(symbol, 64), 44)
-        splits = self.target.among(_SPLITS_GROUPS) and bool(resources >> 16 & 1)
-        return Descriptor(bool(properties >> 10 & 1), splits, preload & 0x7F)
+        resources, blocks, properties, preload = struct.unpack_from("<II4xHH", self._contents(symbol, 64), 44)
+        if self.target.among(_SPLITS_GROUPS):  # These also keep their AGPRs behind their VGPRs.
+            registers = 8 * (blocks % 64 + 1), 4 * (resources % 64 + 1)
+            return Descriptor(False, bool(resources >> 16 & 1), preload & 0x7F, *registers)
+        return Descriptor(bool(properties >> 10 & 1), False, preload & 0x7F)
 
     def read_relocations(self) -> None:
         for table in () if self.linked else self.headers:

@@ -22,6 +22,9 @@ class Descriptor(NamedTuple):
     wave32: bool
     split_groups: bool = False
     preloaded: int = 0
+    #: How many VGPRs and AGPRs are allocated, and where the AGPRs begin. 0 unless they share one file.
+    next_free_vgpr: int = 0
+    accum_offset: int = 0
 
 
 class Symbol(NamedTuple):

@@ -119,9 +119,12 @@ class Outline:
             symbol = self.starts[start]
             end = start + symbol.size + -symbol.size % 4
             if symbol.size and end <= following:
-                gaps.append((end, following))
-                if symbol.kind != image.DATA and self._skip_padding(end, following) == following:
+                # A shader returns to its epilog by a branch to its end, where the padding begins.
+                padded = end < following and self.section.word(end) in PADDING
+                if symbol.kind != image.DATA and self._skip_padding(end + 4 * padded, following) == following:
                     self.ends.add(end)
+                else:
+                    gaps.append((end, following))
         labels = {each.offset: each.name for each in self.section.symbols if each.kind >= image.LABEL}
         for start, end in gaps:
             start = self._skip_padding(start, end)

@@ -127,6 +127,7 @@ class _Builder:
             self._add_code(outline, labels, names[start], start, end)
             if end in outline.targets and end not in names:  # as in a shader that branches to its epilog
                 self._add(lexer.LABEL, labels[end], "", end)
+                self.places.setdefault(self._line, Place(names[start], end - start))
             if closing:
                 self._add(lexer.DIRECTIVE, ".size", f"{names[start]}, {end - start}", end)
 
@@ -140,6 +141,9 @@ class _Builder:
                     (".amdhsa_tg_split", str(int(symbol.descriptor.split_groups))),
                     (".amdhsa_user_sgpr_kernarg_preload_length", str(int(symbol.descriptor.preloaded))),
                 ]
+                if symbol.descriptor.next_free_vgpr:
+                    directives.append((".amdhsa_next_free_vgpr", str(symbol.descriptor.next_free_vgpr)))
+                    directives.append((".amdhsa_accum_offset", str(symbol.descriptor.accum_offset)))
             directives.append((".end_amdhsa_kernel", ""))
         for directive, operands in directives:
             self._add(lexer.DIRECTIVE, directive, operands, symbol.offset)
