@@ -18,9 +18,9 @@ _SMEM: Final = re.compile(
     r"s_(?:load|store|buffer|scratch|atomic|dcache|atc|memtime|memreal|prefetch|gl1|get_waveid)"
 )
 _WITHOUT_LITERAL: Final = re.compile(
-    r"s_(?:wait|nop|endpgm|c?branch|call|subvector|barrier$|barrier_wait|barrier_leave|clause|delay|sleep"
+    r"s_(?:wait|nop|endpgm|c?branch|call|subvector|barrier$|barrier_wait|barrier_leave|clause|delay|sleep$"
     r"|set(?:prio|halt|kill|reg_b32|_vgpr|_inst|_gpr_idx_mode)|getreg|sendmsg|trap|code_end|inst_pre|version"
-    r"|round_mode|denorm_mode|[a-z]+k_(?!f32)|[a-z]+perflevel)|ds_(?:param|direct)_load|lds_"
+    r"|round_mode|denorm_mode|(?:c?mov|cmp|add|mul)k_|[a-z]+perflevel)|ds_(?:param|direct)_load|lds_"
 )
 _ALWAYS_LITERAL: Final = re.compile(r"s_setreg_imm32|[sv]_(?:dual_)?(?:mad|fma)[am]k_")
 _VMEM: Final = re.compile(r"(?:t?buffer|flat|global|scratch|tensor)_")

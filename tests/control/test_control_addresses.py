@@ -59,10 +59,10 @@ def test_addend_counts_from_the_getpc_that_was_copied():
 @pytest.mark.parametrize(
     "use",
     [
-        "s_load_dword s8, s[4:5], 16",
+        "s_load_dword s8, s[4:5], 24",
         "s_load_dword s8, s[4:5], s9",
         "s_load_dword s8, s[4:5], s9 offset:16",
-        "s_mov_b64 s[8:9], s[4:5]\ns_branch on\non:\ns_load_dword s10, s[8:9], 24",
+        "s_mov_b64 s[8:9], s[4:5]\ns_branch on\non:\ns_load_dword s10, s[8:9], 32",
         "v_mov_b32 v2, s4",
         "global_load_dword v1, v0, s[4:5] offset:16",
         "s_lshl2_add_u32 s4, s9, s4",
@@ -75,7 +75,7 @@ def test_addend_counts_from_the_getpc_that_was_copied():
     ],
 )
 def test_use_that_is_not_mended_pins_the_code(use):
-    refused(lines("k:", SCALAR_LOAD, GET, "s_mov_b32 s20, 0", SCALAR_USE, use) + TABLE, "address")
+    refused(lines("k:", GET, SCALAR_LOAD, SCALAR_USE, use) + TABLE, "address")
 
 
 def test_code_past_what_a_load_offset_spans_is_repaired():
