@@ -152,7 +152,7 @@ class Addresses:
         read = r.SCALARS if instruction.opcode is BROKEN else instruction.reads & ~followed
         for register, values in known.items():
             for value in values if read >> register & 1 else UNKNOWN:
-                if value is not None and self._is_fragile(value):
+                if value is not None and self._is_fragile(value, instruction):
                     self._lose(position if value.plus < 0 else value.plus - self._is_pc(value))
 
     def _leaves(self, position: int, known: Registers) -> bool:
@@ -206,18 +206,16 @@ class Addresses:
             return True
         return layout is not None and listing.index(position) in layout.encoded
 
-    def _is_fragile(self, value: Value) -> bool:
-        """Whether bytes may be counted from it out of sight. Functions and links are only jumped to."""
+    def _is_fragile(self, value: Value, user: Instruction) -> bool:
+        """Whether bytes may be counted from it out of sight. A function or a spilt link is only jumped to."""
         if value.plus < 0 or value.minus >= 0:
             return value.plus == SOMEWHERE
         if self._is_pc(value):
             return True
-        returns = (
-            value.plus > 0 and op.CALL <= self.listing.code[value.plus - 1].opcode.flow <= op.CALL_REGISTER
-        )
-        return not (
-            self._is_table(value.plus) or (value.offset == 0 and (returns or self._is_function(value.plus)))
-        )
+        if self._is_table(value.plus) or (value.offset == 0 and self._is_function(value.plus)):
+            return False
+        flow = self.listing.code[value.plus - 1].opcode.flow if value.plus else op.NEXT
+        return not (op.CALL <= flow <= op.CALL_REGISTER and user.opcode.name.startswith("v_writelane"))
 
     def _lose(self, position: int) -> Value:
         """An address in this position's section may now point anywhere."""

@@ -30,7 +30,7 @@ RELOCATION: Final = re.compile(
 )
 #: A symbol with its relocation and any addends. Any other operator would scale a mended addend.
 _MENDABLE: Final = re.compile(
-    r'[^@]*,\s*(?:lit(?:64)?)?[(\s]*(?:\w+\s*\+[(\s]*)*(?:[\w.$]+|"[^"]*")@[\w@]+[)\s]*(?:[-+][^@&|^<>]*)?(?:,[^@]*)?'
+    r'[^@]*,\s*[(\s]*(?:\w+\s*\+[(\s]*)*(?:[\w.$]+|"[^"]*")@[\w@]+[)\s]*(?:[-+][^@&|^<>]*)?(?:,[^@]*)?'
 )
 _ADDS: Final = re.compile(r"s_addc?(?:_co|_nc|_co_ci)?_[iu](?:32|64)")
 _ADDS_CARRY: Final = re.compile(r"s_(?:addc|subb|add_co_ci|sub_co_ci)_u32")
@@ -173,7 +173,7 @@ def _evident(listing: Listing) -> set[Pin]:
                 if instruction.traits & op.GET_PC:
                     getpc = position
                 elif position in pairs:
-                    if pairs[position] < 0:
+                    if pairs[position] < 0 or not _has_constant_addend(listing, position):
                         pins.add(whole_section(listing, position))
                     elif has_padding(listing, pairs[position], position):
                         pins.add((pairs[position], position))
@@ -188,6 +188,15 @@ def _evident(listing: Listing) -> set[Pin]:
             if opcode.unit == op.SMEM and opcode.name.endswith("_pc_rel"):
                 pins.update(_prefetched(listing, position))
     return pins
+
+
+def _has_constant_addend(listing: Listing, position: int) -> bool:
+    """An addend that labels give follows an edit by itself, so mending it would count the edit twice."""
+    text = next(part for part in listing.code[position].operands.split(",") if "@" in part)
+    try:
+        return not listing.program.symbols.relative(text.strip(), listing.index(position)).minus
+    except ValueError:
+        return False
 
 
 def _counts_from_itself(listing: Listing, position: int) -> bool:

@@ -70,6 +70,7 @@ def test_addend_counts_from_the_getpc_that_was_copied():
         "s_mov_b32 s9, ext@rel32@lo+8\ns_add_u32 s4, s4, s9",
         ".set low, ext@rel32@lo+8\ns_add_u32 s4, s4, low",
         "s_add_u32 s4, s4, ext-.",
+        "s_add_u32 s4, s4, ext@rel32@lo+16\ns_addc_u32 s5, s5, ext@rel32@hi+(.-k)",
         "s_swappc_b64 s[30:31], s[10:11]",
         ".p2align 4\ns_add_u32 s4, s4, ext@rel32@lo+12",
     ],
@@ -84,6 +85,10 @@ def test_code_past_what_a_load_offset_spans_is_repaired():
             "k:", GET, "s_load_dword s8, s[4:5], 12", "s_branch on", ".long 7", "on:", LOAD, USE, "s_endpgm"
         )
     )
+
+
+def test_link_of_a_call_is_an_address_too():
+    refused(lines("k:", "s_call_b64 s[4:5], on", "on:", LOAD, USE, "v_mov_b32 v2, s4") + TABLE, "address")
 
 
 def test_offset_pins_another_function():
