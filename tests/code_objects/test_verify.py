@@ -129,6 +129,11 @@ def test_a_failure_is_exit_2_and_writes_nothing(tmp_path, text, flags, cause):
         assert cause in done.stderr
 
 
+def test_a_shader_that_jumps_on_is_no_callable_in_the_object_either():
+    text = f".type k,@function\nk:\n{USE}\ns_setpc_b64 s[6:7]\n.size k, .-k\n; Kernel info:\n"
+    assert fix(text, mcpu="gfx1200", verify=True).text == text
+
+
 def test_fix_is_judged_by_what_it_wrote(monkeypatch):
     wrong = pipeline.Fixed([], ["k"], [], RACE.replace(USE, "s_waitcnt vmcnt(0)"), True)
     monkeypatch.setattr(pipeline, "_repaired", lambda *_: wrong)

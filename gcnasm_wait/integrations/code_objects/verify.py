@@ -15,12 +15,13 @@ from typing import Final
 
 from gcnasm_wait import textio
 from gcnasm_wait.analysis import analyse, faults_of
+from gcnasm_wait.cfg.declarations import Declarations
 from gcnasm_wait.encodings import features
 from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import elf
 from gcnasm_wait.integrations.code_objects.compare import differences
 from gcnasm_wait.integrations.code_objects.contents import Contents
-from gcnasm_wait.integrations.code_objects.image import Image, Unreadable
+from gcnasm_wait.integrations.code_objects.image import FUNCTION, KERNEL, Image, Unreadable
 from gcnasm_wait.integrations.code_objects.load import decode_sections
 from gcnasm_wait.integrations.code_objects.program import build
 from gcnasm_wait.lexer import INSTRUCTION
@@ -74,6 +75,12 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
 
     # Async marks do not survive assembly, and without them every copy would have to be waited for.
     unmarked = options._replace(lds_dma="trust") if _has_marks(program) else options
+    # Nor does the comment by which LLVM tells a shader that jumps on from a callable.
+    is_shader = Declarations(program).is_shader
+    for section in codes[-1].values():
+        for index, symbol in enumerate(section.symbols):
+            if symbol.kind == FUNCTION and is_shader(symbol.name):
+                section.symbols[index] = symbol._replace(kind=KERNEL)
     # The check of the source knew how long each image address is, so here the shortest will do.
     code = build(Image(target, list(codes[-1].values())), name)
     errors = [each for each in check_program(code.program, unmarked).findings if each.severity == "error"]
