@@ -21,7 +21,8 @@ HOT = """
     source/macros source/names source/program source/reader source/sections source/symbols
     operands instruction decode function origins cfg/* cfg_from_asm dataflow register_modes brackets
     pending legality planning/* hazards/* cautions analysis insert peephole rewrite
-    repair/draft repair/editor repair/harmless repair/rebuild repair/render repair/stages explain/flight
+    repair/draft repair/editor repair/harmless repair/rebuild repair/render repair/room repair/stages
+    explain/flight
 """
 COLD = ("__init__.py", "_rules.py", "shapes.py")
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")

@@ -21,10 +21,10 @@ from gcnasm_wait.errors import InputError
 from gcnasm_wait.integrations.code_objects import elf
 from gcnasm_wait.integrations.code_objects.compare import differences
 from gcnasm_wait.integrations.code_objects.contents import Contents
-from gcnasm_wait.integrations.code_objects.image import FUNCTION, KERNEL, Image, Unreadable
+from gcnasm_wait.integrations.code_objects.image import Image, Unreadable
 from gcnasm_wait.integrations.code_objects.load import decode_sections
 from gcnasm_wait.integrations.code_objects.program import build
-from gcnasm_wait.lexer import INSTRUCTION
+from gcnasm_wait.lexer import INSTRUCTION, Source
 from gcnasm_wait.machine import tools
 from gcnasm_wait.machine.disassemble import UNDECODABLE
 from gcnasm_wait.machine.tools import ToolError
@@ -75,14 +75,9 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
 
     # Async marks do not survive assembly, and without them every copy would have to be waited for.
     unmarked = options._replace(lds_dma="trust") if _has_marks(program) else options
-    # Nor does the comment by which LLVM tells a shader that jumps on from a callable.
-    is_shader = Declarations(program).is_shader
-    for section in codes[-1].values():
-        for index, symbol in enumerate(section.symbols):
-            if symbol.kind == FUNCTION and is_shader(symbol.name):
-                section.symbols[index] = symbol._replace(kind=KERNEL)
     # The check of the source knew how long each image address is, so here the shortest will do.
     code = build(Image(target, list(codes[-1].values())), name)
+    _name_shaders(code.program, Declarations(program))
     errors = [each for each in check_program(code.program, unmarked).findings if each.severity == "error"]
     is_expected = _expectations(after, name, options, remaining) if errors else None
     for error in errors:
@@ -91,6 +86,13 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
             at = code.locate(error)
             place = f"{at.function}+{at.offset or 0:#x}"
             raise _Failure(f"the assembled output is not clean: {place}: {error.code}: {error.message}")
+
+
+def _name_shaders(disassembly: Program, declared: Declarations) -> None:
+    """Give back the comment by which LLVM tells a shader that jumps on from a callable."""
+    shaders = filter(declared.is_shader, declared.functions)
+    trailers = [f"\t.size {name}, 0\n; Kernel info:\n" for name in shaders]
+    disassembly.source = Source(disassembly.source.name, "".join(trailers))
 
 
 def _has_marks(program: Program) -> bool:
