@@ -16,15 +16,13 @@ from setuptools.errors import CCompilerError
 # What runs once or more for each line. Code that is not compiled cannot subclass these classes.
 HOT = """
     encodings/counters encodings/events encodings/immediates encodings/modes encodings/opcodes
-    encodings/registers lines lexer
+    encodings/registers textio lexer
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
-    operands instruction decode function origins cfg/* cfg_from_asm dataflow register_modes brackets
-    pending legality planning/* hazards/* cautions analysis insert peephole rewrite
-    repair/draft repair/editor repair/harmless repair/rebuild repair/render repair/room repair/stages
+    ir/* flow/* values/* cfg/* cfg_from_asm waits/* hazards/* edit/* insert peephole review/warnings
     explain/flight
 """
-COLD = ("__init__.py", "_rules.py", "shapes.py")
+COLD = ("__init__.py", "shapes.py")
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 
 

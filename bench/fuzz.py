@@ -13,11 +13,11 @@ import atheris
 
 with atheris.instrument_imports(include=["gcnasm_wait"]):
     from gcnasm_wait import InputError, textio
-    from gcnasm_wait.commands.inputs import check_bytes
-    from gcnasm_wait.integrations.code_objects import load  # noqa: F401  (imported here to be instrumented)
+    from gcnasm_wait.binary import load  # noqa: F401  (imported here to be instrumented
+    from gcnasm_wait.cli.inputs import check_bytes
+    from gcnasm_wait.fixer import fix_text
     from gcnasm_wait.lexer import Frame, Source, lex
     from gcnasm_wait.options import Options
-    from gcnasm_wait.pipeline import fix_text
     from gcnasm_wait.source import limits
     from gcnasm_wait.source.flatten import Flat
     from gcnasm_wait.source.reader import read

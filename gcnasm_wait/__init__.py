@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gcnasm_wait._version import __version__
-from gcnasm_wait.errors import InputError
+from gcnasm_wait.results import InputError
 
 __all__ = ["CheckResult", "Finding", "FixResult", "InputError", "Note", "__version__", "check", "fix"]
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from gcnasm_wait.commands.console import run_and_exit
+from gcnasm_wait.cli.console import run_and_exit
 
 
 def main() -> NoReturn:
@@ -17,7 +17,7 @@ def main() -> NoReturn:
 def run(words: Sequence[str]) -> int:
     status = run_plain(words)
     if status is None:
-        from gcnasm_wait.cli import run_typer
+        from gcnasm_wait.cli.app import run_typer
 
         return run_typer(words)
     return status
@@ -25,8 +25,8 @@ def run(words: Sequence[str]) -> int:
 
 def run_plain(words: Sequence[str]) -> int | None:
     """The exit status, or None, with nothing done, if the command line needs typer."""
-    from gcnasm_wait.commands.common import Common
-    from gcnasm_wait.commands.flags import COMMANDS, read_flags
+    from gcnasm_wait.cli.common import Common
+    from gcnasm_wait.cli.flags import COMMANDS, read_flags
 
     if not words or words[0] not in COMMANDS:
         return None
@@ -37,10 +37,10 @@ def run_plain(words: Sequence[str]) -> int | None:
         return None
     own = {name: values.pop(name) for name, _ in own_flags.values() if name in values}
     if words[0] == "fix":
-        from gcnasm_wait.commands.fix import run_fix
+        from gcnasm_wait.cli.fix import run_fix
 
         return run_fix(paths, Common(**values), **own)
-    from gcnasm_wait.commands.check import run_check
+    from gcnasm_wait.cli.check import run_check
 
     return run_check(paths, Common(**values), **own)
 

@@ -7,22 +7,22 @@ code is entered with nothing pending. Symbols that branch or fall into one anoth
 
 from typing import Final, NamedTuple
 
-from gcnasm_wait.cfg import pins
 from gcnasm_wait.cfg.branches import Control
 from gcnasm_wait.cfg.control import Walk
-from gcnasm_wait.cfg.declarations import Declarations
 from gcnasm_wait.cfg.endings import ending, place_of_end
-from gcnasm_wait.cfg.listing import DATA, END, PADDING, Listing, NeedsLayout, Piece, Refusal
-from gcnasm_wait.cfg.order import order_blocks
-from gcnasm_wait.cfg.wave_size import Decoders
-from gcnasm_wait.decode import Decoder
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
-from gcnasm_wait.function import CALLED, Function
+from gcnasm_wait.flow.order import order_blocks
+from gcnasm_wait.ir.declarations import Declarations
+from gcnasm_wait.ir.decode import Decoder
+from gcnasm_wait.ir.function import CALLED, Function
+from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, NeedsLayout, Piece, Refusal
+from gcnasm_wait.ir.wave_size import Decoders
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.values import pins
 
 _PRELOAD_HEADER: Final = "the kernel's preload header, which must stay within its 256 bytes"
 

@@ -9,18 +9,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import lexer
-from gcnasm_wait.codes import Severity
+from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
-from gcnasm_wait.function import AFTER, Function
 from gcnasm_wait.hazards.hazard import Hazard
+from gcnasm_wait.ir.function import AFTER, Function
 from gcnasm_wait.lexer import Source
-from gcnasm_wait.origins import Origins
-from gcnasm_wait.planning.clashes import address_of, replaced_address
-from gcnasm_wait.planning.planner import Plan
-from gcnasm_wait.planning.provenance import Cause, causes
+from gcnasm_wait.results import Severity
+from gcnasm_wait.waits.clashes import address_of, replaced_address
+from gcnasm_wait.waits.planner import Plan
+from gcnasm_wait.waits.provenance import Cause, causes
 
 if TYPE_CHECKING:
     from gcnasm_wait.results import Finding, Note

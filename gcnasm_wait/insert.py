@@ -5,15 +5,15 @@ A wait that already stands just before the consumer is tightened. Otherwise a ne
 
 from typing import NamedTuple
 
-from gcnasm_wait.brackets import RemovedWait
+from gcnasm_wait.edit.legality import Legality
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import EXP, Counts, covers, strongest
-from gcnasm_wait.function import AFTER, AT, BEFORE, Edit, Function
-from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.legality import Legality
-from gcnasm_wait.planning.planner import Plan
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.brackets import RemovedWait
+from gcnasm_wait.waits.planner import Plan
 
 
 class Site(NamedTuple):

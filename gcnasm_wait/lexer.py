@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Final, Literal
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.errors import InputError
-from gcnasm_wait.lines import Lines, count_ends
+from gcnasm_wait.results import InputError
+from gcnasm_wait.textio import Lines, count_ends
 
 if TYPE_CHECKING:
     from gcnasm_wait.results import Note

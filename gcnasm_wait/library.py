@@ -28,8 +28,8 @@ def check(
     Raises InputError if the text as a whole cannot be read. A function that cannot be analysed is
     a finding.
     """
-    from gcnasm_wait.pipeline import check_text
-    from gcnasm_wait.selection import parse_names
+    from gcnasm_wait.fixer import check_text
+    from gcnasm_wait.review.selection import parse_names
 
     folders = tuple(fspath(folder) for folder in include_dirs)
     names = parse_names("select", select), parse_names("ignore", ignore)
@@ -63,8 +63,8 @@ def fix(
 
     The keywords are the options of `gcnasm-wait fix`. Raises InputError as `check` does.
     """
-    from gcnasm_wait.pipeline import fix_text
-    from gcnasm_wait.selection import parse_names
+    from gcnasm_wait.fixer import fix_text
+    from gcnasm_wait.review.selection import parse_names
 
     folders = tuple(fspath(folder) for folder in include_dirs)
     names = parse_names("select", select), parse_names("ignore", ignore)

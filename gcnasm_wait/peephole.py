@@ -6,15 +6,15 @@ These only propose changes. `repair.harmless` withholds those that would uncover
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.dataflow import Solver
-from gcnasm_wait.decode import Decoder
+from gcnasm_wait.edit.legality import Legality
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, strongest
-from gcnasm_wait.function import AT, Edit, Function
-from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.legality import Legality
-from gcnasm_wait.pending import Pending
+from gcnasm_wait.flow.solver import Solver
+from gcnasm_wait.ir.decode import Decoder
+from gcnasm_wait.ir.function import AT, Edit, Function
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.pending import Pending
 
 #: Edits that are made together or not at all.
 Change = list[Edit]

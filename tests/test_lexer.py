@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     COMMENT,
@@ -16,6 +15,7 @@ from gcnasm_wait.lexer import (
     Source,
     lex,
 )
+from gcnasm_wait.results import InputError
 
 NOP = (INSTRUCTION, "s_nop", "0")
 

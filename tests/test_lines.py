@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gcnasm_wait.lines import Lines, joined
+from gcnasm_wait.textio import Lines, joined
 
 
 @pytest.mark.parametrize("ends", [["\n"], ["\n", "\r\n"], ["\n", "\r\n", "\r"]], ids=["lf", "crlf", "cr"])

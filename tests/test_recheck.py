@@ -1,10 +1,10 @@
 """`fix` checks its own output. These break one stage at a time, which compiled code would not allow."""
 
 import gcnasm_wait
-from gcnasm_wait.function import Edit
+from gcnasm_wait.edit import render, stages
+from gcnasm_wait.edit.editor import Editor
 from gcnasm_wait.insert import Inserter
-from gcnasm_wait.repair import render, stages
-from gcnasm_wait.repair.editor import Editor
+from gcnasm_wait.ir.function import Edit
 
 LOAD = "global_load_dword v1, v0, s[0:1]\n"
 USE = "v_mov_b32 v2, v1\n"

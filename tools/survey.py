@@ -19,13 +19,12 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from gcnasm_wait import textio
-from gcnasm_wait.commands.inputs import check_bytes
+from gcnasm_wait.binary import tools
+from gcnasm_wait.binary.recognise import is_compiled
+from gcnasm_wait.cli.inputs import check_bytes
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.errors import InputError
-from gcnasm_wait.integrations.code_objects import is_compiled
-from gcnasm_wait.machine import tools
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import Finding
+from gcnasm_wait.results import Finding, InputError
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 

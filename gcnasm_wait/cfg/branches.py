@@ -2,10 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 
-from gcnasm_wait import operands as syntax
-from gcnasm_wait.cfg.listing import Listing, NeedsLayout, Piece, Refusal
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
+from gcnasm_wait.ir import operand_registers as syntax
+from gcnasm_wait.ir.listing import Listing, NeedsLayout, Piece, Refusal
 
 
 class Undefined(Refusal):

@@ -15,8 +15,14 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.cfg import addresses
-from gcnasm_wait.cfg.addresses import (
+from gcnasm_wait.cfg.branches import Control, Undefined
+from gcnasm_wait.cfg.endings import falls_past
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.ir.function import LAUNCHED, Block
+from gcnasm_wait.ir.listing import DATA, END, FILL, NeedsLayout, Piece, Refusal
+from gcnasm_wait.values import addresses
+from gcnasm_wait.values.addresses import (
     ELSEWHERE,
     NOWHERE,
     UNKNOWN,
@@ -26,13 +32,7 @@ from gcnasm_wait.cfg.addresses import (
     is_position,
     is_stray,
 )
-from gcnasm_wait.cfg.branches import Control, Undefined
-from gcnasm_wait.cfg.endings import falls_past
-from gcnasm_wait.cfg.jump_inputs import JumpInputs
-from gcnasm_wait.cfg.listing import DATA, END, FILL, NeedsLayout, Piece, Refusal
-from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.function import LAUNCHED, Block
+from gcnasm_wait.values.jump_inputs import JumpInputs
 
 #: Instructions, counting a subroutine once for each context.
 MOST_INSTRUCTIONS: Final = 20_000_000

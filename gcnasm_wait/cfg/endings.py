@@ -8,12 +8,12 @@ where nothing is owed; but since that is a guess, what its waits had retired the
 from typing import Final
 
 from gcnasm_wait.cfg.branches import Control
-from gcnasm_wait.cfg.listing import DATA, END, PADDING, Listing, Piece
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.opcodes import Opcode
-from gcnasm_wait.function import AFTER, AT
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.function import AFTER, AT
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, Piece
 
 _RETURN: Final = Instruction(Opcode("end of the function", op.PSEUDO, traits=op.RETURNS), "")
 _RETURN.touches = r.RETURN | r.LATE_SCC

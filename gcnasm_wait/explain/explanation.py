@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from gcnasm_wait import findings, lexer
 from gcnasm_wait.cfg_from_asm import Graphs
+from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.explain.counter_waits import CounterWaits
 from gcnasm_wait.explain.flight import in_flight
 from gcnasm_wait.explain.hazard_waits import add_hazard_waits
 from gcnasm_wait.explain.model import Flight, Wait
 from gcnasm_wait.findings import Fault
-from gcnasm_wait.function import Function
+from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
-from gcnasm_wait.origins import Origins
 from gcnasm_wait.results import Finding
 from gcnasm_wait.source.program import Program
 

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-from gcnasm_wait.brackets import State
-from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.explain.model import Flight, Operation
 from gcnasm_wait.explain.producers import Producers
-from gcnasm_wait.function import Block, Function
-from gcnasm_wait.pending import Pending
+from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.waits.brackets import State
+from gcnasm_wait.waits.pending import Pending
 
 _PATIENCE: Final = 2000
 

@@ -7,11 +7,11 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.explain.probes import NOTHING, Probe, Prober
-from gcnasm_wait.function import AT, Function
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.rulebook import rulebook
-from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.planning.variants import with_counts
+from gcnasm_wait.ir.function import AT, Function
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.variants import with_counts
 
 # The wait fields of an LDS-direct load: families, name, and the value that does not wait.
 _DIRECT_FIELDS: Final = (

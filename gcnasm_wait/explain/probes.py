@@ -12,11 +12,11 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.opcodes import Opcode
-from gcnasm_wait.function import Block, Function
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.instruction import Instruction
-from gcnasm_wait.planning.variants import variant
+from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.variants import variant
 
 #: Takes the place of a deleted instruction, and is no wait state.
 NOTHING: Final = Instruction(Opcode("nothing", op.PSEUDO), "")

@@ -8,12 +8,12 @@ counts, so it ends; where a great many paths remain, it stops early and says tha
 from bisect import bisect_left
 from typing import Final
 
-from gcnasm_wait.brackets import State
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.function import Block, Function
-from gcnasm_wait.planning.provenance import ANY_NUMBER
+from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.waits.brackets import State
+from gcnasm_wait.waits.provenance import ANY_NUMBER
 
 _FROM_OUTSIDE: Final = "what a caller or a called function left in flight"
 _MORE: Final = "more operations, on paths from further back"

@@ -3,13 +3,13 @@
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.function import AT, BEFORE, Block, Edit
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.rule import ALU_WAIT, IDLE_VALU, INSTRUCTION
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import Found
 from gcnasm_wait.hazards.wording import RuleReason
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.function import AT, BEFORE, Block, Edit
+from gcnasm_wait.ir.instruction import Instruction
 
 
 class _Demand:

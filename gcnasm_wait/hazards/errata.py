@@ -2,14 +2,14 @@
 
 from typing import Final
 
-from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.function import Block, Function
+from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.roles import dual_sources
 from gcnasm_wait.hazards.scan import register_name, sites_of
+from gcnasm_wait.ir.function import Block, Function
 
 #: How many VGPRs are allocated at a time, on the processors that have each fault.
 _SHIFT_BLOCK: Final = 8

@@ -20,18 +20,18 @@ consumer, a mix of VALU classes needs zero, and a return waits for sources too.
 
 from typing import Final
 
-from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH
-from gcnasm_wait.function import Block
+from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.roles import writes
 from gcnasm_wait.hazards.scan import Scan, is_idle, last_before, next_work, register_name
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.function import Block
+from gcnasm_wait.ir.instruction import Instruction
 
 _EXPERT_MODE: Final = 2
 _OLDEST_RESULT: Final = 14

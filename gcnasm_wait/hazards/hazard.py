@@ -2,7 +2,7 @@
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.function import Edit
+from gcnasm_wait.ir.function import Edit
 
 
 class Reason:

@@ -32,9 +32,9 @@ SELECTED: Final = 2
 
 @cache
 def _numbers() -> dict[str, int]:
-    from gcnasm_wait.hazards import gcn_rules, memory_rules, mfma_rules, rdna_rules
+    from gcnasm_wait.hazards.rules import gcn, memory, mfma, rdna
 
-    rows = [*gcn_rules.RULES, *mfma_rules.RULES, *rdna_rules.RULES, *memory_rules.RULES]
+    rows = [*gcn.RULES, *mfma.RULES, *rdna.RULES, *memory.RULES]
     names = sorted({*[row.name for row in rows], *_OTHERS, *ERRATA, *_CODES})
     return {name: number for number, name in enumerate(names)}
 

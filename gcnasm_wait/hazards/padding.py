@@ -9,14 +9,14 @@ never makes a hazard, hence three sweeps leave none.
 from sys import intern
 
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.function import AT, BEFORE, Block, Edit, Function
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.patterns import search
+from gcnasm_wait.hazards.prefilter import Suspect, suspects
 from gcnasm_wait.hazards.rule import S_NOPS, V_NOPS
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import Found, Made
-from gcnasm_wait.hazards.suspects import Suspect, suspects
 from gcnasm_wait.hazards.wording import RuleReason, counted
+from gcnasm_wait.ir.function import AT, BEFORE, Block, Edit, Function
 
 
 def missing_nops(scan: Scan) -> list[Hazard]:

@@ -8,10 +8,10 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.hazards.prefilter import Suspect
 from gcnasm_wait.hazards.rule import BY_DISTANCE, PARTIAL_FORWARDING, SOFT_CLAUSE
 from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.hazards.search import Found, Made, by_distance
-from gcnasm_wait.hazards.suspects import Suspect
 
 #: How many earlier members of a replay group LLVM looks at; and the most that can be in flight.
 _GROUP_SEEN_BY_LLVM: Final = 5

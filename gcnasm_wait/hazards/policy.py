@@ -3,9 +3,9 @@
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.function import Function
 from gcnasm_wait.hazards import names
 from gcnasm_wait.hazards.rulebook import rulebook
+from gcnasm_wait.ir.function import Function
 
 _EXEMPT: Final = {"hazard": op.EXEMPT_FROM_HAZARDS, "missing-alu-wait": op.EXEMPT_FROM_ALU_WAITS}
 

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable
 from typing import Final
 
-from gcnasm_wait import operands as syntax
 from gcnasm_wait.encodings import events
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.immediates import HWREG_MODE, hwreg_bits
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir import operand_registers as syntax
+from gcnasm_wait.ir.instruction import Instruction
 
 ALL: Final = -1
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from gcnasm_wait.hazards.roles import ALL, Side
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.instruction import Instruction
 
 # Kinds of cure. The first two are counted.
 S_NOPS: Final = 0

@@ -12,7 +12,7 @@ from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.hazards import names, shapes, tags
 from gcnasm_wait.hazards.rule import FOREVER, V_NOPS, WAIT_STATES, Rule
 from gcnasm_wait.hazards.tags import Pattern
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.instruction import Instruction
 
 # The clocks that the filter keeps. Under any other, it never lets a producer expire.
 STATES: Final = 0
@@ -186,19 +186,19 @@ class Rulebook:
 
 def _tables(target: Target) -> list[Rule]:
     """Only the tables that the target needs are imported."""
-    from gcnasm_wait.hazards import memory_rules
+    from gcnasm_wait.hazards.rules import memory
 
     if target.among(features.WAVE32):
-        from gcnasm_wait.hazards import rdna_rules
+        from gcnasm_wait.hazards.rules import rdna
 
-        return [*rdna_rules.RULES, *memory_rules.RULES]
-    from gcnasm_wait.hazards import gcn_rules
+        return [*rdna.RULES, *memory.RULES]
+    from gcnasm_wait.hazards.rules import gcn
 
     if target.among(features.MATRIX_INSTRUCTIONS):
-        from gcnasm_wait.hazards import mfma_rules
+        from gcnasm_wait.hazards.rules import mfma
 
-        return [*mfma_rules.RULES, *gcn_rules.RULES, *memory_rules.RULES]
-    return [*gcn_rules.RULES, *memory_rules.RULES]
+        return [*mfma.RULES, *gcn.RULES, *memory.RULES]
+    return [*gcn.RULES, *memory.RULES]
 
 
 def foreign_rules(target: Target) -> frozenset[str]:

@@ -5,11 +5,11 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.function import Block, Function
 from gcnasm_wait.hazards.policy import Policy
 from gcnasm_wait.hazards.rulebook import Profile
 from gcnasm_wait.hazards.tags import VARYING_TRAITS
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.instruction import Instruction
 
 _INDEXING: Final = op.INDEX_ON | op.INDEXED_SOURCE | op.INDEXED_RESULT
 #: The longest operand of any ALU instruction. A longer one stands for a run-time index.

@@ -9,9 +9,9 @@ Nothing is known about the code beyond a function's entry, or inside a function 
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.encodings.opcodes import SALU
-from gcnasm_wait.function import Block
 from gcnasm_wait.hazards.rulebook import Entry
 from gcnasm_wait.hazards.scan import Scan
+from gcnasm_wait.ir.function import Block
 
 
 @mypyc_attr(acyclic=True)

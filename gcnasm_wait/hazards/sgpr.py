@@ -12,14 +12,14 @@ apart because on gfx12.0 more exposure can mean fewer pending writes, which one 
 
 from typing import Final
 
-from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.function import CALLED, Block
+from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.roles import lane_mask
 from gcnasm_wait.hazards.scan import Scan, last_before, register_name
+from gcnasm_wait.ir.function import CALLED, Block
 
 _COVERED: Final = r.SGPRS | r.VCC | r.TTMPS
 _NUMBERED: Final = r.SGPRS | r.TTMPS

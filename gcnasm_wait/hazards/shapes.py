@@ -8,7 +8,7 @@ import re
 from typing import Final
 
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.instruction import Instruction
 
 _PASSES: Final = {4: 2, 16: 8, 32: 16}
 _FOUR_BIT: Final = ("MATRIX_FMT_FP4", "4")

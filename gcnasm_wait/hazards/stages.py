@@ -2,20 +2,24 @@
 
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.cures import Cures
-from gcnasm_wait.hazards.escorts import cure_escort_waits, cure_export_priority, missing_escort_nops
 from gcnasm_wait.hazards.expert import cure_expert_mode
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.hazards.lasting import cure_lasting
 from gcnasm_wait.hazards.padding import missing_nops
 from gcnasm_wait.hazards.patterns import search
 from gcnasm_wait.hazards.policy import Policy
+from gcnasm_wait.hazards.prefilter import suspects
+from gcnasm_wait.hazards.required_neighbours import (
+    cure_escort_waits,
+    cure_export_priority,
+    missing_escort_nops,
+)
 from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.hazards.search import Made
 from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
-from gcnasm_wait.hazards.suspects import suspects
+from gcnasm_wait.hazards.until_cleared import cure_lasting
 from gcnasm_wait.hazards.vccz import stale_vccz
+from gcnasm_wait.ir.function import Function
 
 
 def all_missing(function: Function, strict: bool) -> list[Hazard]:

@@ -10,7 +10,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.opcodes import Opcode
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.instruction import Instruction
 
 _UNITS: Final = ("valu", "salu", "smem", "vmem", "ds", "direct", "export", "tensor", "pseudo")
 

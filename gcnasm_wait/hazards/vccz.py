@@ -10,15 +10,15 @@ for that load is the counter analysis's to demand, so here a branch always has i
 
 from typing import Final
 
-from gcnasm_wait.dataflow import Analysis, Solver
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import LOADS_CORRUPT_VCCZ
-from gcnasm_wait.function import BEFORE, Block, Edit, Function
+from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.scan import idle_before, last_before
-from gcnasm_wait.instruction import Instruction
+from gcnasm_wait.ir.function import BEFORE, Block, Edit, Function
+from gcnasm_wait.ir.instruction import Instruction
 
 _STALE: Final = 1
 _LOADING: Final = 2

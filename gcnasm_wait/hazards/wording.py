@@ -1,6 +1,5 @@
 """What a finding says about a row of a rule table."""
 
-from gcnasm_wait.function import Function
 from gcnasm_wait.hazards.hazard import Reason
 from gcnasm_wait.hazards.rule import (
     DIRECT_LOAD,
@@ -12,6 +11,7 @@ from gcnasm_wait.hazards.rule import (
 )
 from gcnasm_wait.hazards.scan import register_name
 from gcnasm_wait.hazards.search import Found
+from gcnasm_wait.ir.function import Function
 
 
 class RuleReason(Reason):

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, Final
 
 from gcnasm_wait import lexer, textio
+from gcnasm_wait.fixer import check_text
 from gcnasm_wait.lexer import Statement
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import check_text
 from gcnasm_wait.report.text import format_findings
-from gcnasm_wait.selection import checked
+from gcnasm_wait.review.selection import checked
 
 __all__ = ["assert_waits_safe", "memory_and_waits", "normalise"]
 

@@ -7,12 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from gcnasm_wait.codes import exit_status
-from gcnasm_wait.errors import InputError
+from gcnasm_wait.fixer import check_text, fix_text
 from gcnasm_wait.options import Options
-from gcnasm_wait.pipeline import check_text, fix_text
 from gcnasm_wait.report.text import format_error, format_findings
-from gcnasm_wait.selection import checked
+from gcnasm_wait.results import InputError, exit_status
+from gcnasm_wait.review.selection import checked
 
 __all__ = ["WaitError", "WaitWarning", "install"]
 

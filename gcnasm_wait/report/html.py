@@ -18,8 +18,8 @@ from gcnasm_wait import lexer, textio
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.flight import Depth, depths
-from gcnasm_wait.explain.loops import Loop, find_loops
-from gcnasm_wait.function import Function
+from gcnasm_wait.flow.loops import Loop, find_loops
+from gcnasm_wait.ir.function import Function
 from gcnasm_wait.report.text import printable
 
 _SCRIPTS: Final = ("listing.js", "graph.js", "page.js")

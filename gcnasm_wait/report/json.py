@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Final
 
 from gcnasm_wait._version import __version__
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.report.outcome import Outcome
+from gcnasm_wait.results import InputError
 
 #: Goes up when a field is removed or changes its meaning, but not when one is added.
 FORMAT_VERSION: Final = 1

@@ -1,7 +1,6 @@
 """What became of one input, which is what every report is made from."""
 
-from gcnasm_wait.errors import InputError
-from gcnasm_wait.results import CheckResult, Finding
+from gcnasm_wait.results import CheckResult, Finding, InputError
 
 
 class Outcome:

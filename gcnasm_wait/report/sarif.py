@@ -8,11 +8,10 @@ from typing import Any
 from urllib.parse import quote
 
 from gcnasm_wait._version import __version__
-from gcnasm_wait.codes import CODES
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
 from gcnasm_wait.report.text import PROGRAM, format_notes, with_rule
-from gcnasm_wait.results import Finding, Note
+from gcnasm_wait.results import CODES, Finding, Note
 
 Json = dict[str, Any]
 

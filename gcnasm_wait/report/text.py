@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Final
 
-from gcnasm_wait.codes import Severity
-from gcnasm_wait.errors import InputError
+from gcnasm_wait.results import InputError, Severity
 
 if TYPE_CHECKING:
     from gcnasm_wait.report.outcome import Outcome

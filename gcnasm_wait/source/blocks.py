@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, RAW, Statement
+from gcnasm_wait.results import InputError
 
 #: For each numeric condition, the signs of the value that make it hold.
 NUMERIC_CONDITIONS: Final[dict[str, tuple[int, ...]]] = {

@@ -3,9 +3,9 @@
 from typing import Final
 
 from gcnasm_wait.encodings.targets import Target, parse_target
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import Statement
 from gcnasm_wait.options import Options
+from gcnasm_wait.results import InputError
 from gcnasm_wait.source.expressions import wrap
 from gcnasm_wait.source.symbols import Symbols
 

@@ -3,8 +3,8 @@
 import re
 from typing import Final
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import RAW, Source, Statement
+from gcnasm_wait.results import InputError
 
 #: Words that open a statement in SP3 and are no mnemonic.
 SP3_WORDS: Final = frozenset({"shader", "asic", "var"})

@@ -20,10 +20,10 @@ from gcnasm_wait.lexer import (
     Source,
     Statement,
 )
-from gcnasm_wait.lines import joined
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.names import assignment
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.textio import joined
 
 _PLAIN_LABEL: Final = re.compile(r"[\w.$@?]+")
 

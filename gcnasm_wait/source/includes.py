@@ -3,8 +3,8 @@
 import os
 import re
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import Frame, Source, Statement, lex
+from gcnasm_wait.results import InputError
 from gcnasm_wait.source.dialects import refuse_preprocessor
 from gcnasm_wait.textio import decode
 

@@ -9,7 +9,7 @@ import re
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lexer import STAGES, Source, meaning
-from gcnasm_wait.lines import count_ends
+from gcnasm_wait.textio import count_ends
 
 #: One slip in a name leaves one of these whole. A file with none of them is not searched.
 _CLUES: Final = ("sync", "mark", "SYNC", "MARK", "Sync", "Mark")

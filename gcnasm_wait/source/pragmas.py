@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lexer import Source, Statement
-from gcnasm_wait.lines import count_ends
+from gcnasm_wait.textio import count_ends
 
 MARKER: Final = "gcnasm-wait:"
 #: The name that a bare `ignore` stands for.

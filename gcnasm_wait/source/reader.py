@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable
 from typing import Final
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     BLOCK_ENDS,
@@ -25,6 +24,7 @@ from gcnasm_wait.lexer import (
     lex,
 )
 from gcnasm_wait.options import Options
+from gcnasm_wait.results import InputError
 from gcnasm_wait.source import dialects, directives, limits
 from gcnasm_wait.source.arguments import Signature, split_values
 from gcnasm_wait.source.blocks import BRANCH_ENDS, CONDITIONS, REPETITIONS, as_fill, body_end

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from gcnasm_wait.bisect.search import Search
+from gcnasm_wait.bisect import Search
 
 
 def search(trial, size):

@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from support import llvm_mc, needs
 
 from gcnasm_wait import __version__
-from gcnasm_wait.cli import app
-from gcnasm_wait.commands.common import parse_defsyms
-from gcnasm_wait.commands.console import CommandError
-from gcnasm_wait.commands.flags import COMMANDS, read_flags
+from gcnasm_wait.cli.app import app
+from gcnasm_wait.cli.common import parse_defsyms
+from gcnasm_wait.cli.console import CommandError
+from gcnasm_wait.cli.flags import COMMANDS, read_flags
 
 TYPER_COMMANDS = typer.main.get_command(app).commands
 THROUGH_TYPER = [
     sys.executable,
     "-c",
-    "import sys; from gcnasm_wait.cli import run_typer;"
-    "from gcnasm_wait.commands.console import run_and_exit; run_and_exit(lambda: run_typer(sys.argv[1:]))",
+    "import sys; from gcnasm_wait.cli.app import run_typer;"
+    "from gcnasm_wait.cli.console import run_and_exit; run_and_exit(lambda: run_typer(sys.argv[1:]))",
 ]
 
 
@@ -77,7 +77,7 @@ def test_plain_fix_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "gcnasm_wait"]
     done = run("fix", "--mcpu", "gfx942", input=RACY, command=command)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
-    assert "gcnasm_wait.pipeline" in loaded
+    assert "gcnasm_wait.fixer" in loaded
     assert not loaded & {"typer", "rich", "pyparsing", "tomllib", "json", "multiprocessing", "subprocess"}
     assert "dataclasses" not in loaded
 

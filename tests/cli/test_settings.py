@@ -6,7 +6,7 @@ import pytest
 from cli_support import LOAD, NO_TARGET, RACY, USE, run, write
 
 from gcnasm_wait import InputError
-from gcnasm_wait.commands.common import Common
+from gcnasm_wait.cli.common import Common
 from gcnasm_wait.options import Options
 
 PROJECT = """

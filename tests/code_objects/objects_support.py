@@ -7,7 +7,7 @@ import subprocess
 from elftools.elf.elffile import ELFFile
 from support import llvm_mc, needs, tool
 
-from gcnasm_wait.commands.inputs import check_bytes
+from gcnasm_wait.cli.inputs import check_bytes
 from gcnasm_wait.options import Options
 
 TOOLCHAIN = needs("clang", "ld.lld", "llvm-mc", "llvm-objdump", "llvm-strip")

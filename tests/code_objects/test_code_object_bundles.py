@@ -9,9 +9,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from objects_support import HIP, TOOLCHAIN, WAIT, assemble, bundle, check, kernel, places, run, without
 
-from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, find_files
-from gcnasm_wait.errors import InputError
-from gcnasm_wait.integrations.code_objects.containers import members
+from gcnasm_wait.binary.containers import members
+from gcnasm_wait.cli.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, find_files
+from gcnasm_wait.results import InputError
 
 pytestmark = TOOLCHAIN
 ROCRAND = next(Path("/usr/lib").glob("*/librocrand.so.1"), None)

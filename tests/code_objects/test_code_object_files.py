@@ -5,14 +5,14 @@ import random
 import pytest
 from objects_support import CALLS, DRAIN, TOOLCHAIN, WAIT, assemble, check, kernel, places, run, without
 
-from gcnasm_wait.commands.inputs import fix_bytes
+from gcnasm_wait.binary.elf import target_of
+from gcnasm_wait.binary.load import read_code
+from gcnasm_wait.binary.recognise import is_compiled
+from gcnasm_wait.cli.inputs import fix_bytes
 from gcnasm_wait.encodings.targets import PROCESSORS, Target
-from gcnasm_wait.errors import InputError
-from gcnasm_wait.integrations.code_objects import is_compiled
-from gcnasm_wait.integrations.code_objects.elf import target_of
-from gcnasm_wait.integrations.code_objects.load import read_code
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.text import format_findings
+from gcnasm_wait.results import InputError
 
 pytestmark = TOOLCHAIN
 RACE = "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v2, v1\ns_endpgm"

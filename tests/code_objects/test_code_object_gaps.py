@@ -6,8 +6,8 @@ import pytest
 from objects_support import TOOLCHAIN, assemble, bundle, check, kernel, places, run
 
 import gcnasm_wait
-from gcnasm_wait.commands.inputs import OBJECT_SUFFIXES, check_bytes, find_files
-from gcnasm_wait.machine.image_addresses import is_cut_short, widened
+from gcnasm_wait.binary.image_addresses import is_cut_short, widened
+from gcnasm_wait.cli.inputs import OBJECT_SUFFIXES, check_bytes, find_files
 from gcnasm_wait.options import Options
 
 pytestmark = TOOLCHAIN

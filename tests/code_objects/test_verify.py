@@ -7,8 +7,8 @@ import pytest
 from objects_support import kernel
 from support import needs
 
-from gcnasm_wait import InputError, fix, pipeline
-from gcnasm_wait.integrations.code_objects.verify import verify
+from gcnasm_wait import InputError, fix, fixer
+from gcnasm_wait.binary.verify import verify
 from gcnasm_wait.options import Options
 
 pytestmark = needs("llvm-mc", "llvm-objdump")
@@ -135,7 +135,7 @@ def test_a_shader_that_jumps_on_is_no_callable_in_the_object_either():
 
 
 def test_fix_is_judged_by_what_it_wrote(monkeypatch):
-    wrong = pipeline.Fixed([], ["k"], [], RACE.replace(USE, "s_waitcnt vmcnt(0)"), True)
-    monkeypatch.setattr(pipeline, "_repaired", lambda *_: wrong)
+    wrong = fixer.Fixed([], ["k"], [], RACE.replace(USE, "s_waitcnt vmcnt(0)"), True)
+    monkeypatch.setattr(fixer, "_repaired", lambda *_: wrong)
     with pytest.raises(InputError, match="became 's_endpgm'"):
         fix(RACE, mcpu="gfx942", verify=True)

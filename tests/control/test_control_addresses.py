@@ -5,7 +5,7 @@ from control_support import LOAD, USE, expect, lines
 from support import fix, needs
 
 import gcnasm_wait
-from gcnasm_wait.machine import tools
+from gcnasm_wait.binary import tools
 
 GET, SET = "s_getpc_b64 s[4:5]", "s_setpc_b64 s[4:5]"
 SCALAR_LOAD, SCALAR_USE = "s_load_dword s6, s[0:1], 0", "s_add_u32 s7, s6, 1"

@@ -114,7 +114,7 @@ def test_numeric_call_is_renumbered():
 @pytest.mark.parametrize("line", [WAIT_WORD, "s_cbranch_scc0 0"])
 def test_without_llvm_machine_code_is_left_alone_with_a_clear_reason(line, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("gcnasm_wait.machine.tools.DEFAULT_ROCM", str(tmp_path))
+    monkeypatch.setattr("gcnasm_wait.binary.tools.DEFAULT_ROCM", str(tmp_path))
     for name in "ROCM_PATH", "GCNASM_WAIT_LLVM_MC":
         monkeypatch.delenv(name, raising=False)
     result = gcnasm_wait.fix(lines("k:", LOAD, line, USE, "s_endpgm"), mcpu="gfx900")

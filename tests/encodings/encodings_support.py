@@ -6,10 +6,10 @@ from functools import cache
 import support
 
 import gcnasm_wait
-from gcnasm_wait.decode import Decoder
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.encodings.targets import Target
+from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.source.symbols import Symbols
 
 #: One processor of each family.

@@ -3,7 +3,7 @@
 import pytest
 
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.operands import Operands
+from gcnasm_wait.ir.operand_registers import Operands
 from gcnasm_wait.source.symbols import Symbols
 
 

@@ -5,7 +5,7 @@ import sys
 
 from support import ROOT
 
-from gcnasm_wait.analysis import analyse
+from gcnasm_wait.checker import analyse
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.reader import read

@@ -7,7 +7,7 @@ from explain_support import EXAMPLE, explain, line_of, waits_by_line
 
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.flight import depths
-from gcnasm_wait.explain.loops import find_loops
+from gcnasm_wait.flow.loops import find_loops
 
 LOAD, STORE = "global_load_dword v1, v0, s[0:1]", "global_store_dword v0, v2, s[0:1]"
 OTHER, USE = "global_load_dword v2, v0, s[0:1]", "v_mov_b32 v3, v1"

@@ -16,9 +16,9 @@ import pytest
 import typer.main
 from support import ROOT, needs, tool
 
-from gcnasm_wait.cli import app
-from gcnasm_wait.codes import CODES, NOT_ANALYSED
-from gcnasm_wait.commands.pyproject import OVERRIDE_KEYS, TOP_KEYS
+from gcnasm_wait.cli.app import app
+from gcnasm_wait.cli.pyproject import OVERRIDE_KEYS, TOP_KEYS
+from gcnasm_wait.results import CODES, NOT_ANALYSED
 
 LLVM = ("clang", "llvm-mc", "llvm-objdump", "ld.lld")
 PAGES = [

@@ -211,8 +211,8 @@ def test_host_compile_loads_no_analysis_and_starts_no_second_process():
     done = launch(tool("clang"), "-c", "m.c", PYTHONPROFILEIMPORTTIME="1")
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert Path("m.o").exists()
-    assert "gcnasm_wait.integrations.launcher" in loaded
-    assert not loaded & {"subprocess", "typer", "gcnasm_wait.pipeline", "gcnasm_wait.commands"}
+    assert "gcnasm_wait.cli.launcher" in loaded
+    assert not loaded & {"subprocess", "typer", "gcnasm_wait.fixer", "gcnasm_wait.cli"}
 
 
 def test_bad_set_up():

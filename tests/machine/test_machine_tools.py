@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from gcnasm_wait.machine import tools
+from gcnasm_wait.binary import tools
 from gcnasm_wait.options import Options
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-ins are shell scripts")

@@ -7,9 +7,9 @@ import pytest
 import support
 from elftools.elf.elffile import ELFFile
 
+from gcnasm_wait.binary.tools import ToolError
+from gcnasm_wait.binary.words import with_machine_code
 from gcnasm_wait.lexer import INSTRUCTION
-from gcnasm_wait.machine.tools import ToolError
-from gcnasm_wait.machine.words import with_machine_code
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read

@@ -10,8 +10,8 @@ import pytest
 import support
 from elftools.elf.elffile import ELFFile
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.options import Options
+from gcnasm_wait.results import InputError
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 from gcnasm_wait.source.symbols import ExpressionError

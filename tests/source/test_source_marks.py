@@ -3,7 +3,7 @@
 import pytest
 
 from gcnasm_wait import check, fix
-from gcnasm_wait.analysis import analyse
+from gcnasm_wait.checker import analyse
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.marks import near_misses
 from gcnasm_wait.source.reader import read

@@ -2,9 +2,9 @@
 
 import pytest
 
-from gcnasm_wait.errors import InputError
 from gcnasm_wait.lexer import CALL, COMMENT, INSTRUCTION
 from gcnasm_wait.options import Options
+from gcnasm_wait.results import InputError
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.reader import read
 

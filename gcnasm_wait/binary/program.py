@@ -1,0 +1,201 @@
+"""Decoded sections to a `Program`, with the labels and directives that their source would have had."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Final, NamedTuple
+
+from gcnasm_wait import lexer
+from gcnasm_wait.binary import image
+from gcnasm_wait.binary.image import Image, Section, Symbol
+from gcnasm_wait.binary.outline import Outline
+from gcnasm_wait.lexer import Frame, Source, Statement
+from gcnasm_wait.results import Finding, Note
+from gcnasm_wait.source.program import Layout, Program, Span
+from gcnasm_wait.source.symbols import Symbols
+
+#: What an operand becomes when only the linker can fill it in.
+_OUTSIDE: Final = "unlinked"
+_EMPTY_LITERAL: Final = re.compile(r"(?<=, )(?:lit(?:64)?\(0x0\)|0x0|0)(?=,|$)|(?<= )lit(?:64)?\(0x0\)$")
+_PC_RELATIVE: Final = ("REL32", "REL32_LO", "REL64")
+_NOT_IN_A_NAME: Final = re.compile(r"[^\w.$+]|^(?=\d)|^$")
+
+
+class Place(NamedTuple):
+    function: str
+    offset: int
+
+
+class Code(NamedTuple):
+    """One code object. `program.source` is its listing as given, or else its disassembly."""
+
+    program: Program
+    #: The place of each line of that source that holds code, from 0.
+    places: dict[int, Place]
+    #: Which of a file's code objects it is. Empty if the file is one itself.
+    member: str = ""
+    #: By index, its image instructions with the longest addresses that they may have.
+    longest: Mapping[int, Statement] = {}
+
+    def line_of(self, function: str, offset: int) -> int | None:
+        """The line, from 1, of the instruction at a place."""
+        return next((line + 1 for line, place in self.places.items() if place == (function, offset)), None)
+
+    def locate(self, finding: Finding) -> Finding:
+        """The finding, with functions and offsets in place of lines."""
+        notes = [self._locate_note(note) for note in finding.notes]
+        if self.member:
+            notes.append(Note("note", f"in {self.member}", finding.file, 0))
+        function, offset = self.places.get(finding.line - 1) or (finding.function, None)
+        return replace(finding, line=0, function=function, offset=offset, notes=tuple(notes))
+
+    def _locate_note(self, note: Note) -> Note:
+        function, offset = self.places.get(note.line - 1) or ("", None)
+        message = note.message.replace("this line", "this instruction")
+        return replace(note, message=message, line=0, function=function, offset=offset)
+
+
+def build(code: Image, name: str, listing: Source | None = None, member: str = "") -> Code:
+    builder = _Builder(listing or Source(name, ""), listing is not None)
+    spans = []
+    for number, section in enumerate(code.sections):
+        start = len(builder.statements)
+        builder.add_section(section, number)
+        # The sections of an unlinked file may share a name.
+        spans.append(Span(f"{section.name}#{number}", True, start, len(builder.statements)))
+    if listing is None:
+        builder.frame.source = Source(name, "".join(builder.lines))
+    statements = builder.statements
+    program = Program(builder.frame.source, statements, spans, Symbols(statements), code.target)
+    program.layout = Layout(builder.addresses, set())
+    return Code(program, builder.places, member)
+
+
+class _Builder:
+    def __init__(self, source: Source, is_listing: bool) -> None:
+        self.frame = Frame(source)
+        self.is_listing = is_listing
+        #: The disassembly, unless a listing was given.
+        self.lines: list[str] = []
+        self.statements: list[Statement] = []
+        self.addresses: list[int] = []
+        self.places: dict[int, Place] = {}
+        self._names: set[str] = {_OUTSIDE}
+        self._line = 0
+
+    def _add(self, kind: int, name: str, operands: str, offset: int) -> None:
+        if not self.is_listing:
+            self._line = len(self.lines)
+            self.lines.append(f"{name}:\n" if kind == lexer.LABEL else f"\t{name} {operands}".rstrip() + "\n")
+        self.statements.append(Statement(kind, name, operands, self.frame, self._line))
+        self.addresses.append(offset)
+
+    def _unique(self, wanted: str) -> str:
+        """Local symbols may repeat, and a symbol may hold any character."""
+        name = stem = _NOT_IN_A_NAME.sub("_", wanted)
+        number = len(self._names)
+        while name in self._names:
+            name, number = f"{stem}.{number}", number + 1
+        self._names.add(name)
+        return name
+
+    def add_section(self, section: Section, number: int) -> None:
+        outline = Outline(section)
+        starts = sorted(outline.starts)
+        names = {offset: self._unique(outline.starts[offset].name) for offset in starts}
+        # Code that follows a jump is labelled as well, since only a jump can reach it.
+        after_jumps = {
+            offset + size
+            for offset, (code, size) in section.instructions.items()
+            if code.startswith("s_") and outline.stops(offset)
+        }
+        labels = {offset: f".L{number}_{offset:x}" for offset in outline.targets | after_jumps} | {
+            offset: name for offset, name in names.items() if "+" not in name
+        }
+        ends, first = sorted(outline.ends), len(self.statements)
+        for start, following in zip(starts, [*starts[1:], len(section.data)], strict=False):
+            symbol = outline.starts[start]
+            if symbol.kind == image.DATA:
+                if len(self.statements) > first:  # Ahead of all code, nothing can run into it.
+                    self._add(lexer.DIRECTIVE, ".zero", str(following - start), start)
+                continue
+            closing = [end for end in ends[bisect_right(ends, start) :][:1] if end <= following]
+            end = closing[0] if closing else outline.code_end(start, following)
+            self._line = section.lines.get(start, self._line)
+            self._declare(symbol, names[start])
+            self._add_code(outline, labels, names[start], start, end)
+            if end in outline.targets and end not in names:  # as in a shader that branches to its epilog
+                self._add(lexer.LABEL, labels[end], "", end)
+                self.places.setdefault(self._line, Place(names[start], end - start))
+            if closing:
+                self._add(lexer.DIRECTIVE, ".size", f"{names[start]}, {end - start}", end)
+
+    def _declare(self, symbol: Symbol, name: str) -> None:
+        directives = [(".globl", name)] if symbol.kind == image.LABEL else [(".type", f"{name},@function")]
+        if symbol.kind == image.KERNEL:
+            directives.append((".amdhsa_kernel", name))
+            if symbol.descriptor is not None:
+                directives += [
+                    (".amdhsa_wavefront_size32", str(int(symbol.descriptor.wave32))),
+                    (".amdhsa_tg_split", str(int(symbol.descriptor.split_groups))),
+                    (".amdhsa_user_sgpr_kernarg_preload_length", str(int(symbol.descriptor.preloaded))),
+                ]
+                if symbol.descriptor.next_free_vgpr:
+                    directives.append((".amdhsa_next_free_vgpr", str(symbol.descriptor.next_free_vgpr)))
+                    directives.append((".amdhsa_accum_offset", str(symbol.descriptor.accum_offset)))
+            directives.append((".end_amdhsa_kernel", ""))
+        for directive, operands in directives:
+            self._add(lexer.DIRECTIVE, directive, operands, symbol.offset)
+        self._add(lexer.LABEL, name, "", symbol.offset)
+
+    def _add_code(self, outline: Outline, labels: dict[int, str], name: str, start: int, end: int) -> None:
+        section = outline.section
+        offset, in_data = start, False
+        while offset < end:
+            self._line = section.lines.get(offset, self._line)
+            if offset in labels and labels[offset] != name:
+                self._add(lexer.LABEL, labels[offset], "", offset)
+                in_data = False
+            if offset in section.entered:
+                self._add(lexer.LABEL, section.entered[offset], "", offset)
+                in_data = False
+            code, size = section.instructions.get(offset, ("", 4))
+            if code and offset + size <= end:
+                if offset in outline.branches:
+                    target = outline.branches[offset]
+                    # A call to a label that is never defined would pass for one out of the file.
+                    if target is None or target in section.instructions or not code.startswith("s_call"):
+                        kept = code[: code.rfind(" ") + 1]
+                        far = (section.relocations or {}).get(offset)
+                        code = kept + ((far and far.label) or _OUTSIDE if target is None else labels[target])
+                elif size > 4 and code.startswith("s_"):
+                    code = _relocated(section, offset, code, size)
+                mnemonic, _, operands = code.partition(" ")
+                self._add(lexer.INSTRUCTION, mnemonic, operands.strip(), offset)
+                in_data = False
+            elif not in_data:
+                word = int.from_bytes(section.data[offset : offset + 4], "little")
+                self._add(lexer.DIRECTIVE, ".long", f"{word:#010x}", offset)
+                in_data = True
+            self.places.setdefault(self._line, Place(name, offset - start))
+            offset += size
+
+
+def _relocated(section: Section, offset: int, code: str, size: int) -> str:
+    """The instruction with the literal that the linker would give it."""
+    literal = offset + 4
+    if section.relocations is None:
+        # An assembler spends no literal on a plain zero, so this one waits for a relocation.
+        if any(section.data[literal : offset + size]) or not code.startswith(("s_add", "s_mov", "s_sub")):
+            return code
+        value = f"{_OUTSIDE}@rel32@lo"
+    elif relocation := section.relocations.get(literal):
+        value = f"{_OUTSIDE}@rel32@lo"
+        if relocation.target is not None and relocation.kind in _PC_RELATIVE:
+            value = str(relocation.target - literal)
+    else:
+        return code
+    text, count = _EMPTY_LITERAL.subn(value, code, 1)
+    # Where the addend is kept in the literal itself, it shows as a number.
+    return text if count else code[: code.rfind(" ") + 1] + value

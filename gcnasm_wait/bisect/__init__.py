@@ -1,1 +1,0 @@
-"""Narrowing the drains of `--force-zero` to the few that cure a failing kernel."""

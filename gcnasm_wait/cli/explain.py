@@ -1,0 +1,145 @@
+"""The `explain` command."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from gcnasm_wait import textio
+from gcnasm_wait.binary.recognise import is_compiled
+from gcnasm_wait.checker import analyse
+from gcnasm_wait.cli.common import Common
+from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_out
+from gcnasm_wait.cli.files import STDIO, is_same_file, read_bytes, write_bytes
+from gcnasm_wait.explain import wording
+from gcnasm_wait.explain.explanation import Explanation
+from gcnasm_wait.explain.model import Wait
+from gcnasm_wait.options import Options
+from gcnasm_wait.report.explanation import format_flights, format_waits
+from gcnasm_wait.report.text import PROGRAM, format_findings, format_line
+from gcnasm_wait.results import Finding, InputError
+from gcnasm_wait.source.reader import read
+
+
+class _Subject(NamedTuple):
+    """One program of the input. A file of compiled code may hold several."""
+
+    explanation: Explanation
+    #: The line that was asked about, from 1.
+    line: int | None
+    problems: list[Finding]
+    heading: str = ""
+
+
+def run_explain(target: str, common: Common, html: str | None = None) -> int:
+    """Explain a file or one line of it. The status is 1 if a wait that was explained is missing."""
+    path, place = _split(target)
+    if html is not None and is_same_file(path, html):
+        raise CommandError("--html names the input, which the page would replace")
+    name, options = common.name(path), common.options(path)
+    data = read_bytes(path, name)
+    subjects = (_from_code if is_compiled(data) else _from_source)(data, name, place, options)
+    if html is None:
+        return max(_explain(subject, None) for subject in subjects)
+    first, *others = islice(subjects, 2)
+    if others:
+        message = "a page shows one code object: choose it with --mcpu, or as FILE:KERNEL+0"
+        raise InputError(message, name)
+    return _explain(first, html)
+
+
+def _split(target: str) -> tuple[str, str]:
+    """The path, and any line or `kernel+offset`. A file whose own name ends in one is taken as it is."""
+    match = re.fullmatch(
+        r"(.+):([0-9]{1,12}|[^:]+\+(?:0x[0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,11}))", target, re.S
+    )
+    if match is None or os.path.exists(target):
+        return target, ""
+    return match.group(1), match.group(2)
+
+
+def _from_source(data: bytes, name: str, place: str, options: Options) -> Iterator[_Subject]:
+    if "+" in place:
+        raise InputError(f"this is source, so it takes a line and not '{place}'", name)
+    program, graphs = analyse(read(textio.decode(data)[0], name, options), options)
+    explanation = Explanation(program, graphs, options)
+    yield _Subject(explanation, int(place) if place else None, explanation.problems)
+
+
+def _from_code(data: bytes, name: str, place: str, options: Options) -> Iterator[_Subject]:
+    from gcnasm_wait.binary.load import read_code
+
+    function, _, offset = place.rpartition("+")
+    if place and not function:
+        raise InputError(f"this is compiled code, so it takes KERNEL+OFFSET and not '{place}'", name)
+    found = False
+    for code in read_code(data, name, options):
+        line = code.line_of(function, int(offset, 0)) if place else None
+        if line is not None or not place:
+            found = True
+            program, graphs = analyse(code.program, options)
+            explanation = Explanation(program, graphs, options, code.places)
+            yield _Subject(
+                explanation, line, [code.locate(each) for each in explanation.problems], code.member
+            )
+    if not found:
+        raise InputError(f"no instruction begins at {place}", name)
+
+
+def _explain(subject: _Subject, html: str | None) -> int:
+    explanation, line, problems, heading = subject
+    write_err(format_findings(problems, has_colour(sys.stderr)))
+    indices = [] if line is None else _instructions(explanation, line)
+    if html is not None:
+        from gcnasm_wait.report.html import format_html
+
+        page = format_html(explanation, indices[0] if indices else -1).encode()
+        if html == STDIO:
+            write_out(page)
+        else:
+            write_bytes(html, page)
+    elif heading:
+        write_out(format_line(explanation.program.source.name, "note", heading, has_colour(sys.stdout)))
+
+    if line is not None and html is None:
+        lines = _explain_line(explanation, indices, line)
+    else:
+        lines = explanation.lines()
+        if html is None:
+            write_out(format_waits(explanation, lines, False, has_colour(sys.stdout)))
+        write_err(f"{PROGRAM}: {wording.tally(map(wording.line_status, lines)) or 'no waits'}\n")
+    return 2 if problems else int(any(wait.status == "missing" for waits in lines for wait in waits))
+
+
+def _instructions(explanation: Explanation, line: int) -> list[int]:
+    """Those that a line gives. A label, comment or directive stands for the next line that gives any."""
+    source = explanation.program.source
+    if not 1 <= line <= len(source.lines):
+        raise InputError(f"there is no line {line}: the file has {len(source.lines)}", source.name)
+    found = explanation.on_line(source, line - 1)
+    if found:
+        return found
+    following = explanation.next_line(line - 1)
+    found = explanation.on_line(source, following) if following >= 0 else []
+    if not found:
+        raise InputError("no instruction that was analysed is at this line", source.name, line)
+    return found
+
+
+def _explain_line(explanation: Explanation, indices: list[int], line: int) -> list[list[Wait]]:
+    """The line's own waits, then what is in flight. A macro call has the waits of its expansion."""
+    statements, colour = explanation.program.statements, has_colour(sys.stdout)
+    groups: dict[int, list[Wait]] = {}
+    for index in indices:
+        if wait := explanation.wait_at(index):
+            groups.setdefault(explanation.origins.copies(index)[0], []).append(wait)
+    lines = list(groups.values())
+    first = statements[indices[0]]
+    is_wait = first.line == line - 1 and any(wait.is_written for wait in groups.get(indices[0], []))
+    if not is_wait:
+        copies = set(explanation.origins.copies(indices[0]))
+        write_out(format_flights(explanation, [at for at in indices if at in copies], colour))
+    write_out(format_waits(explanation, lines, True, colour))
+    return lines

@@ -1,0 +1,106 @@
+"""From the paths on a command line to files, and from a file's bytes to a result."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from gcnasm_wait import textio
+from gcnasm_wait.binary.recognise import is_binary, is_compiled
+from gcnasm_wait.cli.console import CommandError, reason
+from gcnasm_wait.cli.files import STDIO
+from gcnasm_wait.cli.settings import is_excluded
+from gcnasm_wait.fixer import check_text, fix_text
+from gcnasm_wait.options import Options
+from gcnasm_wait.results import InputError
+
+if TYPE_CHECKING:
+    from gcnasm_wait.results import CheckResult, Finding
+
+SOURCE_SUFFIXES: Final = (".s", ".asm")
+OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco", ".hipfb", ".so")
+
+
+class FixedBytes(NamedTuple):
+    """What remains wrong, whether the file changed, and what to write."""
+
+    findings: "list[Finding]"
+    changed: bool
+    data: bytes
+
+
+def check_bytes(data: bytes, name: str, options: Options) -> "CheckResult":
+    """Check the contents of a file of any kind. Raises InputError if they cannot be read."""
+    if is_compiled(data):
+        from gcnasm_wait.binary.load import check_code
+
+        return check_code(data, name, options)
+    return check_text(textio.decode(data)[0], name, options)
+
+
+def fix_bytes(data: bytes, name: str, options: Options) -> FixedBytes:
+    """The repaired file, in the encoding of `data`."""
+    if is_compiled(data):
+        kind = "an object file" if is_binary(data) else "a disassembler's listing"
+        raise InputError(f"this is {kind}, and fix needs assembly source", name)
+    text, encoding = textio.decode(data)
+    del data  # frees it, unless the caller holds it too
+    result = fix_text(text, name, options)
+    return FixedBytes(result.findings, result.changed, textio.encode(result.text, encoding))
+
+
+def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool) -> list[str | InputError]:
+    """The files to work on, each once, with an error in the place of a folder that gave none.
+
+    Named paths keep their order, and a folder's files are sorted. No path means standard input.
+    """
+    if paths.count(STDIO) > 1:
+        raise CommandError("standard input can be read only once")
+    found: dict[object, str | InputError] = {}
+    for path in paths or [STDIO]:
+        entries: list[str | InputError] = [path]
+        if path != STDIO and os.path.isdir(path):
+            entries = list(_walk(path, suffixes, use_settings))
+            # A run that looked at nothing must not pass for a clean one.
+            entries = entries or [InputError(f"this folder has no {', '.join(suffixes)} files", path)]
+        for entry in entries:
+            is_file = isinstance(entry, str) and entry != STDIO
+            found.setdefault(os.path.abspath(str(entry)) if is_file else entry, entry)
+    return list(found.values())
+
+
+def _is_input(entry: os.DirEntry[str], suffixes: tuple[str, ...]) -> bool:
+    """Build folders also hold objects and libraries for the host alone, and several names for a library."""
+    stem, library, version = entry.name.rpartition(".so.")
+    name = stem + ".so" if library and version.replace(".", "").isdigit() else entry.name
+    if not name.endswith(suffixes) or not os.path.isfile(entry.path):
+        return False
+    if not name.endswith((".o", ".so")):
+        return True
+    from gcnasm_wait.binary.containers import lacks_gpu_code
+
+    if name.endswith(".so") and entry.is_symlink() and os.sep not in os.readlink(entry.path):
+        return False
+    try:
+        with open(entry.path, "rb") as file:
+            return not lacks_gpu_code(file)
+    except OSError:
+        return True  # It is reported when its turn comes.
+
+
+def _walk(folder: str, suffixes: tuple[str, ...], use_settings: bool) -> Iterator[str | InputError]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            wanted = is_folder or _is_input(entry, suffixes)
+            if not wanted or entry.name.startswith(".") or (use_settings and is_excluded(entry.path)):
+                continue
+            if is_folder:
+                yield from _walk(entry.path, suffixes, use_settings)
+            else:
+                yield entry.path.removeprefix(os.curdir + os.sep)
+    except OSError as error:
+        yield InputError(f"cannot read: {reason(error)}", folder)
+    except InputError as error:
+        yield error

@@ -1,0 +1,1 @@
+"""Edits as values: where one may go, what it moves, and how it becomes text."""

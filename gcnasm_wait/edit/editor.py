@@ -1,0 +1,164 @@
+"""Changes to the lines of one source. Whatever is not changed comes back byte for byte."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.lexer import Source, meaning
+from gcnasm_wait.textio import joined
+
+_MNEMONIC: Final = re.compile(r"[\w.]+\s*")
+_BLOCK_COMMENT: Final = re.compile(r"/\*.*?\*/")
+
+
+class Editor:
+    """A new line takes its neighbour's indentation and line end."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.before: dict[int, list[Instruction]] = {}
+        #: By line: the text that follows it.
+        self.after: dict[int, str] = {}
+        self.codes: dict[int, str] = {}
+        #: After `text`: whether no edit shared its line with a label or a comment that spans lines.
+        self.is_literal = True
+        #: The line of each instruction, while indentation and line end stay alike.
+        self._written: dict[Instruction, str] = {}
+        self._last_indent = self._last_end = ""
+
+    def insert_before(self, line: int, code: list[Instruction]) -> None:
+        self.before[line] = code
+
+    def insert_after(self, line: int, code: list[Instruction]) -> None:
+        self.is_literal = self.is_literal and self._is_simple(line)
+        end = self._end(line)
+        added = self._lines(line, code, self._indent(line), end)
+        while line in self.source.continued:
+            line += 1
+        ended = self.source.lines[line].endswith(("\n", "\r"))
+        self.after[line] = self.after.get(line, "") + (added if ended else end + added.removesuffix(end))
+
+    def code(self, line: int) -> str:
+        start, end = self.source.code_span(line)
+        return self.codes.get(line, self.source.lines[line][start:end])
+
+    def set_code(self, line: int, code: str) -> None:
+        self.codes[line] = code
+
+    def replace(self, line: int, instruction: Instruction) -> None:
+        old = self.code(line)
+        mnemonic = _MNEMONIC.match(old)
+        same = mnemonic is not None and (
+            mnemonic.group().strip().lower() == instruction.opcode.name or not instruction.traits & op.FILLER
+        )
+        new = self._spelt(line, instruction)
+        if mnemonic and same:
+            new = mnemonic.group() + new.partition(" ")[2]
+        self.codes[line] = " ".join([new, *_BLOCK_COMMENT.findall(old)])
+
+    def delete(self, line: int) -> None:
+        self.codes[line] = " ".join(_BLOCK_COMMENT.findall(self.code(line)))
+
+    def text(self) -> str:
+        return joined(self._pieces()) if self.before or self.codes or self.after else self.source.lines.text
+
+    def _pieces(self) -> Iterator[str]:
+        lines = self.source.lines
+        done = 0
+        for line in sorted({*self.before, *self.codes, *self.after}):
+            start = lines.start_of(line)
+            yield lines.text[done:start] + self._edited(line)
+            done = start + len(lines[line])
+        yield lines.text[done:]
+
+    def _edited(self, line: int) -> str:
+        text, code = self.source.lines[line], self.before.get(line)
+        if line in self.codes or (code is not None and not self._is_simple(line)):
+            text = self._rewritten(line)
+        elif code is not None:
+            text = self._like(line, code) + text
+        added = self.after.get(line)
+        return text if added is None else text + added
+
+    def _like(self, line: int, code: list[Instruction]) -> str:
+        """New lines in the style of one that opens with its instruction."""
+        text, end = self.source.lines[line], self._end(line)
+        indent = self._last_indent
+        if self.source.bare_names:
+            self._written.clear()
+        if end != self._last_end or not text.startswith(indent) or ord(text[len(indent)]) <= 32:
+            self._last_indent, self._last_end = _indentation(text), end
+            self._written.clear()
+        lines = ""
+        for instruction in code:
+            written = self._written.get(instruction)
+            if written is None:
+                written = self._written[instruction] = self._lines(
+                    line, [instruction], self._last_indent, end
+                )
+            lines += written
+        return lines
+
+    def _lines(self, line: int, code: list[Instruction], indent: str, end: str) -> str:
+        return "".join([indent + self._spelt(line, instruction) + end for instruction in code])
+
+    def _spelt(self, line: int, instruction: Instruction) -> str:
+        if not self.source.macro_names and not self.source.bare_names:
+            return instruction.text
+        return instruction.spelling(self.source, line) or instruction.text
+
+    def _is_simple(self, line: int) -> bool:
+        """Whether the line surely opens with its instruction, and ends outside any comment."""
+        source = self.source
+        text = source.lines[line]
+        if source.masked is not source.lines and text != source.masked[line]:
+            if line in source.continued or line - 1 in source.continued or source.masked[line][0] != text[0]:
+                return False
+        colon = text.find(":")
+        if colon < 0:
+            return True
+        in_operands = 0 <= text.find("[") < colon or 0 <= text.find(",") < colon
+        return (in_operands and '"' not in text and source.masked is source.lines) or not self._has_label(
+            line
+        )
+
+    def _has_label(self, line: int) -> bool:
+        return bool(self.source.masked[line][: self.source.code_span(line)[0]].strip())
+
+    def _rewritten(self, line: int) -> str:
+        self.is_literal = self.is_literal and self._is_simple(line)
+        text = self.source.lines[line]
+        start, stop = self.source.code_span(line)
+        head, code, tail = text[:start], self.codes.get(line, text[start:stop]), text[stop:]
+        mark = "\ufeff" if head.startswith("\ufeff") else ""
+        head = head.removeprefix(mark)
+        added = self._lines(line, self.before.get(line, []), self._indent(line), self._end(line))
+        if added and (self.source.masked[line][:start].strip() or line - 1 in self.source.continued):
+            added, head = head.rstrip(" \t") + self._end(line) + added, self._indent(line)
+        if code:
+            return mark + added + head + code + tail
+        if tail.strip():  # alone on its line, a comment such as `; asyncmark` would begin to count
+            return mark + added + head + ("; > " if meaning(tail) else "") + tail.lstrip(" \t")
+        return mark + added + (head.rstrip(" \t") + tail.lstrip(" \t") if head.strip() else "")
+
+    def _indent(self, line: int) -> str:
+        """That of the line or, if a label opens it, of the nearest line that has no label."""
+        source = self.source
+        for near in (line, line + 1, line - 1, line + 2, line - 2):
+            if source.lines.has(near):
+                start, end = source.code_span(near)
+                if start < end and not source.masked[near][:start].strip():
+                    return _indentation(source.lines[near].removeprefix("\ufeff"))
+        return "\t"
+
+    def _end(self, line: int) -> str:
+        text = self.source.lines[line]
+        if text.endswith("\n"):
+            return "\r\n" if text.endswith("\r\n") else "\n"
+        return "\r" if text.endswith("\r") else self._end(line - 1) if line else "\n"
+
+
+def _indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]

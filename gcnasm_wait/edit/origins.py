@@ -1,0 +1,91 @@
+"""What may be done to the source line behind a statement.
+
+One line may be assembled many times, may lie in a file that is not ours to edit, and may not read as
+the statement does once macro arguments are filled in.
+"""
+
+from gcnasm_wait import lexer
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.source.flatten import Flat
+from gcnasm_wait.source.pragmas import governing
+from gcnasm_wait.source.program import Program
+
+
+class Origins:
+    """The text that gets edited is the input or, with `expand`, all that the input expands to."""
+
+    def __init__(self, program: Program, expand: bool = False) -> None:
+        self.program = program
+        self._flat = flat = Flat(program) if expand else None
+        self.is_expanded = expand
+        self.source = program.source if flat is None else flat.source
+        self.layout = layout = program.layout if flat is None else flat.layout
+        self._copies: dict[tuple[Source, int], list[int]] = {}
+        statements = program.statements
+        for index in range(len(statements) if program.has_expansions and not expand else 0):
+            statement = statements[index]
+            if statement.frame.call is not None and statement.kind in (lexer.INSTRUCTION, lexer.CALL):
+                if layout is None or index not in layout.inner:
+                    self._copies.setdefault((statement.frame.source, statement.line), []).append(index)
+        #: Whether every instruction has a line to itself, in the main file.
+        self.is_flat = not self._copies and (layout is None or not layout.encoded)
+        #: Whether any edit can be written as it is, since no line counts bytes either.
+        self.is_literal = self.is_flat and layout is None
+
+    def statement(self, index: int) -> Statement:
+        """As the text that gets edited has it."""
+        return self.program.statements[index] if self._flat is None else self._flat.statement(index)
+
+    def copies(self, index: int) -> list[int]:
+        """All the statements that one line gives, this one included."""
+        statement = self.statement(index)
+        if statement.frame.call is None:
+            return [index]
+        return self._copies.get((statement.frame.source, statement.line), [index])
+
+    def is_encoded(self, index: int) -> bool:
+        """Whether it is an instruction written as data words."""
+        return self.layout is not None and index in self.layout.encoded
+
+    def is_plain(self, index: int) -> bool:
+        """Whether it is text at the top level of the main file."""
+        return self.statement(index).frame.call is None and not self.is_encoded(index)
+
+    def obstacle(self, index: int) -> str:
+        """Why no line can be put ahead of a statement; empty if one can."""
+        if self.statement(index).frame.source is not self.source:
+            return "this line is in an included file, which is not edited; use --expand"
+        if self.layout is not None and index in self.layout.inner:
+            return "this instruction begins in the middle of a line of data words; use --expand"
+        return ""
+
+    def can_rewrite(self, index: int) -> bool:
+        """Whether its line says just what the statement says, so that other text can take its place."""
+        statement, source = self.statement(index), self.source
+        if statement.frame.source is not source or self.is_encoded(index):
+            return False
+        if statement.line in source.continued:
+            return False
+        if statement.frame.call is None:
+            return True
+        start, end = source.code_span(statement.line)
+        return source.masked[statement.line][start:end].split() == [
+            statement.name,
+            *statement.operands.split(),
+        ]
+
+    def can_change(self, function: Function, position: int) -> bool:
+        """Whether an instruction's operands may be replaced by others."""
+        if function.is_inserted(position):
+            return True
+        index = function.index(position)
+        return not function.code[position].symbolic and self.can_rewrite(index) and not self.is_pinned(index)
+
+    def can_drop(self, function: Function, position: int) -> bool:
+        """Whether it may be weakened or deleted too: its presence must not depend on a `--defsym`."""
+        optional = self.statement(function.index(position)).frame.optional
+        return self.can_change(function, position) and (function.is_inserted(position) or not optional)
+
+    def is_pinned(self, index: int) -> bool:
+        return any(pragma.keep for _, pragma in governing(self.statement(index)))

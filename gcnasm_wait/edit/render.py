@@ -1,0 +1,151 @@
+"""Edited functions to text: what differs, where it goes in the source, and the branches that it moves."""
+
+import re
+from typing import Final
+
+from gcnasm_wait.edit.editor import Editor
+from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.edit.room import Changes, Ruler
+from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
+from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Function
+from gcnasm_wait.source.program import Layout, Program
+
+_NUMBER: Final = re.compile(r"\b(?:0[xX][0-9a-fA-F]+|[1-9]\d*)\b")
+_FINAL_NUMBER: Final = re.compile(r"(?<=[\s,])(?<![-+*/%&|^~<>] )-?(?:0[xX][0-9a-fA-F]+|\d+)$")
+
+
+class Unwritable(Exception):
+    """The edits among the statements from `first` to `last` cannot be put into the source."""
+
+    def __init__(self, first: int, last: int, reason: str) -> None:
+        super().__init__(reason)
+        self.first = min(first, last)
+        self.last = max(first, last)
+
+
+def collect(original: Function, edited: Function, changes: Changes) -> None:
+    """Add what differs between two versions of a function."""
+    old, old_places = 0, original.places
+    for position, place in enumerate(edited.places):
+        instruction = edited.code[position]
+        if place & 3 != AT:
+            if instruction.opcode.unit == PSEUDO:  # the end of a function, which has no line
+                continue
+            if place in changes:
+                changes[place].append(instruction)
+            else:
+                changes[place] = [instruction]
+            continue
+        # Only fillers are ever deleted, so no other instruction can be mistaken for its twin.
+        if instruction is not original.code[old] or instruction.traits & FILLER:
+            while (old_place := old_places[old]) != place:
+                if old_place & 3 == AT:
+                    changes[old_place] = []
+                old += 1
+            if instruction is not original.code[old] and instruction.text != original.code[old].text:
+                changes[place] = [instruction]
+        old += 1
+    for place in old_places[old:]:
+        if place & 3 == AT:
+            changes[place] = []
+
+
+def editor_for(origins: Origins, changes: Changes, numbered: dict[int, int]) -> Editor:
+    """`numbered` gives, for each branch by number, the statement of its target."""
+    editor = Editor(origins.source)
+    for place, code in (changes if origins.is_flat else _once_a_line(origins, changes)).items():
+        line = origins.statement(place >> 2).line
+        if place & 3 == BEFORE:
+            editor.insert_before(line, code)
+        elif place & 3 == AFTER:
+            editor.insert_after(line, code)
+        elif code:
+            editor.replace(line, code[0])
+        else:
+            editor.delete(line)
+    if changes and numbered and origins.layout is not None:
+        _renumber(origins, origins.layout, editor, changes, numbered)
+    return editor
+
+
+def _once_a_line(origins: Origins, changes: Changes) -> Changes:
+    """The changes to one expansion of each line, provided that all its expansions have the same."""
+    kept: Changes = {}
+    done: set[int] = set()
+    for place, code in changes.items():
+        if place not in done:
+            places = [index * 4 + (place & 3) for index in origins.copies(place >> 2)]
+            texts = [each.text for each in code]
+            if any(
+                other not in changes or [each.text for each in changes[other]] != texts for other in places
+            ):
+                raise Unwritable(
+                    place >> 2, place >> 2, "the expansions of a line would differ; use --expand"
+                )
+            done.update(places)
+            kept[place] = code
+    return kept
+
+
+def _renumber(
+    origins: Origins, layout: Layout, editor: Editor, changes: Changes, numbered: dict[int, int]
+) -> None:
+    program = origins.program
+    starts, landings = _shifts(program, layout, changes)
+    offsets: dict[int, int] = {}
+    moved: list[int] = []
+    for branch, target in numbered.items():
+        aim = layout.strays.get(branch, layout.addresses[target])
+        shift = starts[target] if aim > layout.addresses[target] else landings[target]
+        offsets[branch] = (aim + shift - layout.addresses[branch] - starts[branch]) // 4 - 1
+        if shift != starts[branch]:
+            moved.append(branch)
+    done: set[int] = set()
+    for branch in moved:
+        if branch in done:
+            continue
+        words, target = offsets[branch], numbered[branch]
+        if not -0x8000 <= words < 0x8000:
+            raise Unwritable(branch, target, "a branch by number would no longer reach its target")
+        if words == FAULTY_BRANCH_OFFSET and program.target.among(HAS_FAULTY_BRANCH_OFFSET):
+            raise Unwritable(
+                branch, target, f"a branch would get the offset {words}, which this target mishandles"
+            )
+        copies = origins.copies(branch) if branch not in layout.inner else [branch]
+        code = _with_offset(origins, layout, editor, branch, words)
+        if code is None or any(offsets.get(other) != words for other in copies):
+            reason = (
+                "a branch by number would move, and its line cannot be rewritten; use --expand or a label"
+            )
+            raise Unwritable(branch, target, reason)
+        editor.set_code(origins.statement(branch).line, code)
+        done.update(copies)
+
+
+def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[int], list[int]]:
+    """How far each statement moves, and how far the point moves at which a branch to it must land."""
+    before, after = Ruler(program, {}, layout.addresses), Ruler(program, changes, layout.addresses)
+    landings = [new - old for new, old in zip(after.least, before.least, strict=True)]
+    return [shift + after.grown(index * 4 + BEFORE) for index, shift in enumerate(landings)], landings
+
+
+def _with_offset(origins: Origins, layout: Layout, editor: Editor, index: int, words: int) -> str | None:
+    """A branch's line with a new offset, in the old one's style. None if that is not written out."""
+    statement = origins.statement(index)
+    if statement.frame.source is not origins.source:
+        return None
+    code = editor.code(statement.line)
+    if index not in layout.encoded:
+        old = _FINAL_NUMBER.search(code)
+        if old is None or not origins.can_rewrite(index):
+            return None
+        new = words if old.group().startswith("-") else words & 0xFFFF
+        return code[: old.start()] + (f"{new:#x}" if "x" in old.group().lower() else str(new))
+    word = layout.words[index][0]
+    spelt = [match for match in _NUMBER.finditer(code) if int(match.group(), 0) == word]
+    if len(spelt) != 1 or (index in layout.inner and statement.frame.call is not None):
+        return None
+    digits = f"{word & ~0xFFFF | words & 0xFFFF:08x}"
+    digits = digits.upper() if spelt[0].group()[2:].isupper() else digits
+    return f"{code[: spelt[0].start()]}0x{digits}{code[spelt[0].end() :]}"

@@ -1,0 +1,1 @@
+"""The graph toolkit: the solver, the backward walk and the loop tree."""

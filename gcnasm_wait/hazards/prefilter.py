@@ -1,0 +1,176 @@
+"""One forward pass that finds the few consumers worth a search.
+
+For each channel it keeps a window: the registers of recent producers, and the time until which they
+matter. A consumer that meets an open window is a suspect. Windows err only towards too much: they
+ignore whatever ends a hazard, join by union and latest time, and on a back edge are taken as full but for
+what the latch itself shows. So no hazard is missed, and each block is visited once.
+"""
+
+from mypy_extensions import mypyc_attr
+
+from gcnasm_wait.hazards.roles import ALL
+from gcnasm_wait.hazards.rulebook import STATES, VALUS, Channel, Entry, Profile
+from gcnasm_wait.hazards.scan import Scan
+from gcnasm_wait.ir.function import Block
+from gcnasm_wait.ir.instruction import Instruction
+
+
+@mypyc_attr(acyclic=True)
+class Suspect:
+    __slots__ = ("block", "entry", "position")
+
+    def __init__(self, block: Block, position: int, entry: Entry) -> None:
+        self.block = block
+        self.position = position
+        self.entry = entry
+
+
+@mypyc_attr(acyclic=True)
+class _Window:
+    """Two generations of producers, so that a steady stream of them does not fill it for good."""
+
+    __slots__ = ("channel", "older", "older_until", "recent", "until")
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.recent = self.older = 0
+        self.until = self.older_until = 0
+
+    def add(self, registers: int, now: int, reach: int) -> None:
+        if self.older_until <= now:
+            self.older, self.older_until = self.recent, self.until
+            self.recent = registers
+        else:
+            self.recent |= registers
+        if now + reach > self.until:
+            self.until = now + reach
+
+    def holds(self, registers: int, now: int) -> bool:
+        return self.recent & registers != 0 or (self.older_until > now and self.older & registers != 0)
+
+
+@mypyc_attr(acyclic=True)
+class _Leftover:
+    """A window as a block leaves it."""
+
+    __slots__ = ("reach", "registers", "window")
+
+    def __init__(self, window: _Window, registers: int, reach: int) -> None:
+        self.window = window
+        self.registers = registers
+        self.reach = reach
+
+
+class _Filter:
+    def __init__(self, scan: Scan, wanted: int) -> None:
+        self.scan = scan
+        self.wanted = wanted
+        unused = _Window(scan.book.channels[0])
+        self.windows = [_Window(each) if each.bit & wanted else unused for each in scan.book.channels]
+        self.in_use = [window for window in self.windows if window is not unused]
+        #: The channels whose windows may be open.
+        self.open = 0
+        self.states = 0
+        self.valus = 0
+        self.suspects: list[Suspect] = []
+
+    def run(self) -> None:
+        scan, wanted = self.scan, self.wanted
+        code, profiles = scan.code, scan.profiles
+        left: dict[int, list[_Leftover]] = {}
+        for block in scan.function.blocks:
+            predecessors = block.predecessors
+            if len(predecessors) != 1 or predecessors[0].index != block.index - 1:
+                self._enter(block, left)
+            for position in range(block.start, block.end):
+                profile = profiles[position]
+                if profile.consumes & self.open:
+                    self._consume(block, position, profile, code[position])
+                self.states += scan.wait_states(position) if profile.is_nop else profile.wait_states
+                self.valus += profile.valus
+                if profile.produces & wanted:
+                    self._produce(profile, code[position], 0)
+            if self.open:
+                self._leave(block, left)
+
+    def _now(self, channel: Channel) -> int:
+        return self.states if channel.clock == STATES else self.valus if channel.clock == VALUS else 0
+
+    def _produce(self, profile: Profile, instruction: Instruction, ago: int) -> None:
+        for link in profile.outputs:
+            channel = link.channel
+            if channel.bit & self.wanted and link.reach > ago:
+                registers = channel.role.pick(instruction)
+                if registers != 0 and (channel.on == ALL or registers & channel.on != 0):
+                    self.windows[channel.number].add(registers, self._now(channel), link.reach - ago)
+                    self.open |= channel.bit
+
+    def _consume(self, block: Block, position: int, profile: Profile, instruction: Instruction) -> None:
+        for link in profile.inputs:
+            channel = link.channel
+            if not channel.bit & self.open:
+                continue
+            window, now = self.windows[channel.number], self._now(channel)
+            if window.until <= now:
+                self.open &= ~channel.bit
+            elif (
+                not channel.names_registers
+                or window.holds(instruction.touches, now)
+                or (instruction.loads != 0 and window.holds(instruction.loads, now))
+            ):
+                for entry in link.entries:
+                    possible = entry.bit & self.scan.starts
+                    if possible and window.holds(entry.rule.then.role.pick(instruction), now):
+                        self.suspects.append(Suspect(block, position, entry))
+
+    def _leave(self, block: Block, left: dict[int, list[_Leftover]]) -> None:
+        leftovers: list[_Leftover] = []
+        for window in self.in_use:
+            now = self._now(window.channel)
+            if window.until > now:
+                registers = window.recent | window.older if window.older_until > now else window.recent
+                leftovers.append(_Leftover(window, registers, window.until - now))
+        if leftovers:
+            left[block.index] = leftovers
+
+    def _enter(self, block: Block, left: dict[int, list[_Leftover]]) -> None:
+        self.open = 0
+        for window in self.in_use:
+            window.until = window.older_until = 0
+        for predecessor in block.predecessors:
+            if predecessor.index >= block.index:
+                self._come_round(predecessor)
+                continue
+            leftovers = left.get(predecessor.index)
+            if leftovers is not None:
+                for leftover in leftovers:
+                    channel = leftover.window.channel
+                    leftover.window.add(leftover.registers, self._now(channel), leftover.reach)
+                    self.open |= channel.bit
+
+    def _come_round(self, latch: Block) -> None:
+        """Add the producers at the end of a block that is yet to be visited, and anything from before it."""
+        scan = self.scan
+        position, states = latch.end, 0
+        while position > latch.start and states < scan.reach:
+            position -= 1
+            profile = scan.profiles[position]
+            if profile.produces & self.wanted:
+                self._produce(profile, scan.code[position], states)
+            states += scan.wait_states(position)
+        for window in self.in_use:
+            channel = window.channel
+            reach = min(channel.reach, scan.reach) - (states if channel.clock == STATES else 0)
+            if reach > 0:
+                window.add(channel.on, self._now(channel), reach)
+                self.open |= channel.bit
+
+
+def suspects(scan: Scan, channels: int) -> list[Suspect]:
+    """In the order of the blocks."""
+    wanted = channels & scan.produces & scan.consumes
+    if not wanted:
+        return []
+    sieve = _Filter(scan, wanted)
+    sieve.run()
+    return sieve.suspects

@@ -1,0 +1,1 @@
+"""The hazard rules, as tables with their sources."""

@@ -1,0 +1,1 @@
+"""Decoded code: instructions with their typed operands, functions with their blocks, and kernels."""

@@ -1,0 +1,381 @@
+"""Statement to instruction: the registers it reads, writes, loads and holds, and its event.
+
+An instruction is cached under its text, unless a symbol's value or a register mode went into it.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Final
+
+from gcnasm_wait.encodings import events, immediates, implicit, modes
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import EXP, Counters, Counts
+from gcnasm_wait.encodings.events import Assumptions, Event, Events
+from gcnasm_wait.encodings.immediates import Depctr
+from gcnasm_wait.encodings.mnemonics import ENCODING_SUFFIX, Mnemonics
+from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.encodings.targets import Target
+from gcnasm_wait.encodings.waits import Waits
+from gcnasm_wait.ir import operand_registers as syntax
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.lexer import STAGES, split_mark
+from gcnasm_wait.source.symbols import Symbols
+
+_NO_REGISTERS: Final = op.ALU_WAIT | op.NOP | op.CLAUSE | op.DELAY | op.SET_BANKS | op.MESSAGE | op.TRAP
+_HAS_VALUE: Final = _NO_REGISTERS | op.SET_HWREG | op.GET_HWREG | op.BARRIER_WAIT | op.BARRIER_FIRST
+_INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
+_UNUSUAL: Final = _HAS_VALUE | _INDEXED | op.COUNTER_WAIT | op.DUAL | op.WAITS_FOR_EXPORTS | op.READS_VCCZ
+#: For each mnemonic. Lines that repeat do so soon, and a small cache stays in the processor's.
+_MOST_CACHED: Final = 512
+#: The expansions of a macro repeat all over a file.
+_MOST_SYMBOLIC: Final = 65_536
+_PLAIN_MEMORY: Final = ("global_", "buffer_", "ds_")
+_A16: Final = re.compile(r"(?<=[\s,])a16\b")
+_PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
+
+#: By processor and wave size, for a process that reads many files.
+_OPCODES: Final[dict[tuple[str, bool], dict[str, Opcode]]] = {}
+
+_ASYNC_MARK: Final = Opcode("asyncmark", op.PSEUDO, traits=op.ASYNC_MARK)
+_ASYNC_WAIT: Final = Opcode("wait_asyncmark", op.PSEUDO, traits=op.ASYNC_WAIT)
+_EPILOGUE: Final = Opcode("return to shader part epilog", op.PSEUDO, traits=op.RETURNS)
+
+
+class UnknownMnemonic(ValueError):
+    """The target has no such instruction."""
+
+
+class _Form:
+    """What all instructions with one mnemonic share, and those of them that were seen."""
+
+    __slots__ = (
+        *("events", "hits", "memory", "opcode", "repeats", "rereadable"),
+        *("seen", "symbolic", "touches", "usual"),
+    )
+
+    def __init__(self, opcode: Opcode, awaited: int) -> None:
+        self.opcode = opcode
+        self.memory = bool(events.kind_of(opcode.name))
+        self.usual = not self.memory and not opcode.traits & _UNUSUAL
+        self.seen: dict[str, Instruction] = {}
+        self.symbolic: dict[tuple[str, tuple[int, ...], int], Instruction] = {}
+        #: Whether its operands can be read again from the text alone, and hazard rules seldom ask for them.
+        self.rereadable = opcode.name.startswith(_PLAIN_MEMORY) or (
+            self.usual and "mma" not in opcode.name and "mfma" not in opcode.name
+        )
+        self.hits = 0
+        #: False once its lines have proved to differ too often for a cache to pay.
+        self.repeats = True
+        self.events: dict[int, Event] = {}
+        hidden = opcode.hidden_reads | opcode.hidden_writes
+        self.touches = hidden | awaited | (r.LATE_SCC if hidden & r.SCC else 0)
+        if not opcode.traits & op.FILLER:
+            self.touches |= r.DUE if opcode.traits & op.PROLOGUE else r.DUE | r.ENTRY
+
+    def remember(self, operands: str, instruction: Instruction) -> None:
+        if len(self.seen) == _MOST_CACHED:
+            self.repeats = self.hits > _MOST_CACHED // 8 or bool(self.opcode.traits & op.FILLER)
+            self.hits = 0
+            self.seen.clear()
+        self.seen[operands] = instruction
+
+    def twin_of(self, instruction: Instruction) -> Instruction:
+        """An earlier instruction whose symbols came to the same registers, or else this one."""
+        if len(self.symbolic) == _MOST_SYMBOLIC:
+            self.symbolic.clear()
+        # A ray's results are only some of the registers in one operand's list.
+        key = instruction.operands, instruction.fields, instruction.loads
+        return self.symbolic.setdefault(key, instruction)
+
+
+class Decoder:
+    """Decodes for one target. `at` is the statement whose symbol values apply."""
+
+    def __init__(self, target: Target, wave64: bool, assumed: Assumptions, symbols: Symbols) -> None:
+        self.target = target
+        self.wave64 = wave64
+        self.assumed = assumed
+        self.counters = Counters(target)
+        self.waits = Waits(target, self.counters)
+        self.depctr = Depctr(target)
+        self.banked = target.among(modes.BANKED)
+        self.operands = syntax.Operands(symbols, self.banked)
+        self._mnemonics = Mnemonics(target)
+        self._events = Events(target, self.counters, assumed)
+        self._opcodes = _OPCODES.setdefault((target.processor, wave64), {})
+        self._forms: dict[str, _Form] = {}
+        self._made: dict[int, tuple[Instruction, ...]] = {}
+        self._used_symbol = False
+        self._has_namesakes = syntax.has_namesakes(symbols)
+
+    def decode(self, name: str, operands: str, at: int) -> Instruction:
+        """Raises UnknownMnemonic, or ValueError for a bad operand."""
+        form = self._forms.get(name)
+        if form is None:
+            form = self._form(name)
+        instruction = form.seen.get(operands) if form.repeats else None
+        if instruction is not None:
+            form.hits += 1
+        else:
+            if self._has_namesakes:
+                operands = self.operands.with_namesakes_marked(form.opcode.name, form.memory, operands)
+            if form.usual:
+                instruction = self._alu(form, operands, self.operands.read(operands, at))
+            else:
+                instruction = self._any(form, operands, at, modes.PLAIN)
+            if instruction.symbolic:
+                if form.usual or not self._used_symbol:
+                    instruction = form.twin_of(instruction)
+            elif form.repeats:
+                form.remember(operands, instruction)
+            elif form.rereadable:
+                instruction.forget_fields()
+        return instruction
+
+    def make(self, name: str, operands: str = "") -> Instruction:
+        """An instruction to insert."""
+        return self.decode(name, operands, 0)
+
+    def make_waits(self, counts: Counts) -> tuple[Instruction, ...]:
+        key = 0
+        for counter, count in counts.items():
+            key |= (count + 1) << 6 * counter
+        waits = self._made.get(key)
+        if waits is None:
+            waits = self._made[key] = tuple(
+                [self.make(name, text) for name, text in self.waits.encode(counts)]
+            )
+        return waits
+
+    def under(self, instruction: Instruction, at: int, mode: modes.Mode) -> Instruction:
+        """The instruction again, with the registers that it may name under a bank or index mode."""
+        return self._any(self._form(instruction.opcode.name), instruction.operands, at, mode)
+
+    def comment(self, name: str, operands: str, at: int) -> Instruction | None:
+        """The comments that act as instructions."""
+        if name in (_ASYNC_MARK.name, _ASYNC_WAIT.name):
+            instruction = Instruction(_ASYNC_MARK if name == _ASYNC_MARK.name else _ASYNC_WAIT, operands)
+            count, stages = split_mark(name, operands)
+            named = re.findall(r"\w+", stages)[1:] or ["all"]
+            instruction.stages = sum(
+                1 << n for n, each in enumerate(STAGES) if each in named or "all" in named
+            )
+            instruction.value = self._evaluator(at)(count.strip()) if name == _ASYNC_WAIT.name else 0
+            if not 0 <= instruction.value < r.MARK_COUNT - 1:
+                raise ValueError(f"wait_asyncmark takes 0 to {r.MARK_COUNT - 2}, not {instruction.value}")
+            return instruction
+        if name == _EPILOGUE.name:
+            instruction = Instruction(_EPILOGUE, "")
+            instruction.touches = r.RETURN | r.LATE_SCC
+            return instruction
+        return None
+
+    def _form(self, written: str) -> _Form:
+        name = ENCODING_SUFFIX.sub("", written.lower())
+        form = self._forms.get(name)
+        if form is None:
+            opcode = self._opcodes.get(name)
+            if opcode is None:
+                if not self._mnemonics.has(name):
+                    raise UnknownMnemonic(self._mnemonics.complaint(name))
+                opcode = self._opcodes[name] = op.classify(name, self.target, self.wave64)
+            form = _Form(opcode, self._events.awaited_by(name, -1))
+        self._forms[name] = self._forms[written] = form
+        return form
+
+    def _evaluator(self, at: int) -> Callable[[str], int]:
+        def evaluate(text: str) -> int:
+            if _PLAIN_NUMBER.fullmatch(text):
+                return int(text, 0)
+            self._used_symbol = True
+            return self.operands.symbols.evaluate(text.rstrip(", "), at)
+
+        return evaluate
+
+    def _any(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
+        opcode = form.opcode
+        self._used_symbol = False
+        if opcode.traits & op.COUNTER_WAIT:
+            fields = self.operands.read(text, at)[:1] if opcode.name.startswith("s_waitcnt_") else []
+            instruction = Instruction(opcode, text, tuple(fields))
+            instruction.touches = instruction.reads
+            instruction.counts = self.waits.decode(opcode.name, text, self._evaluator(at))
+            instruction.value = self.waits.number(instruction.counts) if opcode.name == "s_waitcnt" else 0
+        elif opcode.traits & op.DUAL:
+            instruction = self._dual(form, text, at, mode)
+        elif form.memory:
+            instruction = self._memory(form, text, at, mode)
+        else:
+            instruction = self._single(form, text, at, mode)
+
+        if opcode.traits & _HAS_VALUE:
+            self._read_value(instruction, at)
+        elif opcode.traits & op.WAITS_FOR_EXPORTS:
+            count = self._evaluator(at)(instruction.modifier("wait_exp") or "0")
+            instruction.counts = {EXP: count} if 0 <= count < self.counters.largest[EXP] else {}
+        if self._used_symbol:
+            instruction.symbolic = True
+        return instruction
+
+    def _single(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
+        opcode = form.opcode
+        fields = self.operands.read("" if opcode.traits & _NO_REGISTERS else text, at)
+        results = opcode.short_results if len(fields) < opcode.full_operands else opcode.results
+        if mode is not modes.PLAIN or opcode.traits & _INDEXED:
+            fields = modes.alu_registers(opcode, fields, results, mode, self.banked)
+        return self._alu(form, text, fields)
+
+    def _alu(self, form: _Form, text: str, fields: list[int]) -> Instruction:
+        opcode = form.opcode
+        instruction = Instruction(opcode, text, tuple(fields))
+        results, writes, touches = opcode.results, opcode.hidden_writes, form.touches
+        instruction.hidden_reads = opcode.hidden_reads
+        if len(fields) < opcode.full_operands:
+            results = opcode.short_results
+            writes |= opcode.short_writes
+            touches |= opcode.short_reads | opcode.short_writes
+            instruction.hidden_reads |= opcode.short_reads
+        if results:
+            if len(fields) < results or (not fields[0] and not text.startswith("null")):
+                raise ValueError(f"{opcode.name} needs a register for its result")
+            writes = writes | fields[0] if writes else fields[0]
+            if results == 2:
+                writes |= fields[1]
+        for registers in fields:
+            if registers:
+                touches |= registers
+        instruction.writes = writes
+        instruction.touches = touches | r.LATE_SCC if self.operands.names_scc and "scc" in text else touches
+        instruction.first_source = 0 if opcode.traits & op.TIED else results
+        modifiers = self.operands.modifiers
+        if modifiers & (syntax.DPP | syntax.SDWA):
+            instruction.traits |= op.DPP if modifiers & syntax.DPP else op.SDWA
+        instruction.symbolic = self.operands.symbolic
+        return instruction
+
+    def _dual(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
+        first, _, rest = text.partition("::")
+        name, *operands = rest.split(None, 1) or [""]
+        if "," in name:
+            name, *operands = rest.lstrip().split(",", 1)
+        if not name.lower().startswith("v_dual_"):
+            raise ValueError(f"{form.opcode.name} needs '::' and a second v_dual_ instruction")
+        x = self._single(form, first, at, mode)
+        y = self._single(self._form(name), "".join(operands), at, mode)
+        pair = Instruction(form.opcode, text, (x.fields[0], y.fields[0], *x.fields[1:], *y.fields[1:]))
+        pair.first_source = 2
+        pair.hidden_reads = x.reads | y.reads
+        pair.writes = x.writes | y.writes
+        pair.touches = x.touches | y.touches
+        pair.symbolic = x.symbolic or y.symbolic
+        return pair
+
+    def _memory(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
+        opcode = form.opcode
+        name = opcode.name
+        if opcode.traits & op.MESSAGE:
+            fields = self.operands.read("", at)
+        else:  # on an image instruction, `a16` is a modifier and not the AGPR
+            fields = self.operands.read(_A16.sub("", text) if name.startswith("image_") else text, at)
+        modifiers = self.operands.modifiers
+        event = form.events.get(modifiers)
+        if event is None:
+            event = self._events.event(name, modifiers, text)
+            if opcode.unit != op.EXPORT:
+                form.events[modifiers] = event
+        if not fields and (event.returns or event.kind in events.ADDRESSED):
+            raise ValueError(f"{name} needs operands")
+        if event.returns and not fields[0] and not text.startswith(("off", "null")):
+            raise ValueError(f"{name} needs a register for its result")
+        if mode is not modes.PLAIN:
+            fields = modes.memory_registers(opcode, fields, event.returns, mode)
+
+        instruction = Instruction(opcode, text, tuple(fields))
+        instruction.event = event
+        instruction.symbolic = self.operands.symbolic
+        instruction.hidden_reads = opcode.hidden_reads
+        if modifiers & (events.TO_LDS | events.TO_GDS) or event.kind in events.USING_M0:
+            instruction.hidden_reads |= r.M0
+        if event.returns:
+            instruction.loads = instruction.claims = self._results(instruction, modifiers, at)
+            instruction.first_source = 0 if event.overwrites_data else 1
+        touches = form.touches | event.touches if event.touches else form.touches
+        if instruction.hidden_reads != opcode.hidden_reads:
+            touches |= instruction.hidden_reads
+        for index in range(int(instruction.first_source), len(fields)):
+            if fields[index]:
+                touches |= fields[index]
+        instruction.touches = touches
+        if event.holds == events.ALL_SOURCES:
+            instruction.held = instruction.reads & ~r.FLAT_SCRATCH
+        elif event.holds == events.VECTOR_SOURCES:
+            instruction.held = instruction.reads & (r.VECTORS | r.EXEC)
+        elif event.holds == events.DATA:
+            instruction.held = fields[0]
+        if event.kind in events.COPIES:
+            instruction.traits |= op.COPY
+        elif event.kind == "late scc":
+            instruction.loads = r.UNNAMED_BARRIER_SCC
+            instruction.touches |= r.LATE_SCC
+        if modifiers & (events.COHERENT | events.TO_GDS):
+            instruction.traits |= op.ORDERS
+        return instruction
+
+    def _results(self, instruction: Instruction, modifiers: int, at: int) -> int:
+        fields, name = instruction.fields, instruction.opcode.name
+        loads = fields[0]
+        if "_bvh" in name:
+            if name.startswith("ds_") and len(fields) > 1:  # the stack address is updated
+                loads |= fields[1]
+            elif name.startswith(("image_bvh8", "image_bvh_dual")):  # so are ray origin and direction
+                entries = instruction.operands.partition(",")[2].split(",")[2:4]
+                for registers in self.operands.read(",".join(entries), at):
+                    loads |= registers
+        if modifiers & events.TH_RETURN and name.startswith(("flat_", "global_")):
+            # The assembler lets the result be left out, and the hardware then writes v0.
+            if len(fields) < 3 or not fields[2] & r.VECTORS:
+                raise ValueError(f"{name} returns a value, so it needs a register for its result")
+        if modifiers & events.LWE and not modifiers & events.TFE:
+            # The assembler takes a range that leaves out the status register; compilers print it.
+            dmask = self._evaluator(at)(instruction.modifier("dmask") or "0")
+            d16 = instruction.modifier("d16") is not None
+            if loads.bit_count() == implicit.image_data_size(name, dmask, d16, self.target.processor):
+                loads |= loads << 1
+        return loads
+
+    def _read_value(self, instruction: Instruction, at: int) -> None:
+        evaluate = self._evaluator(at)
+        text, traits, name = instruction.operands, instruction.traits, instruction.opcode.name
+        if not text:
+            raise ValueError(f"{name} needs an operand")
+        if traits & op.ALU_WAIT:
+            instruction.value = self.depctr.parse(text, evaluate)
+        elif traits & op.DELAY:
+            instruction.value = immediates.parse_delay(text, evaluate)
+        elif traits & op.MESSAGE:
+            instruction.value = immediates.parse_message(text, evaluate)
+            instruction.touches |= self._events.awaited_by(name, instruction.value)
+        elif traits & (op.SET_HWREG | op.GET_HWREG):
+            *rest, last = (
+                [text[: text.index("}") + 1], text[text.index("}") + 1 :].lstrip(", \t")]
+                if text[0] == "{"
+                else syntax.split(text)
+            )
+            if not rest:
+                raise ValueError(f"{name} needs two operands")
+            getting = traits & op.GET_HWREG
+            hwreg = text[text.index("{") :] if getting and "{" in text else last if getting else rest[0]
+            instruction.value = immediates.parse_hwreg(hwreg, evaluate, self.target)
+            if "imm32" in name:
+                instruction.value |= (evaluate(last.strip()) & 0xFFFFFFFF) << 16
+        elif traits & (op.BARRIER_WAIT | op.BARRIER_FIRST):
+            barrier = 0x7FFF if instruction.reads else evaluate(text)
+            instruction.value = (barrier + 0x8000 & 0xFFFF) - 0x8000
+            if traits & op.BARRIER_FIRST:
+                instruction.loads = r.late_scc(instruction.value)
+        else:
+            instruction.value = evaluate(text) & 0xFFFF
+            if traits & op.TRAP:
+                instruction.hidden_reads = op.read_by_trap(instruction.value, self.target)
+                instruction.touches |= instruction.hidden_reads

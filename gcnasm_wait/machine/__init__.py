@@ -1,1 +1,0 @@
-"""Machine code, sized and decoded by the installed LLVM tools."""

@@ -1,1 +1,0 @@
-"""Which counter waits are lacking, where they are best put, and why each is needed."""

@@ -1,0 +1,160 @@
+"""The `bad-pragma` warnings: comments that are misspelt, misplaced or of no use.
+
+An `ignore` is of use if it silences a finding in any expansion of its line, with the options of this run
+or under `--strict`, and whatever is selected. Where that cannot be known, it gets the benefit of the
+doubt: in code that is not assembled or not analysed, and if it names a rule of other processors.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Final
+
+from gcnasm_wait import findings, lexer
+from gcnasm_wait.checker import functions_of
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.hazards.rulebook import foreign_rules
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.lexer import Source
+from gcnasm_wait.options import Options
+from gcnasm_wait.results import NOT_ANALYSED
+from gcnasm_wait.review import selection, warnings
+from gcnasm_wait.source import pragmas
+from gcnasm_wait.source.marks import near_misses
+from gcnasm_wait.source.pragmas import MARKER, Pragma
+from gcnasm_wait.source.program import Program
+from gcnasm_wait.waits.planner import Plan
+from gcnasm_wait.waits.provenance import conflicts
+
+if TYPE_CHECKING:
+    from gcnasm_wait.results import Finding
+
+_Comment = tuple[Source, int, Pragma]
+
+_CODE: Final = "bad-pragma"
+#: The instructions that `fix` may change, those with a wait field included.
+_PINNABLE: Final = r"(?i)s_(soft_)?wait|(s|v|ds)_nop|s_delay_alu|s_clause|v_interp_|l?ds_(param|direct)_load"
+#: Directives that stand for instructions.
+_EXPANDING: Final = r"(?i)\.(include|rept?|irpc?|long|int|quad|4byte|8byte|short|byte|octa|fill)\b"
+#: How `--expand` quotes a line that it has replaced.
+_QUOTED: Final = r"(?m)^[ \t]*; > "
+
+
+def bad_pragmas(program: Program, options: Options) -> list[Finding]:
+    found = [(each.source, each.line, each.message) for each in near_misses(program.source)]
+    sound: list[_Comment] = []
+    for source, line in pragmas.suspect_lines(program.source):
+        found += [(source, line, message) for message in pragmas.misread(source, line)]
+        for pragma in pragmas.on_line(source, line):
+            if problem := selection.naming_problem(pragma):
+                found.append((source, line, f"'{MARKER} {pragma.text}' is not understood: {problem}"))
+            elif not pragma.problem:
+                sound.append((source, line, pragma))
+    found += _idle(program, options, _originals(program.source, sound))
+    if not found:
+        return []
+    from gcnasm_wait.results import Finding
+
+    return [
+        Finding(_CODE, "warning", message, name, line + 1)
+        for name, line, message in dict.fromkeys(
+            (source.name, line, message)
+            for source, line, message in found
+            if not any(_CODE in selection.silenced_by(each) for each in pragmas.on_line(source, line))
+        )
+    ]
+
+
+def _originals(main: Source, comments: list[_Comment]) -> list[_Comment]:
+    """Without the copies that `--expand` makes of a comment, each of which need not be of use."""
+    if not comments or not re.search(_QUOTED, main.lines.text):
+        return comments
+    counts = Counter(pragma for _, _, pragma in comments)
+    return [
+        (source, line, pragma)
+        for source, line, pragma in comments
+        if counts[pragma] == 1 and not re.match(_QUOTED, source.lines[line])
+    ]
+
+
+def _idle(program: Program, options: Options, comments: list[_Comment]) -> Iterator[tuple[Source, int, str]]:
+    """Of the well-formed comments, those that do nothing where they stand."""
+    if not comments:
+        return
+    assembled: dict[tuple[Source, int], list[lexer.Statement]] = {each[:2]: [] for each in comments}
+    for statement in program.statements:
+        if statement.kind in (lexer.INSTRUCTION, lexer.CALL):
+            assembled.get((statement.frame.source, statement.line), []).append(statement)
+    ignoring: list[_Comment] = []
+    for source, line, pragma in comments:
+        start, end = source.code_span(line)
+        code = source.masked[line][start:end]
+        statements = assembled[source, line]
+        is_empty = not statements and (not code or (code[0] == "." and not re.match(_EXPANDING, code)))
+        pinnable = any(each.kind == lexer.CALL or re.match(_PINNABLE, each.name) for each in statements)
+        if pragma.keep and (is_empty or (statements and not pinnable and not re.match(_EXPANDING, code))):
+            yield (
+                source,
+                line,
+                "this 'keep' pins nothing: its line has no wait, nop or macro call",
+            )
+        if pragma.names and set(pragma.names) <= NOT_ANALYSED.keys():
+            yield (
+                source,
+                line,
+                "this 'ignore' silences nothing: what was not analysed is always reported",
+            )
+        elif pragma.names and (statements or is_empty):
+            ignoring.append((source, line, pragma))
+    for source, line, _ in _unused(program, options, ignoring):
+        advice = "no such finding" if assembled[source, line] else "no instruction"
+        yield source, line, f"this 'ignore' silences nothing: its line has {advice}"
+
+
+def _unused(program: Program, options: Options, comments: list[_Comment]) -> list[_Comment]:
+    if comments and program.declared is None:
+        foreign = foreign_rules(program.target)
+        comments = [comment for comment in comments if foreign.isdisjoint(comment[2].names)]
+    for strict in sorted({options.strict, True}):
+        if comments:
+            used = _used(program, options._replace(strict=strict, select=(), ignore=()), set(comments))
+            comments = [comment for comment in comments if comment not in used]
+    return comments
+
+
+def _used(program: Program, options: Options, comments: set[_Comment]) -> set[_Comment]:
+    def governing(index: int) -> list[_Comment]:
+        found = pragmas.governing(program.statements[index])
+        return [(link.frame.source, link.line, pragma) for link, pragma in found]
+
+    graphs = functions_of(program, options)
+    silenced = [(fault.at, fault.code, fault.rule) for fault in warnings.for_program(program)]
+    unknown = {index for index, each in enumerate(program.statements) if each.kind == lexer.INSTRUCTION}
+    for function in graphs.functions:
+        indices = [function.index(position) for position in range(len(function.code))]
+        unknown.difference_update(indices)
+        if any(comment in comments for index in indices for comment in governing(index)):
+            silenced += _silenced(function, options)
+        function.release()
+    used = {comment for index in unknown for comment in governing(index)}
+    for index, code, rule in silenced:
+        used.update(comment for comment in governing(index) if selection.silences(comment[2], code, rule))
+    return used
+
+
+def _silenced(function: Function, options: Options) -> Iterator[tuple[int, str, str | None]]:
+    """The statement, code and rule of each fault that a comment may have kept from being reported."""
+    for fault in warnings.for_function(function, options):
+        yield fault.at, fault.code, fault.rule
+    for position, rule, code in stages.silenced(function, options.strict):
+        yield function.index(position), code, rule
+    plan = Plan(function).run()
+    for fault in findings.missing_waits(plan) if plan.sites else ():
+        if fault.clash is not None:
+            yield fault.at, "register-clash", None
+    for _, position in plan.replay({at for at, each in enumerate(function.code) if each.traits & op.EXEMPT}):
+        if conflicts(plan.brackets, function.code[position]):
+            yield function.index(position), "missing-wait", None

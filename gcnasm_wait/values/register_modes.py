@@ -1,0 +1,193 @@
+"""Settle which registers each instruction really names, where that depends on its surroundings.
+
+Banks and indexing are modes that flow along the edges. Where paths disagree, an operand stands for
+every register that it could mean. Halves are told apart only in functions that load or hold one.
+"""
+
+import re
+from typing import Final
+
+from gcnasm_wait.encodings import counters, events, modes
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.modes import PLAIN, Mode
+from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.ir import operand_registers as syntax
+from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.instruction import Instruction
+
+_INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
+_ANY_VALUE: Final = 0xFFFFFFFF
+#: How far back the bound on an index is looked for, in instructions and in steps of arithmetic.
+_INDEX_DISTANCE: Final = 200
+_INDEX_STEPS: Final = 5
+
+
+def resolve_registers(function: Function) -> None:
+    decoder = function.decoder
+    if function.traits & (op.INDEX_ON | _INDEXED | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
+        analysis = _Modes(function)
+        Solver(function, analysis).solve()
+        starts = {block.start for block in function.blocks}
+        for position, mode in analysis.modes.items():
+            instruction = function.code[position]
+            indexed = instruction.traits & _INDEXED
+            if indexed or mode.indexed:
+                reach = _largest_value(function, starts, position, r.M0)
+                mode = Mode(mode.banks, mode.indexed, min(reach, PLAIN.reach))
+            if mode != PLAIN and (indexed or (instruction.touches | instruction.loads) & r.VECTORS):
+                function.code[position] = decoder.under(instruction, function.index(position), mode)
+                if mode.indexed and instruction.opcode.unit == op.VALU:
+                    function.code[position].traits |= op.INDEXED_SOURCE
+    if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.among(modes.SEPARATE_HALVES):
+        _separate_halves(function)
+    if function.traits & op.READS_VCCZ and decoder.target.among(events.LOADS_CORRUPT_VCCZ):
+        _wait_ahead_of_vccz_moves(function)
+
+
+def _largest_value(
+    function: Function, starts: set[int], position: int, register: int, steps: int = _INDEX_STEPS
+) -> int:
+    """A bound on a scalar register at a position, from what its own block computes."""
+    for _ in range(_INDEX_DISTANCE if steps else 0):
+        if position in starts:
+            break
+        position -= 1
+        writer = function.code[position]
+        name = writer.opcode.name
+        if writer.opcode.flow != op.NEXT:
+            break
+        if not (writer.writes | writer.loads) & register:
+            continue
+        if name in ("s_set_gpr_idx_on", "s_set_gpr_idx_idx"):  # the index is their first operand
+            return _largest_operand(function, starts, position, 0, steps - 1)
+        if name not in modes.INDEX_BOUNDS or len(writer.fields) not in (2, 3):
+            break
+        sources = [_largest_operand(function, starts, position, n, steps - 1) for n in (1, -1)]
+        return min(modes.INDEX_BOUNDS[name](sources[0], sources[1]), _ANY_VALUE)
+    return _ANY_VALUE
+
+
+def _largest_operand(function: Function, starts: set[int], position: int, index: int, steps: int) -> int:
+    instruction = function.code[position]
+    texts = syntax.split(instruction.operands)
+    if not texts or len(texts) != len(instruction.fields):
+        return _ANY_VALUE
+    if register := instruction.fields[index]:
+        known = register.bit_count() == 1 and register & (r.SGPRS | r.M0)
+        return _largest_value(function, starts, position, register, steps) if known else _ANY_VALUE
+    try:
+        value = function.evaluate(position, texts[index])
+    except ValueError:
+        return _ANY_VALUE
+    return value if 0 <= value <= _ANY_VALUE else _ANY_VALUE
+
+
+def _wait_ahead_of_vccz_moves(function: Function) -> None:
+    """`s_mov_b64 vcc, vcc` mends vccz for the branch after it, but only once no load can spoil it again."""
+    code = function.code
+    for block in function.blocks:
+        position = block.end - 2
+        if position >= block.start and code[position + 1].traits & op.READS_VCCZ:
+            move = code[position]
+            if move.opcode.name == "s_mov_b64" and move.fields == (r.VCC, r.VCC):
+                code[position] = move.copy()
+                code[position].touches |= r.VCCZ
+
+
+class _Modes(Analysis[Mode]):
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.modes: dict[int, Mode] = {}
+
+    def initial(self, block: Block) -> Mode:
+        return PLAIN
+
+    def join(self, old: Mode, new: Mode) -> Mode:
+        joined = Mode(old.banks | new.banks, old.indexed | new.indexed)
+        return old if joined == old else joined
+
+    def transfer(self, block: Block, state: Mode) -> Mode:
+        for position in range(block.start, block.end):
+            seen = self.modes.get(position)
+            self.modes[position] = state if seen is None else self.join(seen, state)
+            state = self._after(position, state)
+        return state
+
+    def _after(self, position: int, mode: Mode) -> Mode:
+        instruction = self.function.code[position]
+        traits = instruction.traits
+        if traits & op.CALLS:
+            return PLAIN
+        if traits & op.SET_BANKS:
+            return Mode(modes.banks_of(instruction.value), mode.indexed)
+        if traits & op.SET_HWREG and self.function.decoder.banked:
+            banks = modes.banks_after_setreg(instruction.value, not instruction.reads)
+            return mode if banks is None else Mode(banks, mode.indexed)
+        if traits & op.INDEX_ON:
+            return Mode(mode.banks, self._indexed_slots(position))
+        return Mode(mode.banks, 0) if traits & op.INDEX_OFF else mode
+
+    def _indexed_slots(self, position: int) -> int:
+        text = self.function.code[position].operands
+        if "gpr_idx" in text:
+            return sum(1 << slot for slot, name in enumerate(("SRC0", "SRC1", "SRC2", "DST")) if name in text)
+        try:
+            return self.function.evaluate(position, ["", *syntax.split(text)][-1]) & 15
+        except ValueError:
+            return 15
+
+
+def _separate_halves(function: Function) -> None:
+    """A memory instruction may use one half of a VGPR while a load of the other is pending.
+
+    A 16-bit load then leaves only its half pending, and all other uses touch both halves. An ALU
+    instruction always does, since the load disturbs the whole register as it lands.
+    """
+    replays = bool(function.decoder.counters.largest[counters.X])
+    code = function.code
+    halved = 0
+    for instruction in code:
+        if _half_shift(instruction):
+            halved |= instruction.held if replays else instruction.loads
+    halved &= r.VECTORS
+    for position in range(len(code) if halved else 0):
+        instruction = code[position]
+        if instruction.touches & halved or instruction.loads & halved:
+            code[position] = _with_halves(instruction, replays)
+
+
+def _half_shift(instruction: Instruction) -> int:
+    if instruction.traits & op.HIGH_HALF:
+        return r.HIGH_HALF_SHIFT
+    return r.LOW_HALF_SHIFT if instruction.traits & op.LOW_HALF else 0
+
+
+def _both(registers: int) -> int:
+    vectors = registers & r.VECTORS
+    return registers | vectors << r.LOW_HALF_SHIFT | vectors << r.HIGH_HALF_SHIFT
+
+
+def _with_halves(instruction: Instruction, replays: bool) -> Instruction:
+    """`replays` is true on gfx12.5, whose loads write whole registers but whose stores hold halves."""
+    twin = instruction.copy()
+    twin.touches = _both(instruction.touches)
+    twin.claims = _both(instruction.claims)
+    shift, event, fields = _half_shift(instruction), instruction.event, instruction.fields
+    if replays:
+        half = re.match(r"v\d+\.([lh])", instruction.operands)
+        written = r.HIGH_HALF_SHIFT if half and half.group(1) == "h" else r.LOW_HALF_SHIFT
+        vectors = instruction.writes & r.VECTORS
+        twin.writes = instruction.writes | vectors << written if half else _both(instruction.writes)
+    if not shift or event is None:
+        return twin
+    if not event.returns:
+        index = events.data_operand(instruction.opcode.name, False)
+        data = sum(fields[index : index + 1]) & r.VECTORS
+        if sum(bool(field & data) for field in fields) == 1:
+            twin.touches = _both(instruction.touches & ~data) | data | data << shift
+            twin.held = instruction.held & ~data | (instruction.held & data) << shift
+    elif not replays and instruction.loads.bit_count() == 1:
+        twin.loads = instruction.loads << shift
+        twin.claims = instruction.claims | twin.loads
+    return twin

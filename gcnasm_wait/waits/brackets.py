@@ -1,0 +1,430 @@
+"""The operations that may be unfinished at a point, and the weakest wait that an instruction needs.
+
+The state has one tuple of register sets for each queue. `queue[k]` holds the registers whose producer
+may have only k younger operations of its class behind it, so `count(k)` is the weakest wait that
+proves it finished. Issue prepends, a wait truncates, and paths join by OR. A queue that finishes in
+any order keeps everything at age 0, where only a wait for zero reaches it.
+
+An operation with as many younger ones as its counter can count has *overflown*. It is taken to have
+finished, unless `trusts_full` is off: then all such operations share one last age, which the weakest
+count that can be written retires.
+
+Every step distributes over the join, so the state at a point is exactly the union over all paths to
+it. The one approximation is that every path is taken to be possible. (Two xcnt steps do not
+distribute, but every branch drains xcnt, so no two paths that hold anything ever join.) With the waits
+fixed, bits are only added and a counter's largest value bounds the ages, so loops converge.
+"""
+
+from typing import Final
+
+from mypy_extensions import mypyc_attr
+
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.counters import Counters, Counts
+from gcnasm_wait.encodings.events import Event
+from gcnasm_wait.encodings.registers import either
+from gcnasm_wait.ir.function import CALLED, Block, Function
+from gcnasm_wait.ir.instruction import Instruction
+
+Queue = tuple[int, ...]
+
+_EMPTY: Final[Queue] = ()
+_COUNTED: Final[Queue] = (r.OUTSTANDING,)
+_UNRELATED: Final[Queue] = (0,)
+_MARKING: Final = op.ASYNC_MARK | op.ASYNC_WAIT
+#: One queue of each counter that a caller may leave busy, and of each that no call drains.
+_LEFT_BY_CALLER: Final = (q.PLAIN, q.SAMPLER, q.RAY, q.DS, q.SCALAR, q.EXPORTS)
+_SURVIVING_CALLS: Final = (q.STORES, q.ASYNC_LOADS, q.ASYNC_STORES, q.TENSORS)
+
+
+@mypyc_attr(acyclic=True)
+class State:
+    """Never changed once made. It holds only the queues in `used`, in that order.
+
+    For quick tests, `unions` covers each queue of results, `late` covers all of those, and `held` all
+    the other queues. Each may cover more.
+    """
+
+    __slots__ = ("held", "late", "queues", "unions", "used")
+
+    def __init__(
+        self, used: list[int], queues: tuple[Queue, ...], unions: tuple[int, ...], late: int, held: int
+    ) -> None:
+        self.used = used
+        self.queues = queues
+        self.unions = unions
+        self.late = late
+        self.held = held
+
+    def entries(self, queue: int) -> Queue:
+        return self.queues[self.used.index(queue)] if queue in self.used else _EMPTY
+
+
+class RemovedWait(Instruction):
+    """Stands where `--rebuild` took a wait out. It retires nothing, but tags what that wait retired."""
+
+    __slots__ = ("former",)
+
+    def __init__(self, former: Instruction) -> None:
+        super().__init__(former.opcode, former.operands)
+        self.former = former
+        self.counts = {}
+        self.traits |= op.REMOVED
+
+
+class Brackets:
+    """A working state, stepped over one instruction at a time."""
+
+    __slots__ = (
+        *("code", "counted_marks", "counters", "held", "late"),
+        *("queues", "rivals", "steps", "trusts_full", "unions", "used", "_nothing"),
+    )
+
+    def __init__(self, function: Function) -> None:
+        self.counters: Counters = function.decoder.counters
+        called = any(block.entry == CALLED for block in function.blocks)
+        if called or function.traits & op.CALLS:
+            for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS:
+                if self.counters.depth[queue]:
+                    self.counters.use(queue)
+        self.used = self.counters.used
+        self.queues = [_EMPTY] * q.QUEUE_COUNT
+        self.unions = [0] * q.FIRST_HOLDING
+        self.late = 0
+        self.held = 0
+        self._nothing = self.save()
+        #: The traits, beside having an event, that make `advance` do anything.
+        self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
+        if self.counters.largest[q.X]:
+            self.steps |= op.ENDS_REPLAY
+        self.code = function.code
+        self.rivals: dict[int, int] = {}
+        #: Whether a full counter retires its oldest operation. No wait is taken out on that ground.
+        self.trusts_full = not function.decoder.assumed.strict and not function.traits & op.REMOVED
+        #: The counts of marks that some wait tells from the next.
+        self.counted_marks = r.UNMARKED
+        if function.traits & op.ASYNC_WAIT:
+            largest = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
+            self.counted_marks = r.span(r.MARK_BASE, (largest + 1) * r.STAGE_COUNT)
+
+    def save(self) -> State:
+        used, queues, unions = self.used, self.queues, self.unions
+        return State(
+            used.all,
+            tuple(queues[queue] for queue in used.all),
+            tuple(unions[queue] for queue in used.results),
+            self.late,
+            self.held,
+        )
+
+    def restore(self, state: State) -> None:
+        used, queues, unions = self.used.all, self.queues, self.unions
+        for slot in range(len(used)):
+            queues[used[slot]] = state.queues[slot]
+        for slot in range(len(state.unions)):
+            unions[used[slot]] = state.unions[slot]
+        self.late = state.late
+        self.held = state.held
+
+    def is_at(self, state: State) -> bool:
+        used = self.used.all
+        return all(self.queues[used[slot]] == state.queues[slot] for slot in range(len(used)))
+
+    def initial(self, block: Block) -> State:
+        if block.entry != CALLED:
+            return self._nothing
+        self.restore(self._nothing)
+        for queue in _LEFT_BY_CALLER:
+            self._fill(queue, r.OUTSTANDING | r.ENTRY)
+        for queue in _SURVIVING_CALLS:
+            self._fill(queue, r.OUTSTANDING)
+        return self.save()
+
+    def _fill(self, queue: int, tag: int) -> None:
+        """Add an unknown number of operations."""
+        depth = self.counters.depth[queue]
+        if depth:
+            ages = depth if self.counters.ordered[queue] else 1
+            self.queues[queue] = union_of(self.queues[queue], (tag,) * ages)
+            self._cover(queue, tag)
+
+    def _cover(self, queue: int, registers: int) -> None:
+        if queue < q.FIRST_HOLDING:
+            self.unions[queue] = either(self.unions[queue], registers)
+            self.late = either(self.late, registers)
+        else:
+            self.held |= registers
+
+    def _recount(self, queue: int) -> None:
+        """Make a queue's union exact, and `late` no more than the unions."""
+        union = 0
+        for entry in self.queues[queue]:
+            union = either(union, entry)
+        self.unions[queue] = union
+        for other in self.used.results:
+            if other != queue and self.queues[other]:
+                union = either(union, self.unions[other])
+        self.late = union
+
+    def conflicts(self, instruction: Instruction) -> bool:
+        """A quick test: if false, the instruction needs no wait."""
+        if self.held:
+            return True
+        late = self.late
+        if not late:
+            return False
+        return instruction.touches & late != 0 or (instruction.claims != 0 and instruction.claims & late != 0)
+
+    def blocking(self, instruction: Instruction, queue: int) -> int:
+        """What must not be in a queue when the instruction is issued."""
+        event = instruction.event
+        if queue < q.FIRST_HOLDING:
+            if event is None or queue == event.follows:
+                return instruction.touches
+            if queue == q.FLAT_MEMORY and 0 <= event.follows < queue:  # a flat disorders counts, not results
+                return instruction.touches | instruction.claims & self._rivals(event.follows)
+            return either(instruction.touches, instruction.claims)
+        if queue >= q.SCALAR_REPLAY:
+            # Hardware drains one group of accesses as the other begins, and translates vector ones in order.
+            own = -1 if event is None else event.hold_queue
+            if instruction.traits & op.ENDS_REPLAY or own == q.VECTOR_REPLAY or 0 <= own != queue:
+                return 0
+        return instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS
+
+    def _rivals(self, queue: int) -> int:
+        """What vector loads of other kinds write anywhere, since a flat hides which kind is pending."""
+        registers = self.rivals.get(queue, -1)
+        if registers < 0:
+            registers = 0
+            for each in self.code:
+                if each.loads and each.event is not None and each.event.queues:
+                    own = q.PLAIN if each.event.queues[0] == q.FLAT_MEMORY else each.event.queues[0]
+                    if own < q.FLAT_MEMORY and own != queue:
+                        registers |= each.loads
+            self.rivals[queue] = registers
+        return registers
+
+    def satisfy(self, instruction: Instruction) -> Counts | None:
+        """Take the weakest wait that lets the instruction run, and return it. The result may be shared."""
+        if instruction.traits & op.EXEMPT:
+            return None
+        need: Counts | None = None
+        for queue in self.used.results:
+            if self.queues[queue]:
+                blocking = self.blocking(instruction, queue) & self.unions[queue]
+                if blocking:
+                    need = self._clear(queue, blocking, need)
+        if self.held:
+            for queue in self.used.holds:
+                if self.queues[queue]:
+                    need = self._clear(queue, self.blocking(instruction, queue), need)
+        return need
+
+    def _clear(self, queue: int, registers: int, need: Counts | None) -> Counts | None:
+        age = youngest(self.queues[queue], registers)
+        if age < 0:
+            if queue < q.FIRST_HOLDING:
+                self._recount(queue)
+            return need
+        counter = self.counters.counter_of[queue]
+        age = min(age, self.counters.largest[counter] - 1)
+        self.retire(counter, age)
+        if need is None:
+            return q.SINGLE_WAITS[counter][age]
+        both = need.copy()
+        both[counter] = age  # an earlier wait has cut every queue of the counter, so this is less
+        return both
+
+    def wait(self, counts: Counts) -> None:
+        for counter, count in counts.items():
+            self.retire(counter, count)
+
+    def retire(self, counter: int, count: int) -> None:
+        queues = self.queues
+        for queue in self.used.on[counter]:
+            entries = queues[queue]
+            if len(entries) > count and count < self.counters.depth[queue]:  # the largest waits for nothing
+                queues[queue] = entries[:count] if count else _EMPTY
+                if queue < q.FIRST_HOLDING:
+                    self._recount(queue)
+        if self.held:
+            self._release(counter, count)
+
+    def _release(self, counter: int, count: int) -> None:
+        """What has finished cannot be replayed, and nor can anything translated before it."""
+        queues = self.queues
+        if counter == q.KM and count == 0:
+            queues[q.SCALAR_REPLAY] = _EMPTY
+        elif counter == q.LOAD or (counter == q.STORE and count == 0):
+            tag = r.LOADING if counter == q.LOAD else r.STORING
+            entries = queues[q.VECTOR_REPLAY]
+            for age in range(len(entries)):
+                if entries[age] & tag:
+                    if count == 0:
+                        queues[q.VECTOR_REPLAY] = entries[:age]
+                        break
+                    count -= 1
+        self._forget_released()
+
+    def _forget_released(self) -> None:
+        for queue in self.used.holds:
+            if self.queues[queue]:
+                return
+        self.held = 0
+
+    def retires_anything(self, counter: int, count: int) -> bool:
+        before = self.save()
+        self.retire(counter, count)
+        changed = not self.is_at(before)
+        self.restore(before)
+        return changed
+
+    def step(self, instruction: Instruction) -> None:
+        """Run an instruction as it stands, whether or not it is safe."""
+        counts = instruction.counts
+        if counts is not None:
+            self.wait(counts)
+        if instruction.event is not None or instruction.traits & self.steps:
+            self.advance(instruction)
+
+    def advance(self, instruction: Instruction) -> None:
+        """All that an instruction does once any wait is over."""
+        traits = instruction.traits & self.steps
+        if traits & op.ENDS_REPLAY and self.held:
+            self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = _EMPTY
+            self._forget_released()
+        event = instruction.event
+        if event is not None:
+            self._issue(instruction, event)
+        elif traits & op.CALLS:
+            self._call()
+        elif traits & op.ASYNC_MARK:
+            self._mark(instruction.stages)
+        elif traits & op.ASYNC_WAIT:
+            self._tag(r.marks_of(instruction.stages, instruction.value + 1), r.DUE)
+        elif traits & op.BARRIER_WAIT:
+            delivered = r.late_scc(instruction.value) & ~r.UNNAMED_BARRIER_SCC
+            self.queues[q.SCALAR] = tuple([entry & ~delivered for entry in self.queues[q.SCALAR]])
+        elif isinstance(instruction, RemovedWait):
+            self._tag_formerly_retired(instruction.former.counts or {})
+
+    def _issue(self, instruction: Instruction, event: Event) -> None:
+        if event.queues:
+            alone = instruction.alone(event)
+            for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
+                self._enter(queue, _COUNTED if queue == q.STORES else alone)
+        for queue in event.perhaps:
+            self._enter(queue, _COUNTED)
+        queue = event.hold_queue
+        if queue >= 0:
+            if queue >= q.SCALAR_REPLAY:
+                self.queues[q.SCALAR_REPLAY + q.VECTOR_REPLAY - queue] = _EMPTY
+                overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.claims)
+                if overwritten >= 0:
+                    self.queues[q.VECTOR_REPLAY] = self.queues[q.VECTOR_REPLAY][:overwritten]
+            self._enter(queue, (instruction.held | event.hold_tag,))
+
+    def _enter(self, queue: int, alone: Queue) -> None:
+        """Add an operation, given as the queue that holds only it."""
+        counters, queues = self.counters, self.queues
+        if self.used.has_flat:
+            alone = (self._mix_with_flat(queue, alone[0]),)
+        entry = alone[0]
+        self._cover(queue, entry)
+        entries = queues[queue]
+        if not counters.ordered[queue]:
+            queues[queue] = (entries[0] | entry,) if entries else alone
+            return
+        depth = counters.depth[queue]
+        queues[queue] = _prepend(alone, entries, depth, self.trusts_full)
+        for other in self.used.same_class[queue]:
+            if queues[other]:
+                queues[other] = _prepend(_UNRELATED, queues[other], depth, self.trusts_full)
+
+    def _mix_with_flat(self, queue: int, entry: int) -> int:
+        """While a flat is pending, all on its counter finishes in any order. Returns the entry to add."""
+        counters, queues = self.counters, self.queues
+        flat = counters.disordering[queue]
+        if queue == flat:
+            for other in self.used.on[counters.counter_of[queue]]:
+                if counters.ordered[other]:
+                    for older in queues[other]:
+                        entry |= older
+        elif flat >= 0 and queues[flat] and counters.ordered[queue]:
+            queues[flat] = (queues[flat][0] | entry,)
+            self._cover(flat, entry)
+        return entry
+
+    def _call(self) -> None:
+        for counter in q.CALL_COUNTERS:
+            self.retire(counter, 0)
+        for queue in _SURVIVING_CALLS:
+            self._fill(queue, r.OUTSTANDING)
+
+    def _mark(self, stages: int) -> None:
+        """Count one more mark after each copy of some stages, up to the most that any wait asks about."""
+        moving = self.counted_marks & r.marks_of(stages, 0)
+        for queue in self.used.results:
+            present = self.unions[queue] & moving
+            if present:
+                entries: list[int] = []
+                last = marked = 0  # the copies of one group have equal entries
+                for entry in self.queues[queue]:
+                    if entry != last and entry & present:
+                        counted = entry & present
+                        last, marked = entry, (entry ^ counted) | counted << r.STAGE_COUNT
+                    entries.append(marked if entry == last else entry)
+                self.queues[queue] = tuple(entries)
+                self._cover(queue, present << r.STAGE_COUNT)
+
+    def _tag(self, having: int, tag: int) -> None:
+        for queue in self.used.results:
+            if self.unions[queue] & having:
+                self.queues[queue] = tuple([e | tag if e & having else e for e in self.queues[queue]])
+                self._cover(queue, tag)
+
+    def _tag_formerly_retired(self, counts: Counts) -> None:
+        for counter, count in counts.items():
+            for queue in self.counters.queues_of[counter]:
+                entries = list(self.queues[queue])
+                for age in range(count, len(entries)):
+                    if entries[age] & r.LDS_DATA:
+                        entries[age] |= r.COPY_FORMERLY_RETIRED
+                    if entries[age]:
+                        entries[age] |= r.FORMERLY_RETIRED
+                if len(entries) > count:
+                    self.queues[queue] = tuple(entries)
+                    self._cover(queue, r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED)
+
+
+def youngest(entries: Queue, registers: int) -> int:
+    """The least age at which any of the registers is in a queue, or -1."""
+    for age in range(len(entries)):
+        if entries[age] & registers:
+            return age
+    return -1
+
+
+def _prepend(alone: Queue, entries: Queue, depth: int, trusts_full: bool) -> Queue:
+    if len(entries) < depth:
+        return alone + entries
+    younger = alone + entries[: depth - 1]
+    return younger if trusts_full else (*younger, entries[depth - 1] | entries[-1])
+
+
+def union_of(old: Queue, new: Queue) -> Queue:
+    """`old` itself if it already covers `new`."""
+    if not old:
+        return new
+    joined: list[int] | None = None
+    for age in range(min(len(old), len(new))):
+        entry = old[age] | new[age]
+        if entry != old[age]:
+            if joined is None:
+                joined = list(old)
+            joined[age] = entry
+    if len(new) > len(old):
+        return (old if joined is None else tuple(joined)) + new[len(old) :]
+    return old if joined is None else tuple(joined)

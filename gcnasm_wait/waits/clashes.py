@@ -1,0 +1,99 @@
+"""Loads that land on the address of a later access.
+
+    ds_read_b64 v[2:3], v2
+    ds_read_b64 v[4:5], v2 offset:512
+
+A wait between these cures the RAW on v2, but if both were meant to use one address, the fault is in the
+choice of registers, and the wait makes the second access wrong every time. The text cannot tell this
+from pointer chasing, so it is only ever said as a doubt.
+"""
+
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.ir.instruction import Instruction
+
+#: How many instructions ahead of a load are searched for what its register held.
+_REACH: Final = 200
+_DS_WITHOUT_ADDRESS: Final = ("swizzle", "addtid", "append", "consume", "_gws_", "_gs_reg_")
+
+
+def address_of(instruction: Instruction) -> int:
+    """The registers that say where an instruction reads or writes, its descriptors included."""
+    if instruction.event is None:
+        return 0
+    unit, name = instruction.opcode.unit, instruction.opcode.name
+    fields = instruction.fields
+    sources = fields[1:] if instruction.loads else fields
+    address = 0
+    if unit == op.DS:
+        if sources and not any(word in name for word in _DS_WITHOUT_ADDRESS):
+            address = sources[0]
+    elif name.startswith(("flat_", "global_", "scratch_", "cluster_")):
+        for index, field in enumerate(sources):
+            address |= field if index == 0 and "addtid" not in name else field & r.SCALARS
+    elif unit == op.VMEM or unit == op.SMEM:
+        for field in fields if instruction.traits & op.COPY else fields[1:]:
+            address |= field
+    return address
+
+
+def replaced_address(function: Function, producer: int, consumer: int) -> int:
+    """The consumer's address registers that the load overwrote while they seemed to hold that address.
+
+    They seem to if their last use was as the same address of the same kind of access, or if the value
+    that the load destroys was never read.
+    """
+    code = function.code
+    address = address_of(code[consumer])
+    open_ = address & r.whole(code[producer].loads)
+    clashing = 0
+    for position in range(producer, max(producer - _REACH, -1), -1):
+        earlier = code[position]
+        if position != producer:
+            written = open_ & (r.whole(earlier.writes) | r.whole(earlier.loads))
+            clashing |= written
+            open_ &= ~written
+        read = open_ & r.whole(earlier.touches)
+        if read and earlier.opcode.unit == code[consumer].opcode.unit:
+            files = r.VECTORS if read & r.VECTORS else r.SCALARS
+            if address_of(earlier) & files == address & files:
+                clashing |= read
+        open_ &= ~read
+        if not open_:
+            break
+    return clashing
+
+
+def chases_pointers(function: Function) -> bool:
+    """A quick test: if false, no load is first used as an address. It follows a loop round once."""
+    code = function.code
+    left = [0] * len(function.blocks)
+    for region in function.regions:
+        for block in region * (2 if len(region) > 1 or region[0] in region[0].successors else 1):
+            loaded = 0
+            for predecessor in block.predecessors:
+                loaded |= left[predecessor.index]
+            for position in range(block.start, block.end):
+                instruction = code[position]
+                used = loaded & instruction.touches
+                if used:
+                    if _may_clash(function, position, used & address_of(instruction)):
+                        return True
+                    loaded ^= used
+                if instruction.loads:
+                    loaded |= instruction.loads
+            left[block.index] = loaded
+    return False
+
+
+def _may_clash(function: Function, consumer: int, address: int) -> bool:
+    """Most kernels load a base address from their arguments, which must not count."""
+    if not address:
+        return False
+    for position in range(consumer - 1, max(consumer - _REACH, -1), -1):
+        if function.code[position].loads & address:
+            return replaced_address(function, position, consumer) != 0
+    return address & r.VECTORS != 0

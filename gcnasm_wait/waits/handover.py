@@ -1,0 +1,200 @@
+"""The barriers that hand copied LDS data over to other waves.
+
+A wait retires only its own wave's copies, and a barrier waits for no counter. So another wave's copy
+has landed only if that wave waited ahead of the barrier; a wait behind it comes too late. Such a
+barrier is made to touch `HANDOVER`, which every copy leaves pending, and planning does the rest.
+
+It is the last barrier ahead of an LDS access. Copies may stay in flight across earlier ones. Of a
+split barrier it is the signal whose wait the access follows.
+
+`--lds-dma wait` asks this for every access. By default it is asked only for a read that no placing
+of buffers could make right, since a pipelined kernel reads one buffer while it fills the next.
+Both analyses only add bits to a few flags, so they end.
+"""
+
+from typing import Final
+
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import events
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.ir.function import CALLED, Block, Function
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.options import Options
+from gcnasm_wait.waits.brackets import youngest
+from gcnasm_wait.waits.pending import Pending
+
+# What lies ahead of a point: an access with no barrier between; or the wait for the workgroup's
+# barrier, or for another, and then an access.
+_ACCESS: Final = 1
+_WORKGROUP_WAIT: Final = 2
+_OTHER_WAIT: Final = 4
+_WORKGROUP_BARRIER: Final = 0xFFFF
+
+# What may have happened on the way to a point.
+_COPY_RETIRED: Final = 1
+_WRITTEN: Final = 2
+
+_NOT_WRITING: Final = ("ds_read", "ds_load", "ds_swizzle", "ds_permute", "ds_bpermute", "ds_nop")
+
+
+def guard_barriers(function: Function, options: Options) -> None:
+    if not function.traits & op.COPY or options.lds_dma == "trust":
+        return
+    code = function.code
+    if not any(_arrives(instruction) for instruction in code):
+        return
+    if options.lds_dma == "wait":
+        accesses = {at for at in range(len(code)) if _may_need_copied_data(code[at])}
+    else:
+        accesses = _reads_that_nothing_feeds(function)
+    for position in _last_barriers(function, accesses):
+        code[position] = code[position].copy()
+        code[position].touches |= r.HANDOVER
+
+
+def trusted_copies(function: Function) -> list[int]:
+    """The positions of the copies into LDS whose stage no `wait_asyncmark` names."""
+    named = 0
+    for instruction in function.code:
+        if instruction.traits & op.ASYNC_WAIT:
+            named |= instruction.stages
+    return [
+        position
+        for position, instruction in enumerate(function.code)
+        if instruction.event is not None and instruction.event.stage & ~named and not _reads_lds(instruction)
+    ]
+
+
+def _arrives(instruction: Instruction) -> bool:
+    if not instruction.traits & op.ORDERS:
+        return False
+    return instruction.opcode.name == "s_barrier" or instruction.opcode.name.startswith("s_barrier_signal")
+
+
+def _reads_lds(instruction: Instruction) -> bool:
+    event, name = instruction.event, instruction.opcode.name
+    if event is None:
+        return False
+    if name.startswith(("ds_read", "ds_load")):
+        return q.DS in event.queues
+    return name.endswith("store_lds_dword") or "_from_lds" in name
+
+
+def _may_write_lds(instruction: Instruction) -> bool:
+    name = instruction.opcode.name
+    if instruction.opcode.unit == op.DS:
+        return not name.startswith(_NOT_WRITING)
+    return name.startswith(("flat_store", "flat_atomic"))
+
+
+def _may_need_copied_data(instruction: Instruction) -> bool:
+    """The code of a callee, or of a caller, may access LDS too."""
+    return bool(instruction.touches & r.LDS_DATA or instruction.traits & (op.CALLS | op.RETURNS)) or (
+        _reads_lds(instruction)
+    )
+
+
+def _last_barriers(function: Function, accesses: set[int]) -> set[int]:
+    found: set[int] = set()
+    ahead = [0] * len(function.blocks)
+    work = list(function.blocks) if accesses else []
+    while work:
+        block = work.pop()
+        state = ahead[block.index]
+        for position in range(block.end - 1, block.start - 1, -1):
+            instruction = function.code[position]
+            if position in accesses:
+                state |= _ACCESS
+            elif state & _ACCESS and instruction.traits & op.BARRIER_WAIT:
+                # A named barrier need not gather every wave, so the search goes on past it.
+                whole = _barrier(function, position) == _WORKGROUP_WAIT
+                state = state & ~_ACCESS | _WORKGROUP_WAIT if whole else state | _OTHER_WAIT
+            elif state and _arrives(instruction):
+                served = _barrier(function, position) if instruction.operands else _ACCESS
+                if state & served:
+                    found.add(position)
+                if served in (_ACCESS, _WORKGROUP_WAIT):
+                    state &= ~served
+        for predecessor in block.predecessors:
+            if state & ~ahead[predecessor.index]:
+                ahead[predecessor.index] |= state
+                work.append(predecessor)
+    return found
+
+
+def _barrier(function: Function, position: int) -> int:
+    """The waits that a split barrier's operand can stand for. In M0 it may be any barrier."""
+    try:
+        number = function.evaluate(position, function.code[position].operands)
+    except ValueError:
+        return _WORKGROUP_WAIT | _OTHER_WAIT
+    return _WORKGROUP_WAIT if number & 0xFFFF == _WORKGROUP_BARRIER else _OTHER_WAIT
+
+
+def _reads_that_nothing_feeds(function: Function) -> set[int]:
+    """The LDS reads beside an unfinished copy, where no path has put anything else into LDS.
+
+    If no wait at all retires a copy ahead of any read, then that is every read beside a copy. But a
+    tensor copy or an async barrier may report to a word in LDS instead, which the kernel polls.
+    """
+    stages = 0
+    for position in trusted_copies(function):
+        event = function.code[position].event
+        stages |= 0 if event is None else event.stage
+    if not stages or any(block.entry == CALLED for block in function.blocks):
+        return set()
+    filled = _Filled(function, r.marks_of(stages, 0))
+    Solver(function, filled).solve()
+    may_poll = bool(stages & events.TENSOR_STAGE) or any(
+        each.opcode.unit == op.DS and "barrier" in each.opcode.name for each in function.code
+    )
+    never_waits = not may_poll and not any(state & _COPY_RETIRED for state in filled.reads.values())
+    return {at for at in filled.beside_a_copy if never_waits or not filled.reads[at]}
+
+
+class _Filled(Analysis[int]):
+    """Whether LDS may hold something to read. `copies` are the bits that the copies in question hold."""
+
+    def __init__(self, function: Function, copies: int) -> None:
+        self.code = function.code
+        #: The state at each LDS read.
+        self.reads: dict[int, int] = {}
+        self.beside_a_copy: set[int] = set()
+        self._retiring: set[int] = set()
+        pending = Pending(function)
+        brackets = pending.brackets
+        queues = brackets.used.results
+        for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
+            if state is not None:
+                brackets.restore(state)
+                for position in range(block.start, block.end):
+                    instruction = self.code[position]
+                    if instruction.event is None and not instruction.counts and not instruction.traits:
+                        continue
+                    for counter, count in (instruction.counts or {}).items():
+                        for queue in brackets.used.on[counter]:
+                            if youngest(brackets.queues[queue][count:], r.LDS_DATA) >= 0:
+                                self._retiring.add(position)
+                    if _reads_lds(instruction):
+                        if any(youngest(brackets.queues[queue], copies) >= 0 for queue in queues):
+                            self.beside_a_copy.add(position)
+                    brackets.step(instruction)
+
+    def initial(self, block: Block) -> int:
+        return 0
+
+    def join(self, old: int, new: int) -> int:
+        return old | new
+
+    def transfer(self, block: Block, state: int) -> int:
+        for position in range(block.start, block.end):
+            instruction = self.code[position]
+            if position in self._retiring or instruction.traits & (op.CALLS | op.ASYNC_WAIT):
+                state |= _COPY_RETIRED
+            elif _reads_lds(instruction):
+                self.reads[position] = self.reads.get(position, 0) | state
+            elif instruction.event is not None and _may_write_lds(instruction):
+                state |= _WRITTEN
+        return state

@@ -1,0 +1,22 @@
+"""Copies of a function with some instructions replaced. Positions and blocks stay as they are."""
+
+from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.ir.instruction import Instruction
+
+
+def variant(function: Function, replaced: dict[int, Instruction]) -> Function:
+    if not replaced:
+        return function
+    twin = function.like()
+    twin.code, twin.places = function.code.copy(), function.places
+    twin.blocks, twin.regions = function.blocks, function.regions
+    for position, instruction in replaced.items():
+        twin.code[position] = instruction
+    return twin
+
+
+def with_counts(instruction: Instruction, counts: Counts) -> Instruction:
+    twin = instruction.copy()
+    twin.counts = counts
+    return twin
