@@ -18,7 +18,7 @@ from gcnasm_wait.flow.order import order_blocks
 from gcnasm_wait.ir.declarations import Declarations
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import CALLED, Function
-from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, NeedsLayout, Piece, Refusal
+from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, NeedsLayout, Refusal, SymbolRange
 from gcnasm_wait.ir.wave_size import Decoders
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
@@ -65,7 +65,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
         pieces = sorted(walk.pieces.values(), key=_start)
         name = walk.entries[0].name
         broken = [at for piece in pieces for at in problems.get(piece.start, [])]
-        pinned |= walk.addresses.rigid
+        pinned |= walk.addresses.fixed_size_ranges
         refusal = walk.refusal
         if broken:
             graphs.unanalysed.append(
@@ -81,7 +81,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     return graphs
 
 
-def _start(piece: Piece) -> int:
+def _start(piece: SymbolRange) -> int:
     return piece.start
 
 
@@ -99,7 +99,7 @@ def _decoder(program: Program, declared: Declarations, options: Options, wave64:
     return Decoder(target, wave64, assumed, program.symbols)
 
 
-def _is_code(control: Control, piece: Piece) -> bool:
+def _is_code(control: Control, piece: SymbolRange) -> bool:
     """A symbol that nothing declares to be code may be a table, unless it opens its section."""
     listing = control.listing
     declared, code, layout = listing.declared, listing.code, listing.program.layout
@@ -141,7 +141,7 @@ def _walks(control: Control) -> list[Walk]:
         for walk, members in fresh:
             for start in walk.pieces:
                 _unite(groups, members[0].start, start)
-        together: dict[int, list[Piece]] = {}
+        together: dict[int, list[SymbolRange]] = {}
         for piece in entries:
             together.setdefault(groups[piece.start][0].start, []).append(piece)
         fresh = []
@@ -155,14 +155,14 @@ def _walks(control: Control) -> list[Walk]:
     return []
 
 
-def _unite(groups: dict[int, list[Piece]], first: int, second: int) -> None:
+def _unite(groups: dict[int, list[SymbolRange]], first: int, second: int) -> None:
     smaller, larger = sorted([groups[first], groups[second]], key=len)
     if smaller is not larger:
         larger += smaller
         groups.update({piece.start: larger for piece in smaller})
 
 
-def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> Function:
+def _function(name: str, walk: Walk, pieces: list[SymbolRange], options: Options) -> Function:
     listing, control = walk.listing, walk.control
     declared = listing.declared
     sizes = [piece.decoder for piece in walk.entries if piece.name in declared.wave64]
@@ -186,11 +186,11 @@ def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> F
             function.contradicted = declared.wave_directives.get(piece.name, function.contradicted)
 
     leaves = returns = False
-    for position, trait in walk.crossings.items():
+    for position, trait in walk.abi_transfers.items():
         instruction = listing.code[position].copy()
         instruction.traits |= trait
         if trait == op.RETURNS:
-            instruction.touches |= r.RETURN | r.LATE_SCC
+            instruction.must_be_ready |= r.RETURN | r.LATE_SCC
         function.code[position + shifts[listing.piece_at(position).start]] = instruction
         function.traits |= trait
         leaves = leaves or instruction.opcode.flow in (op.JUMP_REGISTER, op.JUMP_RELATIVE)
@@ -231,13 +231,13 @@ def _function(name: str, walk: Walk, pieces: list[Piece], options: Options) -> F
     return function
 
 
-def _protect_header(function: Function, control: Control, piece: Piece) -> None:
+def _protect_header(function: Function, control: Control, piece: SymbolRange) -> None:
     """Firmware that preloads arguments enters 256 bytes in, past a header ending in a branch or padding."""
     listing, following = control.listing, control.transfers_in(piece)[:1]
     for position in range(piece.start, min(piece.end, piece.start + 64, *[at + 1 for at in following])):
         opcode = listing.code[position].opcode
         if opcode.flow == op.BRANCH or opcode is PADDING:
-            function.rigid.append(
+            function.fixed_size_ranges.append(
                 (listing.index(piece.start) - 1, listing.index(position) + 1, _PRELOAD_HEADER)
             )
             return

@@ -164,6 +164,6 @@ def _opens_shader(function: Function, position: int) -> bool:
 
 def _with_export_wait(instruction: Instruction, count: int) -> Instruction:
     tightened = instruction.copy()
-    tightened.operands = instruction.with_modifier("wait_exp", count)
+    tightened.operand_text = instruction.with_modifier("wait_exp", count)
     tightened.counts = {EXP: count}
     return tightened

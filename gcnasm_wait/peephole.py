@@ -120,7 +120,7 @@ def idle_waits(function: Function, legality: Legality) -> list[Change]:
     """Drop each wait or field that retires nothing on any path. Dropping them all leaves the state alike."""
     pending = Pending(function)
     brackets, code = pending.brackets, function.code
-    disputed = any(each.event is not None and each.event.perhaps for each in code)
+    disputed = any(each.event is not None and each.event.may_count_on for each in code)
     useful: dict[int, Counts] = {}
     for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
         if state is None:

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import CALL_COUNTERS, Counts, strongest
 from gcnasm_wait.ir import operand_registers as syntax
-from gcnasm_wait.ir.listing import Listing, NeedsLayout, Piece, Refusal
+from gcnasm_wait.ir.listing import Listing, NeedsLayout, Refusal, SymbolRange
 
 
 class Undefined(Refusal):
@@ -29,7 +29,7 @@ class Control:
             if instruction.opcode.unit == op.PSEUDO:
                 leaders.add(position)
             elif op.BRANCH <= instruction.opcode.flow <= op.CALL:
-                target = listing.labels.get(instruction.operands)
+                target = listing.labels.get(instruction.operand_text)
                 if target is None:
                     try:
                         target = self.direct_target(position)
@@ -54,7 +54,7 @@ class Control:
         listing = self.listing
         instruction = listing.code[position]
         try:
-            text = ["", *syntax.split(instruction.operands)][-1]
+            text = ["", *syntax.split(instruction.operand_text)][-1]
             found = None if listing.program.symbols.is_assigned(text) else listing.label(text, position)
             if found is not None:
                 return found
@@ -79,15 +79,15 @@ class Control:
             raise Refusal(position, "unresolved-jump", "this branch does not land on an instruction")
         return found
 
-    def transfers_in(self, piece: Piece) -> list[int]:
+    def transfers_in(self, piece: SymbolRange) -> list[int]:
         transfers = self.listing.transfers
         return transfers[bisect_left(transfers, piece.start) : bisect_left(transfers, piece.end)]
 
-    def may_be_callable(self, piece: Piece) -> bool:
+    def may_be_callable(self, piece: SymbolRange) -> bool:
         declared = self.listing.declared
         return piece.name in declared.functions and piece.name not in declared.kernels
 
-    def opens_with_drain(self, piece: Piece) -> bool:
+    def opens_with_drain(self, piece: SymbolRange) -> bool:
         counts: Counts = {}
         for position in range(piece.start, piece.end):
             instruction = self.listing.code[position]

@@ -20,7 +20,7 @@ from gcnasm_wait.cfg.endings import falls_past
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.ir.function import LAUNCHED, Block
-from gcnasm_wait.ir.listing import DATA, END, FILL, NeedsLayout, Piece, Refusal
+from gcnasm_wait.ir.listing import DATA, END, FILL, NeedsLayout, Refusal, SymbolRange
 from gcnasm_wait.values import addresses
 from gcnasm_wait.values.addresses import (
     ELSEWHERE,
@@ -70,7 +70,7 @@ class _Node:
 class Walk:
     """The blocks that some entries reach. A `confined` walk notes the other pieces, but stays out of them."""
 
-    def __init__(self, control: Control, entries: list[Piece], confined: bool = False) -> None:
+    def __init__(self, control: Control, entries: list[SymbolRange], confined: bool = False) -> None:
         self.confined = confined
         self.control = control
         self.listing = control.listing
@@ -89,7 +89,7 @@ class Walk:
         #: The positions that are called as subroutines.
         self.subroutines: set[int] = set()
         #: `op.RETURNS` or `op.CALLS`, for the jumps and calls that cross the calling convention.
-        self.crossings: dict[int, int] = {}
+        self.abi_transfers: dict[int, int] = {}
         #: The ends of functions that control runs off, each with the unconditional jumps to it.
         self.ends: dict[int, set[int]] = {}
         self.refusal: Refusal | NeedsLayout | None = None
@@ -101,7 +101,7 @@ class Walk:
         self._guessed_tail_call = -1
         self._guessed_call = -1
         #: Whether keeping addresses apart may settle a jump or call, or tell its destinations apart.
-        self._vague = False
+        self._has_ambiguous_jump = False
         self._variants: dict[tuple[_Context, int], dict[frozenset[tuple[int, addresses.Values]], _Node]] = {}
 
     def run(self) -> None:
@@ -113,7 +113,7 @@ class Walk:
     def _run(self) -> None:
         self._follow(False)
         if (
-            not self._vague
+            not self._has_ambiguous_jump
             or isinstance(self.refusal, NeedsLayout)
             or (self.confined and len(self.pieces) > 1)
         ):
@@ -121,7 +121,7 @@ class Walk:
         if not any(piece.traits & op.GET_PC for piece in self.pieces.values()) and not self.subroutines:
             return
         # Arithmetic that decides no jump, as for the address of a table, is seen only by the merged walk.
-        rigid, understood = self.addresses.rigid, self.refusal is None
+        fixed_size_ranges, understood = self.addresses.fixed_size_ranges, self.refusal is None
         self._deciding = deciding = JumpInputs(self.listing.code)
         try:
             while deciding.widen(self.blocks):
@@ -132,7 +132,7 @@ class Walk:
         if failed:
             self._deciding = None
             self._follow(True)
-        self.addresses.rigid |= rigid
+        self.addresses.fixed_size_ranges |= fixed_size_ranges
 
     def _follow(self, again: bool) -> None:
         leaders = -1
@@ -162,7 +162,7 @@ class Walk:
                 if isinstance(refusal, NeedsLayout) or (node.live and self.refusal is None):
                     self.refusal = refusal if not isinstance(self.refusal, NeedsLayout) else self.refusal
 
-    def _take_unreached(self, piece: Piece) -> None:
+    def _take_unreached(self, piece: SymbolRange) -> None:
         leaders, code, control = self.control.leaders, self.listing.code, self.control
         end = piece.closed if piece.closed >= 0 else piece.end
         for start in leaders[control.leaders_up_to(piece.start - 1) : control.leaders_up_to(end - 1)]:
@@ -224,7 +224,9 @@ class Walk:
             self._spent += node.block.end - position
         return node
 
-    def _link(self, node: _Node, position: int, context: _Context, known: Registers, piece: Piece) -> None:
+    def _link(
+        self, node: _Node, position: int, context: _Context, known: Registers, piece: SymbolRange
+    ) -> None:
         listing = self.listing
         if not piece.start <= position < piece.end:
             if position >= len(listing.code):
@@ -265,7 +267,7 @@ class Walk:
             else:
                 self.control.direct_target(last)
         elif flow == op.CALL_REGISTER:
-            self._call(node, before.get(r.lowest(instruction.fields[-1]), UNKNOWN), known, piece)
+            self._call(node, before.get(r.lowest(instruction.operand_registers[-1]), UNKNOWN), known, piece)
         elif flow == op.JUMP_REGISTER:
             self._jump(node, before.get(r.lowest(instruction.reads), UNKNOWN), known, piece)
         elif flow == op.JUMP_RELATIVE:
@@ -294,7 +296,7 @@ class Walk:
             target = ELSEWHERE
         return frozenset([Value(target, NOWHERE, 0)])
 
-    def _call(self, node: _Node, callees: addresses.Values, known: Registers, piece: Piece) -> None:
+    def _call(self, node: _Node, callees: addresses.Values, known: Registers, piece: SymbolRange) -> None:
         position = node.block.end - 1
         link = self.listing.code[position].writes
         local = [
@@ -307,10 +309,10 @@ class Walk:
         doubtful = None in callees and link != r.RETURN_ADDRESS
         stray = any(is_stray(callee) for callee in callees)
         if node.live and (doubtful or stray):
-            self._vague = True
+            self._has_ambiguous_jump = True
             self._guessed_call = position
         # If only some callees drain, the call as a whole is not relied on to.
-        self.crossings[position] = 0 if local else op.CALLS
+        self.abi_transfers[position] = 0 if local else op.CALLS
         if len(local) < len(callees):
             self._link(node, position + 1, node.context, known, piece)
         if local and self._size > MOST_INSTRUCTIONS:
@@ -326,7 +328,7 @@ class Walk:
         for callee in sorted(local):
             context = node.context
             if callee - 1 in context and not self.control.targets.get(position):  # a coroutine yields
-                self._vague = True
+                self._has_ambiguous_jump = True
                 self._link(node, callee, context[: context.index(callee - 1)], inside, piece)
             elif position in context or len(context) == MOST_CALL_DEPTH:
                 message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
@@ -341,17 +343,17 @@ class Walk:
         if stray:
             raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
 
-    def _jump(self, node: _Node, targets: addresses.Values, known: Registers, piece: Piece) -> None:
+    def _jump(self, node: _Node, targets: addresses.Values, known: Registers, piece: SymbolRange) -> None:
         position, context, code = node.block.end - 1, node.context, self.listing.code
         through = code[position].reads
         if node.live and len(targets) > 1:
-            self._vague = True
+            self._has_ambiguous_jump = True
         for target in sorted(targets, key=lambda value: value or Value(NOWHERE, NOWHERE, 0), reverse=True):
             if target is not None and is_position(target):
                 if target.plus - 1 in context:
                     self._link(node, target.plus, context[: context.index(target.plus - 1)], known, piece)
                 elif self.control.is_callable(target.plus):
-                    self.crossings[position] = op.CALLS
+                    self.abi_transfers[position] = op.CALLS
                 else:
                     self._link(node, target.plus, context, known, piece)
             elif is_stray(target):
@@ -361,15 +363,15 @@ class Walk:
             elif context or not any(self.control.may_be_callable(entry) for entry in self.entries):
                 hint = f"; if this returns, declare '.type {piece.name or 'NAME'},@function'"
                 message = _UNSEEN.format("jump")
-                self._vague = self._vague or node.live
+                self._has_ambiguous_jump = self._has_ambiguous_jump or node.live
                 returns = through == r.RETURN_ADDRESS and piece.name not in self.listing.declared.kernels
                 raise Refusal(position, "unresolved-jump", message + hint if returns else message)
             elif through == r.RETURN_ADDRESS and target is None:
-                self.crossings[position] = op.RETURNS
+                self.abi_transfers[position] = op.RETURNS
             elif node.live:
-                self.crossings[position] = op.CALLS
+                self.abi_transfers[position] = op.CALLS
                 if target is None:
                     self._guessed_tail_call = position
         if any(is_stray(target) for target in targets):
-            self._vague = self._vague or node.live
+            self._has_ambiguous_jump = self._has_ambiguous_jump or node.live
             raise Refusal(position, "unresolved-jump", _UNSEEN.format("jump"))

@@ -13,10 +13,10 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.opcodes import Opcode
 from gcnasm_wait.ir.function import AFTER, AT
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, Piece
+from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, SymbolRange
 
 _RETURN: Final = Instruction(Opcode("end of the function", op.PSEUDO, traits=op.RETURNS), "")
-_RETURN.touches = r.RETURN | r.LATE_SCC
+_RETURN.must_be_ready = r.RETURN | r.LATE_SCC
 _NO_RETURN: Final = Instruction(Opcode("end of the function", op.PSEUDO, traits=op.ORDERS), "")
 #: The number of the `s_trap` that aborts. Source: AMDGPUUsage, "Trap Handler ABI".
 _ABORT: Final = "s_trap 2"
@@ -28,7 +28,7 @@ def _is_compiled(listing: Listing, end: int) -> bool:
     return size.startswith(".Lfunc_end") or (size.isdigit() and listing.program.layout is not None)
 
 
-def _last(listing: Listing, piece: Piece) -> Instruction:
+def _last(listing: Listing, piece: SymbolRange) -> Instruction:
     at = piece.closed - 1
     while (
         at > piece.start and listing.code[at].traits & op.FILLER and not listing.code[at].traits & op.RETURNS
@@ -53,7 +53,7 @@ def _is_aligned_for_launch(listing: Listing, end: int, after: int) -> bool:
     return any(each.name == ".p2align" and each.operands == "8" for each in between)
 
 
-def falls_past(control: Control, piece: Piece) -> bool:
+def falls_past(control: Control, piece: SymbolRange) -> bool:
     """Whether control that reaches the piece's `.size` goes on to what follows."""
     listing, end = control.listing, piece.closed
     if end not in listing.sizes:
@@ -77,7 +77,7 @@ def falls_past(control: Control, piece: Piece) -> bool:
     )
 
 
-def ending(control: Control, piece: Piece, is_callable: bool, jumped: bool) -> Instruction:
+def ending(control: Control, piece: SymbolRange, is_callable: bool, jumped: bool) -> Instruction:
     """What stands for the piece's `END`. `jumped` says that an unconditional jump leads there."""
     listing = control.listing
     last = _last(listing, piece)
@@ -97,7 +97,7 @@ def ending(control: Control, piece: Piece, is_callable: bool, jumped: bool) -> I
     return _NO_RETURN if last.text == _ABORT else _RETURN
 
 
-def place_of_end(control: Control, piece: Piece) -> int:
+def place_of_end(control: Control, piece: SymbolRange) -> int:
     """After the last line that control passes, and so ahead of a label that only measures the function."""
     listing = control.listing
     end, statements = piece.closed, listing.program.statements
@@ -106,7 +106,9 @@ def place_of_end(control: Control, piece: Piece) -> int:
     last = listing.index(max(end - 1, piece.start))
     for index in listing.labels_in(end, end + 1):
         name = statements[index].name
-        if name != piece.measure or any(name in listing.code[at].operands for at in range(piece.start, end)):
+        if name != piece.measure or any(
+            name in listing.code[at].operand_text for at in range(piece.start, end)
+        ):
             last = index
     layout = listing.program.layout
     is_plain = statements[last].frame.call is None and (layout is None or last not in layout.encoded)

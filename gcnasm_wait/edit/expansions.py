@@ -243,14 +243,14 @@ def _produced(function: Function, start: int, end: int) -> int:
     for position in range(start, end):
         instruction = function.code[position]
         if instruction.event is not None:
-            produced |= instruction.loads | instruction.held | instruction.event.tag
+            produced |= instruction.loads | instruction.war_registers | instruction.event.tag
         elif instruction.traits & op.ASYNC_WAIT:
             produced |= r.DUE
     return produced
 
 
 def _at_stake(consumer: Instruction, registers: int) -> int:
-    return registers | (consumer.touches | consumer.claims) & ~r.EXEC
+    return registers | (consumer.must_be_ready | consumer.waw_registers) & ~r.EXEC
 
 
 def _insertion(function: Function, hazard: Hazard) -> Code:

@@ -33,9 +33,9 @@ class Legality:
 
     def _pinned(self, function: Function, place: int) -> str:
         """What holds a place, if that must keep its size."""
-        if function.rigid is not self._rigid_of:
-            self._rigid_of, self._rigid = function.rigid, []
-            for span in sorted(function.rigid):
+        if function.fixed_size_ranges is not self._rigid_of:
+            self._rigid_of, self._rigid = function.fixed_size_ranges, []
+            for span in sorted(function.fixed_size_ranges):
                 if not self._rigid or span[1] > self._rigid[-1][1]:
                     self._rigid.append(span)
         at = bisect_left(self._rigid, ((place - AT + 3) // 4, -1, "")) - 1
@@ -57,7 +57,7 @@ class Legality:
         """Whether a pair or a count of bytes forbids an insertion before an instruction."""
         if self.is_bound(function, position):
             return True
-        return bool(function.rigid and self._pinned(function, function.places[position] - 1))
+        return bool(function.fixed_size_ranges and self._pinned(function, function.places[position] - 1))
 
     def lift(self, function: Function, position: int, is_counter_wait: bool) -> int:
         """The nearest position, at or above this one, before which an insertion does the same and is legal.
@@ -90,7 +90,7 @@ class Legality:
         return edit if position == edit.position else Edit(position, where, edit.code, edit.call)
 
     def place_all(self, function: Function, edits: list[Edit]) -> list[Edit]:
-        if not self.sequences.pairs and not function.rigid and not function.traits & op.GET_PC:
+        if not self.sequences.pairs and not function.fixed_size_ranges and not function.traits & op.GET_PC:
             return edits
         return [self.place(function, edit) for edit in edits]
 
@@ -105,7 +105,7 @@ class Legality:
         reason = "" if origins.is_flat else origins.obstacle(index)
         if not reason and edit.where == AFTER and edit.call < 0 and origins.is_encoded(index):
             reason = "this instruction is written as data words; use --expand"
-        if not reason and function.rigid:
+        if not reason and function.fixed_size_ranges:
             within = self._pinned(function, index * 4 + (BEFORE if edit.call >= 0 else edit.where))
             reason = f"no instruction can be added to {within}" if within else ""
         if not reason and function.traits & op.GET_PC and _parts_label(function, edit):

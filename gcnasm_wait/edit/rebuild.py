@@ -9,7 +9,7 @@ from typing import Final
 
 from gcnasm_wait import lexer
 from gcnasm_wait.edit.rewrite import Rewriter
-from gcnasm_wait.edit.safe_deletions import harmless
+from gcnasm_wait.edit.safe_deletions import safe_deletions
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
@@ -31,13 +31,13 @@ def without_register_waits(function: Function, rewriter: Rewriter) -> Function:
     trials = [[Edit(position, AT, (nop,))] for position in _register_waits(function, rewriter)]
     edits = [
         Edit(change[0].position, AT, (RemovedWait(function.code[change[0].position]),))
-        for change in harmless(function, rewriter, trials)
+        for change in safe_deletions(function, rewriter, trials)
     ]
     if not edits:
         return function
     for position, tags in ordering_points(function).items():
         guarded = function.code[position].copy()
-        guarded.touches |= tags
+        guarded.must_be_ready |= tags
         guarded.traits &= ~op.EXEMPT
         edits.append(Edit(position, AT, (guarded,)))
     return rewriter.apply(function, edits)
@@ -47,7 +47,8 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
     """Delete the removed waits that planning had no use for. A nop takes over from one that was spacing."""
     unused = [position for position, each in enumerate(function.code) if each.traits & op.REMOVED]
     gone = {
-        change[0].position for change in harmless(function, rewriter, [[Edit(at, AT, ())] for at in unused])
+        change[0].position
+        for change in safe_deletions(function, rewriter, [[Edit(at, AT, ())] for at in unused])
     }
     nop = function.decoder.make("s_nop", "0")
     return rewriter.apply(function, [Edit(at, AT, () if at in gone else (nop,)) for at in unused])
@@ -127,7 +128,7 @@ def _serving_an_exempt(function: Function) -> set[int]:
     registers = 0
     for instruction in function.code:
         if instruction.traits & op.EXEMPT:
-            registers |= instruction.touches | instruction.claims | instruction.writes
+            registers |= instruction.must_be_ready | instruction.waw_registers | instruction.writes
     return _where_pending(function, list(range(q.QUEUE_COUNT)), registers) if registers else set()
 
 

@@ -89,7 +89,7 @@ class Rewriter(Legality):
             growth = _real_between(new.code, moved[getpc], moved[user]) - _real_between(old.code, getpc, user)
             if growth:
                 mended = old.code[user].copy()
-                mended.operands = _with_addend(mended.operands, growth * EDIT_BYTES)
+                mended.operand_text = _with_addend(mended.operand_text, growth * EDIT_BYTES)
                 edits.append(Edit(moved[user], AT, (mended,)))
         return edits
 

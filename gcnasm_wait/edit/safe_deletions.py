@@ -10,7 +10,7 @@ from gcnasm_wait.ir.function import Function
 from gcnasm_wait.peephole import Change
 
 
-def harmless(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:
+def safe_deletions(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:
     """The changes that together uncover no hazard, not even one that only `--strict` reports.
 
     Each round withholds at least one change, the nearest above each new hazard, so the rounds end.

@@ -10,7 +10,7 @@ from gcnasm_wait import peephole
 from gcnasm_wait.edit import rebuild
 from gcnasm_wait.edit.expansions import Expansions, Proposal, beside
 from gcnasm_wait.edit.rewrite import Rewriter
-from gcnasm_wait.edit.safe_deletions import harmless
+from gcnasm_wait.edit.safe_deletions import safe_deletions
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.hazards.hazard import Hazard
@@ -117,7 +117,7 @@ class Repair:
             self._waits_on_shared_lines(plans)
         for number, function in enumerate(self.functions):
             edits = self.inserter.edits(PlacedPlan(function, self.rewriter).run())
-            if self.origins.is_flat and not function.rigid and not function.traits & op.CLAUSE:
+            if self.origins.is_flat and not function.fixed_size_ranges and not function.traits & op.CLAUSE:
                 self._apply(number, self.rewriter.place_all(function, edits))
             elif edits:
                 self._make([Proposal(number, [edit], function.index(edit.position)) for edit in edits], False)
@@ -192,7 +192,7 @@ class Repair:
             changes = [c for c in changes if not any(self.rewriter.obstacle(function, edit) for edit in c)]
             wanted += len(changes)
             proposals += [
-                Proposal(number, change, -1) for change in harmless(function, self.rewriter, changes)
+                Proposal(number, change, -1) for change in safe_deletions(function, self.rewriter, changes)
             ]
         if proposals:
             self._make(proposals, False)

@@ -104,8 +104,8 @@ class Event:
     """One operation's place in the queues."""
 
     __slots__ = (
-        *("_entries", "follows", "hold_queue", "hold_tag", "holds", "kind"),
-        *("overwrites_data", "perhaps", "queues", "returns", "stage", "tag", "touches"),
+        *("_entries", "in_order_with", "hold_queue", "hold_tag", "holds", "kind"),
+        *("overwrites_data", "may_count_on", "queues", "returns", "stage", "tag", "must_be_ready"),
     )
 
     def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
@@ -114,20 +114,20 @@ class Event:
         self.queues = queues
         self.tag = r.OUTSTANDING | r.RETURN | r.BARRIER
         #: Those in which it leaves only `OUTSTANDING`.
-        self.perhaps: tuple[int, ...] = ()
+        self.may_count_on: tuple[int, ...] = ()
         #: Whether its first operand is a result.
         self.returns = returns
         #: Whether that operand is also the data that it sends.
         self.overwrites_data = False
         #: The queue whose pending results it may overwrite without a wait, or -1.
-        self.follows = -1
+        self.in_order_with = -1
         self.holds = NOTHING
         self.hold_queue = -1
         self.hold_tag = r.OUTSTANDING
         #: For a copy, its bit in a mask of stages.
         self.stage = 0
         #: Pseudo-registers that must not be pending when it is issued.
-        self.touches = 0
+        self.must_be_ready = 0
         #: Results and their entries, by the last register: sets of one width hash too much alike.
         self._entries: dict[int, tuple[int, tuple[int, ...]]] = {}
 
@@ -188,7 +188,7 @@ class Events:
             event.tag |= event.stage << r.MARK_BASE | r.LDS_DATA | r.HANDOVER
         if any(self.counters.counter_of[queue] == q.LOAD for queue in event.queues) and "cache" not in kind:
             event.tag |= r.VECTOR_MEMORY
-        for queue in (*event.queues, *event.perhaps, event.hold_queue):
+        for queue in (*event.queues, *event.may_count_on, event.hold_queue):
             if queue >= 0:
                 self.counters.use(queue)
         return event
@@ -210,13 +210,13 @@ class Events:
         if name.startswith("flat_"):
             if self.assumed.generic_flat:
                 event.queues = (queue, q.FLAT_IN_ORDER) if among("gfx10.1-") else (q.FLAT_MEMORY, q.FLAT_LDS)
-                event.touches = self._after_copies()
+                event.must_be_ready = self._after_copies()
             elif self.assumed.doubtful_flat:
-                event.perhaps = (q.PERHAPS_MEMORY, q.PERHAPS_LDS)
+                event.may_count_on = (q.PERHAPS_MEMORY, q.PERHAPS_LDS)
         elif not among("gfx12-") and queue != q.POINT_SAMPLER:
-            event.follows = queue
+            event.in_order_with = queue
         if kind != "copy" and modifiers & TO_LDS:
-            event.touches = self._after_copies()
+            event.must_be_ready = self._after_copies()
         if among("gfx6") and kind in ("store", "atomic"):
             event.hold(DATA, q.STORE_DATA, r.RETURN | r.BARRIER)
         if self.counters.largest[q.X] and self.target.replays:
@@ -227,18 +227,18 @@ class Events:
         returns = kind == "lds load" or (kind == "ordered gds" and "_gws_" not in name)
         if kind != "ordered gds" and not modifiers & TO_GDS:
             event = Event(kind, (q.DS,), returns)
-            event.follows = q.DS
+            event.in_order_with = q.DS
             if name == "ds_nop":  # it pads a hazard between a function's last wait and its return
                 event.tag = r.OUTSTANDING
             elif not re.match("ds_(swizzle|b?permute)", name):
-                event.touches = self._after_copies()
+                event.must_be_ready = self._after_copies()
             return event
         event = Event(kind, (q.GDS,), returns)
         event.tag |= r.GDS_ORDER
         event.hold(VECTOR_SOURCES, q.GDS_DATA, r.RETURN | r.BARRIER)
         if kind == "ordered gds":
             event.tag |= r.DUE
-            event.touches = r.GDS_ORDER
+            event.must_be_ready = r.GDS_ORDER
         return event
 
     def _scalar(self, kind: str, modifiers: int) -> Event:
@@ -258,7 +258,7 @@ class Events:
                 kind, (q.TENSORS if kind == "tensor" else q.ASYNC_STORES if apart else q.ASYNC_LOADS,)
             )
             event.tag = r.OUTSTANDING
-            event.perhaps = (q.PERHAPS_MEMORY,)
+            event.may_count_on = (q.PERHAPS_MEMORY,)
         elif kind in ("cache load", "cache store"):
             event = Event(kind, (q.PLAIN if kind == "cache load" else q.STORES,))
             event.tag = r.OUTSTANDING
@@ -270,9 +270,9 @@ class Events:
                 event.tag = r.OUTSTANDING
         else:
             event = Event(kind)
-            event.perhaps = (q.PERHAPS_MEMORY,)
+            event.may_count_on = (q.PERHAPS_MEMORY,)
             if kind == "invalidate" and self.assumed.strict:
-                event.touches = r.VECTOR_MEMORY
+                event.must_be_ready = r.VECTOR_MEMORY
         return event
 
     def _after_copies(self) -> int:

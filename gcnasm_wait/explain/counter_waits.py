@@ -18,7 +18,7 @@ from gcnasm_wait.waits.planner import Plan
 from gcnasm_wait.waits.trials import Conflict, Trials
 from gcnasm_wait.waits.variants import variant, with_counts
 
-_PATIENCE: Final = 48
+_MAX_BLOCKS: Final = 48
 
 # What a pending pseudo-register means to its consumer: a word for annotations, then a phrase.
 _CONDITIONS: Final = (
@@ -53,9 +53,9 @@ class CounterWaits:
         self.guards = rebuild.ordering_points(function)
         for position, tags in self.guards.items():
             guarded = replaced[position] = replaced.get(position, code[position]).copy()
-            guarded.touches |= tags
+            guarded.must_be_ready |= tags
         self.trials = Trials(variant(function, replaced))
-        self.producers = Producers(self.trials.function, _PATIENCE)
+        self.producers = Producers(self.trials.function, _MAX_BLOCKS)
         self.inline = rebuild.in_inline_assembly(function)
         self.beside_flat = rebuild.beside_doubtful_flat(function)
         self.opening = {
@@ -101,7 +101,9 @@ class CounterWaits:
                 consumers.setdefault(conflict.position, conflict)
             field.needs = [self._need(conflict) for conflict in consumers.values()]
             field.split = self._split(position, count, deciding, conflicts)
-        elif cover >= 0 and any(function.code[at].loads | function.code[at].held for at in producers):
+        elif cover >= 0 and any(
+            function.code[at].loads | function.code[at].war_registers for at in producers
+        ):
             field.cover = function.index(cover)
         field.advised = field.weakest
         if field.weakest != count:

@@ -11,7 +11,7 @@ from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.waits.brackets import State
 from gcnasm_wait.waits.pending import Pending
 
-_PATIENCE: Final = 2000
+_MAX_BLOCKS: Final = 2000
 
 #: A value for each counter.
 Depth = tuple[int, ...]
@@ -30,7 +30,7 @@ def in_flight(function: Function, positions: list[int]) -> list[list[Flight]]:
                     states[position].append((block, brackets.save()))
                 brackets.step(function.code[position])
 
-    producers = Producers(function, _PATIENCE // len(positions) + 16)
+    producers = Producers(function, _MAX_BLOCKS // len(positions) + 16)
     answers: list[list[Flight]] = []
     for position in positions:
         answers.append([])

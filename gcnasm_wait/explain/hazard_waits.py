@@ -99,7 +99,7 @@ def _with_alu_count(
 
 def _with_field(instruction: Instruction, field: str, count: int) -> Instruction:
     twin = instruction.copy()
-    twin.operands = instruction.with_modifier(field, count)
+    twin.operand_text = instruction.with_modifier(field, count)
     return twin
 
 

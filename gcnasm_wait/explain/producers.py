@@ -21,12 +21,12 @@ _STEPS: Final = op.CALLS | op.ENDS_REPLAY
 
 
 class Producers:
-    """`patience` is how many blocks one search may visit."""
+    """`max_blocks` is how many blocks one search may visit."""
 
-    def __init__(self, function: Function, patience: int) -> None:
+    def __init__(self, function: Function, max_blocks: int) -> None:
         self.code = function.code
         self.counters = function.decoder.counters
-        self.patience = patience
+        self.max_blocks = max_blocks
         self._marks = [
             position
             for position, each in enumerate(function.code)
@@ -62,34 +62,37 @@ class Producers:
         oldest = counters.depth[queue]  # all that has overflown shares this age
         work = [(block, end, 0, ANY_NUMBER if len(entries) > oldest else len(entries))]
         seen: set[tuple[int, int, int]] = set()
-        for visits, (block, end, younger, room) in enumerate(work):
-            if visits == self.patience:
+        for visits, (block, end, younger, max_younger) in enumerate(work):
+            if visits == self.max_blocks:
                 return _MORE
             number = bisect_left(marks, end)
-            while number and marks[number - 1] >= block.start and room > 0:
+            while number and marks[number - 1] >= block.start and max_younger > 0:
                 number -= 1
                 at = marks[number]
                 instruction = self.code[at]
                 event = instruction.event
                 if event is not None:
-                    entered = (*event.queues, *event.perhaps, event.hold_queue)
+                    entered = (*event.queues, *event.may_count_on, event.hold_queue)
                     gathered = gathers and instruction.loads & entries[0] and self._is_on(entered, counter)
-                    left = instruction.held if queue >= q.FIRST_HOLDING else instruction.loads
+                    left = instruction.war_registers if queue >= q.FIRST_HOLDING else instruction.loads
                     is_there = not left or entries[younger] & left
                     if younger >= count and (gathered or (queue in entered and is_there)):
                         found[at] = min(younger, oldest - 1, found.get(at, younger))
                     if any(each in aging for each in entered):
-                        younger, room = min(younger + 1, oldest), room - (room != ANY_NUMBER)
+                        younger, max_younger = (
+                            min(younger + 1, oldest),
+                            max_younger - (max_younger != ANY_NUMBER),
+                        )
                 if instruction.counts and counter in instruction.counts:
-                    room = min(room, instruction.counts[counter])
+                    max_younger = min(max_younger, instruction.counts[counter])
                 if instruction.traits & op.CALLS and counter in q.CALL_COUNTERS:
-                    room = 0
+                    max_younger = 0
                 if instruction.traits & op.ENDS_REPLAY and counter == q.X:
-                    room = 0
-            for predecessor in block.predecessors if room > 0 else ():
-                if (predecessor.index, younger, room) not in seen:
-                    seen.add((predecessor.index, younger, room))
-                    work.append((predecessor, predecessor.end, younger, room))
+                    max_younger = 0
+            for predecessor in block.predecessors if max_younger > 0 else ():
+                if (predecessor.index, younger, max_younger) not in seen:
+                    seen.add((predecessor.index, younger, max_younger))
+                    work.append((predecessor, predecessor.end, younger, max_younger))
         return unlisted if found else _FROM_OUTSIDE
 
     def _is_on(self, queues: tuple[int, ...], counter: int) -> bool:

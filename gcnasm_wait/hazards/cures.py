@@ -95,8 +95,8 @@ class Cures:
         if self._held < 0:
             self._held = 0
             for instruction in function.code:
-                self._held |= instruction.held
-        source = sum(function.code[position].fields[1:2]) & r.VECTORS
+                self._held |= instruction.war_registers
+        source = sum(function.code[position].operand_registers[1:2]) & r.VECTORS
         modal = function.traits & (op.SET_BANKS | op.SET_HWREG)
         forwards = self.decoder.wave64 and self.decoder.target.among(features.PARTIAL_FORWARDING)
         if source.bit_count() != 1 or source & self._held or modal or forwards:

@@ -55,14 +55,14 @@ def _last_before_agprs(function: Function) -> int:
     count = function.accum_offset
     if not count or count % _SHIFT_BLOCK or count > r.BANK_SIZE:
         return 0
-    uses_agprs = any((each.touches | each.loads) & _AGPRS != 0 for each in function.code)
+    uses_agprs = any((each.must_be_ready | each.loads) & _AGPRS != 0 for each in function.code)
     return r.span(r.VGPR_BASE + count - 1, 1) if uses_agprs else 0
 
 
 def _wide_shift(function: Function, position: int, last: int) -> list[Hazard]:
     """Source: fixShift64HighRegBug in LLVM, which pull request 183839 extends to gfx942 and gfx950."""
     shift = function.code[position]
-    amount = sum(shift.fields[1:2]) & last
+    amount = sum(shift.operand_registers[1:2]) & last
     if amount == 0:
         return []
     name = register_name(function, position, amount)
@@ -73,7 +73,7 @@ def _wide_shift(function: Function, position: int, last: int) -> list[Hazard]:
 def _wide_dual(function: Function, position: int) -> list[Hazard]:
     """Source: LLVM pull request 224741."""
     pair = function.code[position]
-    read = pair.fields[1] if "v_dual_fmac_" in pair.operands.lower() else 0
+    read = pair.operand_registers[1] if "v_dual_fmac_" in pair.operand_text.lower() else 0
     for source in dual_sources(pair)[1]:
         read |= source
     read &= _last_vgpr(function, _DUAL_BLOCK, r.VECTOR_COUNT)

@@ -330,7 +330,7 @@ def _explain(scan: Scan, block: Block, position: int, field: str, registers: int
     sources_matter = field != "va_vdst" or scan.book.strict or code[position].loads & registers != 0
 
     def produces(at: int) -> bool:
-        used = code[at].touches if sources_matter else code[at].writes
+        used = code[at].must_be_ready if sources_matter else code[at].writes
         return code[at].opcode.unit in units and used & registers != 0
 
     producer = last_before(block, position, produces)

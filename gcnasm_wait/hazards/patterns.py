@@ -47,7 +47,7 @@ def _soft_clause(scan: Scan, suspect: Suspect, made: Made) -> Found | None:
         instruction = code[at]
         if profiles[at].starts & entry.bit:
             left -= 1
-            read |= instruction.touches
+            read |= instruction.must_be_ready
             if instruction.loads != 0:
                 written |= instruction.loads
                 # LLVM takes the half that is kept for a source, though a replay leaves it alone.
@@ -72,7 +72,7 @@ def _partial_forwarding(scan: Scan, suspect: Suspect, made: Made) -> Found | Non
     """In wave64, two sources written on either side of a scalar write of exec are forwarded wrongly."""
     code, profiles, bit = scan.code, scan.profiles, suspect.entry.bit
     consumer = code[suspect.position]
-    sources = {field & r.VECTORS for field in consumer.fields[consumer.first_source :]} - {0}
+    sources = {field & r.VECTORS for field in consumer.operand_registers[consumer.first_source :]} - {0}
     if len(sources) < 2:
         return None
     # The sources whose last writes are still to come; VALUs passed; how many had been at the second
@@ -130,7 +130,7 @@ def _direct_load(scan: Scan, suspect: Suspect, made: Made) -> Found | None:
             profile = profiles[at]
             if profile.valus:
                 disordered = disordered or "trans" in profile.tags
-                if code[at].touches & load.loads:
+                if code[at].must_be_ready & load.loads:
                     safe = 0 if disordered else valus
                     if safe < (allowed if worst is None else worst.distance):
                         worst = Found(entry, at, load.loads, safe, allowed)

@@ -9,7 +9,7 @@ what the latch itself shows. So no hazard is missed, and each block is visited o
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.hazards.roles import ALL
-from gcnasm_wait.hazards.rulebook import STATES, VALUS, Channel, Entry, Profile
+from gcnasm_wait.hazards.rulebook import STATES, VALUS, Entry, ProducerGroup, Profile
 from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.ir.instruction import Instruction
@@ -31,7 +31,7 @@ class _Window:
 
     __slots__ = ("channel", "older", "older_until", "recent", "until")
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: ProducerGroup) -> None:
         self.channel = channel
         self.recent = self.older = 0
         self.until = self.older_until = 0
@@ -93,7 +93,7 @@ class _Filter:
             if self.open:
                 self._leave(block, left)
 
-    def _now(self, channel: Channel) -> int:
+    def _now(self, channel: ProducerGroup) -> int:
         return self.states if channel.clock == STATES else self.valus if channel.clock == VALUS else 0
 
     def _produce(self, profile: Profile, instruction: Instruction, ago: int) -> None:
@@ -115,7 +115,7 @@ class _Filter:
                 self.open &= ~channel.bit
             elif (
                 not channel.names_registers
-                or window.holds(instruction.touches, now)
+                or window.holds(instruction.must_be_ready, now)
                 or (instruction.loads != 0 and window.holds(instruction.loads, now))
             ):
                 for entry in link.entries:

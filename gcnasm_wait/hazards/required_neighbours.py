@@ -169,7 +169,7 @@ def _priority(function: Function, position: int) -> int:
     if position >= len(function.code) or function.code[position].opcode.name != "s_setprio":
         return -1
     try:
-        return function.evaluate(position, function.code[position].operands) & 3
+        return function.evaluate(position, function.code[position].operand_text) & 3
     except ValueError:
         return -1
 

@@ -32,7 +32,7 @@ class Role:
     def __init__(self, verb: str, pick: Callable[[Instruction], int]) -> None:
         self.verb = verb
         self.pick = pick
-        #: Whether all that it picks is among the instruction's `touches` and `loads`.
+        #: Whether all that it picks is among the instruction's `must_be_ready` and `loads`.
         self.names_registers = "{}" in verb
 
     def __call__(self, who: str) -> "Side":
@@ -62,11 +62,11 @@ def _read(instruction: Instruction) -> int:
 
 
 def _used(instruction: Instruction) -> int:
-    return instruction.touches | instruction.loads if instruction.loads else instruction.touches
+    return instruction.must_be_ready | instruction.loads if instruction.loads else instruction.must_be_ready
 
 
 def _field(instruction: Instruction, index: int) -> int:
-    return instruction.fields[index] if index < len(instruction.fields) else 0
+    return instruction.operand_registers[index] if index < len(instruction.operand_registers) else 0
 
 
 def _named_result(instruction: Instruction) -> int:
@@ -75,11 +75,11 @@ def _named_result(instruction: Instruction) -> int:
 
 def _data(instruction: Instruction) -> int:
     """The named sources, but for a lane mask."""
-    registers, end = 0, len(instruction.fields)
+    registers, end = 0, len(instruction.operand_registers)
     if end == instruction.opcode.full_operands and instruction.opcode.short_reads:
         end -= 1
     for index in range(instruction.first_source, end):
-        registers |= instruction.fields[index]
+        registers |= instruction.operand_registers[index]
     return registers
 
 
@@ -90,7 +90,7 @@ def lane_mask(instruction: Instruction) -> int:
 
 def _first_source(instruction: Instruction) -> int:
     opcode = instruction.opcode
-    short = len(instruction.fields) < opcode.full_operands
+    short = len(instruction.operand_registers) < opcode.full_operands
     return _field(instruction, opcode.short_results if short else opcode.results)
 
 
@@ -110,7 +110,7 @@ def _factors(instruction: Instruction) -> int:
 
 def _factors_and_scales(instruction: Instruction) -> int:
     factors = _factors(instruction)
-    if len(instruction.fields) > 4:
+    if len(instruction.operand_registers) > 4:
         factors |= _field(instruction, 4) | _field(instruction, 5)
     return factors
 
@@ -122,7 +122,7 @@ def _wide_data(instruction: Instruction) -> int:
 
 def _wide_data_at_once(instruction: Instruction) -> int:
     """A buffer store whose offset is in an SGPR is a cycle slower to issue, which is one wait state."""
-    if "buffer_" in instruction.opcode.name and instruction.fields[-1]:
+    if "buffer_" in instruction.opcode.name and instruction.operand_registers[-1]:
         return 0
     return _wide_data(instruction)
 
@@ -133,8 +133,8 @@ def _wide_data_later(instruction: Instruction) -> int:
 
 def dual_sources(pair: Instruction) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The named sources of a dual-issue pair's X half, and of its Y half."""
-    end = 1 + len(syntax.split(pair.operands.partition("::")[0]))
-    return pair.fields[2:end], pair.fields[end:]
+    end = 1 + len(syntax.split(pair.operand_text.partition("::")[0]))
+    return pair.operand_registers[2:end], pair.operand_registers[end:]
 
 
 def _sources_of_one_parity(pair: Instruction) -> int:
@@ -151,9 +151,9 @@ def _sources_of_one_parity(pair: Instruction) -> int:
 def _in_half(instruction: Instruction, half: str, written: bool) -> int:
     """The registers of which it writes, or reads, the half `l` or `h`."""
     registers = instruction.writes if written else instruction.reads
-    if "." not in instruction.operands or instruction.traits & op.DUAL:
+    if "." not in instruction.operand_text or instruction.traits & op.DUAL:
         return registers
-    fields, texts = instruction.fields, syntax.split(instruction.operands)
+    fields, texts = instruction.operand_registers, syntax.split(instruction.operand_text)
     used = other = 0
     for index in range(0 if written else int(instruction.first_source), 1 if written else len(fields)):
         named = _HALF.search(texts[index]) if index < len(texts) else None
@@ -187,13 +187,15 @@ def _partial_result(instruction: Instruction) -> int:
         partial = instruction.modifier("dst_sel") not in (None, "DWORD")
     elif name.startswith("v_cvt_scalef32_sr_pk_fp4"):
         partial = True
-    elif "op_sel" not in instruction.operands:
+    elif "op_sel" not in instruction.operand_text:
         partial = False
     elif name.startswith(("v_fma_mixlo", "v_fma_mixhi")):
         partial = any(_selects(instruction, "op_sel_hi")[:1])
     else:  # one bit for each source comes first, except where two bits choose a byte of the result
         bytewise = name.startswith("v_cvt_") and ("fp8_" in name or "bf8_" in name or "fp4_" in name)
-        partial = any(_selects(instruction, "op_sel")[2 if bytewise else len(instruction.fields) - 1 :])
+        partial = any(
+            _selects(instruction, "op_sel")[2 if bytewise else len(instruction.operand_registers) - 1 :]
+        )
     return instruction.writes if partial else 0
 
 
@@ -224,17 +226,17 @@ def _vskip(instruction: Instruction) -> int:
 
 
 def _lds_direct(instruction: Instruction) -> int:
-    return r.M0 if "lds_direct" in instruction.operands else 0
+    return r.M0 if "lds_direct" in instruction.operand_text else 0
 
 
 def _zero_flags(instruction: Instruction) -> int:
-    text = instruction.operands
+    text = instruction.operand_text
     return (r.VCC if "vccz" in text else 0) | (r.EXEC if "execz" in text else 0)
 
 
 def _many_addresses(instruction: Instruction) -> int:
     """Six listed addresses make the instruction 16 bytes long."""
-    listed = instruction.operands.partition(" [")[2] or instruction.operands.partition(",[")[2]
+    listed = instruction.operand_text.partition(" [")[2] or instruction.operand_text.partition(",[")[2]
     return ALL if listed.partition("s[")[0].count("v") >= 6 else 0
 
 
@@ -248,9 +250,9 @@ def _misaligned_offset(instruction: Instruction) -> int:
 def _scratch_base(instruction: Instruction) -> int:
     """The SGPRs whose forwarding path the scratch base shares."""
     shared = 0
-    if instruction.traits & op.GET_HWREG or "flat_scratch_base" in instruction.operands:
+    if instruction.traits & op.GET_HWREG or "flat_scratch_base" in instruction.operand_text:
         for name, hwreg, sgpr in _SCRATCH_BASES:
-            if name in instruction.operands or instruction.value & 63 == hwreg:
+            if name in instruction.operand_text or instruction.value & 63 == hwreg:
                 shared |= 1 << sgpr
     # As a 64-bit source, the name of either half gives the whole base.
     return r.span(102, 2) if shared and _HAS_WIDE_SOURCES.search(instruction.opcode.name) else shared

@@ -37,7 +37,7 @@ class Entry:
         self.marked_by = Pattern(rule.via or rule.ended_by_two)
 
 
-class Channel:
+class ProducerGroup:
     """Counted rules that have the same producers, so that the filter can follow them as one."""
 
     __slots__ = ("bit", "clock", "entries", "names_registers", "number", "on", "reach", "role")
@@ -58,7 +58,7 @@ class Link:
 
     __slots__ = ("channel", "entries", "reach")
 
-    def __init__(self, channel: Channel, reach: int, entries: list[Entry]) -> None:
+    def __init__(self, channel: ProducerGroup, reach: int, entries: list[Entry]) -> None:
         self.channel = channel
         self.reach = reach
         self.entries = entries
@@ -123,7 +123,7 @@ class Rulebook:
         self.entries = [Entry(rule, number) for number, rule in enumerate(rules)]
         self.lasting = [entry for entry in self.entries if entry.rule.reach == FOREVER]
 
-        channels: dict[tuple[object, ...], Channel] = {}
+        channels: dict[tuple[object, ...], ProducerGroup] = {}
         #: The channels of the rules that are cured by nops, and of the other counted ones.
         self.padded = self.unpadded = 0
         for entry in self.entries:
@@ -131,7 +131,7 @@ class Rulebook:
             if rule.reach != FOREVER:
                 padded = rule.cure.kind <= V_NOPS
                 key = (rule.first.who, rule.first.role, rule.then.role.names_registers, rule.on, rule.clock)
-                channel = channels.setdefault((*key, padded), Channel(rule, len(channels)))
+                channel = channels.setdefault((*key, padded), ProducerGroup(rule, len(channels)))
                 channel.entries.append(entry)
                 channel.reach = max(channel.reach, rule.reach)
                 self.padded |= channel.bit if padded else 0

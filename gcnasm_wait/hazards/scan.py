@@ -82,18 +82,20 @@ def _as_named(instruction: Instruction) -> Instruction:
     if instruction.opcode.unit not in (op.VALU, op.SALU):
         return instruction
     widest = 2 if instruction.traits & _INDEXING else _WIDEST_OPERAND
-    wide = [field for field in instruction.fields if field.bit_count() > widest]
+    wide = [field for field in instruction.operand_registers if field.bit_count() > widest]
     if not wide:
         return instruction
     twin = instruction.copy()
-    twin.fields = tuple([field & -field if field in wide else field for field in instruction.fields])
+    twin.operand_registers = tuple(
+        [field & -field if field in wide else field for field in instruction.operand_registers]
+    )
     named = 0
-    for field in twin.fields:
+    for field in twin.operand_registers:
         named |= field
     for field in wide:
-        twin.touches &= ~field | named
-    if instruction.fields[0] in wide:
-        twin.writes &= ~instruction.fields[0] | twin.fields[0]
+        twin.must_be_ready &= ~field | named
+    if instruction.operand_registers[0] in wide:
+        twin.writes &= ~instruction.operand_registers[0] | twin.operand_registers[0]
     return twin
 
 

@@ -66,7 +66,7 @@ class _Exposure(_Union):
                 run = 0
             if unit == op.SMEM and masks_only:
                 self.covers[position] = instruction.loads
-            elif unit in (op.VALU, op.SALU) and instruction.touches & _COVERED != 0:
+            elif unit in (op.VALU, op.SALU) and instruction.must_be_ready & _COVERED != 0:
                 reads = self.reads[position] = instruction.reads & _COVERED
                 if masks_only:
                     self.covers[position] = instruction.writes & _COVERED

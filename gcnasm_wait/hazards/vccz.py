@@ -67,7 +67,7 @@ class _Vccz(Analysis[int]):
         if at < block.start:
             return False
         move = self.function.code[at]
-        return move.opcode.name == "s_mov_b64" and move.fields == (r.VCC, r.VCC)
+        return move.opcode.name == "s_mov_b64" and move.operand_registers == (r.VCC, r.VCC)
 
 
 def stale_vccz(function: Function) -> list[Hazard]:

@@ -51,7 +51,7 @@ class _Form:
 
     __slots__ = (
         *("events", "hits", "memory", "opcode", "repeats", "rereadable"),
-        *("seen", "symbolic", "touches", "usual"),
+        *("seen", "symbolic", "must_be_ready", "usual"),
     )
 
     def __init__(self, opcode: Opcode, awaited: int) -> None:
@@ -69,9 +69,9 @@ class _Form:
         self.repeats = True
         self.events: dict[int, Event] = {}
         hidden = opcode.hidden_reads | opcode.hidden_writes
-        self.touches = hidden | awaited | (r.LATE_SCC if hidden & r.SCC else 0)
+        self.must_be_ready = hidden | awaited | (r.LATE_SCC if hidden & r.SCC else 0)
         if not opcode.traits & op.FILLER:
-            self.touches |= r.DUE if opcode.traits & op.PROLOGUE else r.DUE | r.ENTRY
+            self.must_be_ready |= r.DUE if opcode.traits & op.PROLOGUE else r.DUE | r.ENTRY
 
     def remember(self, operands: str, instruction: Instruction) -> None:
         if len(self.seen) == _MOST_CACHED:
@@ -85,7 +85,7 @@ class _Form:
         if len(self.symbolic) == _MOST_SYMBOLIC:
             self.symbolic.clear()
         # A ray's results are only some of the registers in one operand's list.
-        key = instruction.operands, instruction.fields, instruction.loads
+        key = instruction.operand_text, instruction.operand_registers, instruction.loads
         return self.symbolic.setdefault(key, instruction)
 
 
@@ -130,7 +130,7 @@ class Decoder:
             elif form.repeats:
                 form.remember(operands, instruction)
             elif form.rereadable:
-                instruction.forget_fields()
+                instruction.forget_registers()
         return instruction
 
     def make(self, name: str, operands: str = "") -> Instruction:
@@ -150,7 +150,7 @@ class Decoder:
 
     def under(self, instruction: Instruction, at: int, mode: modes.Mode) -> Instruction:
         """The instruction again, with the registers that it may name under a bank or index mode."""
-        return self._any(self._form(instruction.opcode.name), instruction.operands, at, mode)
+        return self._any(self._form(instruction.opcode.name), instruction.operand_text, at, mode)
 
     def comment(self, name: str, operands: str, at: int) -> Instruction | None:
         """The comments that act as instructions."""
@@ -167,7 +167,7 @@ class Decoder:
             return instruction
         if name == _EPILOGUE.name:
             instruction = Instruction(_EPILOGUE, "")
-            instruction.touches = r.RETURN | r.LATE_SCC
+            instruction.must_be_ready = r.RETURN | r.LATE_SCC
             return instruction
         return None
 
@@ -199,7 +199,7 @@ class Decoder:
         if opcode.traits & op.COUNTER_WAIT:
             fields = self.operands.read(text, at)[:1] if opcode.name.startswith("s_waitcnt_") else []
             instruction = Instruction(opcode, text, tuple(fields))
-            instruction.touches = instruction.reads
+            instruction.must_be_ready = instruction.reads
             instruction.counts = self.waits.decode(opcode.name, text, self._evaluator(at))
             instruction.value = self.waits.number(instruction.counts) if opcode.name == "s_waitcnt" else 0
         elif opcode.traits & op.DUAL:
@@ -229,12 +229,12 @@ class Decoder:
     def _alu(self, form: _Form, text: str, fields: list[int]) -> Instruction:
         opcode = form.opcode
         instruction = Instruction(opcode, text, tuple(fields))
-        results, writes, touches = opcode.results, opcode.hidden_writes, form.touches
+        results, writes, must_be_ready = opcode.results, opcode.hidden_writes, form.must_be_ready
         instruction.hidden_reads = opcode.hidden_reads
         if len(fields) < opcode.full_operands:
             results = opcode.short_results
             writes |= opcode.short_writes
-            touches |= opcode.short_reads | opcode.short_writes
+            must_be_ready |= opcode.short_reads | opcode.short_writes
             instruction.hidden_reads |= opcode.short_reads
         if results:
             if len(fields) < results or (not fields[0] and not text.startswith("null")):
@@ -244,9 +244,11 @@ class Decoder:
                 writes |= fields[1]
         for registers in fields:
             if registers:
-                touches |= registers
+                must_be_ready |= registers
         instruction.writes = writes
-        instruction.touches = touches | r.LATE_SCC if self.operands.names_scc and "scc" in text else touches
+        instruction.must_be_ready = (
+            must_be_ready | r.LATE_SCC if self.operands.names_scc and "scc" in text else must_be_ready
+        )
         instruction.first_source = 0 if opcode.traits & op.TIED else results
         modifiers = self.operands.modifiers
         if modifiers & (syntax.DPP | syntax.SDWA):
@@ -263,11 +265,20 @@ class Decoder:
             raise ValueError(f"{form.opcode.name} needs '::' and a second v_dual_ instruction")
         x = self._single(form, first, at, mode)
         y = self._single(self._form(name), "".join(operands), at, mode)
-        pair = Instruction(form.opcode, text, (x.fields[0], y.fields[0], *x.fields[1:], *y.fields[1:]))
+        pair = Instruction(
+            form.opcode,
+            text,
+            (
+                x.operand_registers[0],
+                y.operand_registers[0],
+                *x.operand_registers[1:],
+                *y.operand_registers[1:],
+            ),
+        )
         pair.first_source = 2
         pair.hidden_reads = x.reads | y.reads
         pair.writes = x.writes | y.writes
-        pair.touches = x.touches | y.touches
+        pair.must_be_ready = x.must_be_ready | y.must_be_ready
         pair.symbolic = x.symbolic or y.symbolic
         return pair
 
@@ -298,38 +309,40 @@ class Decoder:
         if modifiers & (events.TO_LDS | events.TO_GDS) or event.kind in events.USING_M0:
             instruction.hidden_reads |= r.M0
         if event.returns:
-            instruction.loads = instruction.claims = self._results(instruction, modifiers, at)
+            instruction.loads = instruction.waw_registers = self._results(instruction, modifiers, at)
             instruction.first_source = 0 if event.overwrites_data else 1
-        touches = form.touches | event.touches if event.touches else form.touches
+        must_be_ready = (
+            form.must_be_ready | event.must_be_ready if event.must_be_ready else form.must_be_ready
+        )
         if instruction.hidden_reads != opcode.hidden_reads:
-            touches |= instruction.hidden_reads
+            must_be_ready |= instruction.hidden_reads
         for index in range(int(instruction.first_source), len(fields)):
             if fields[index]:
-                touches |= fields[index]
-        instruction.touches = touches
+                must_be_ready |= fields[index]
+        instruction.must_be_ready = must_be_ready
         if event.holds == events.ALL_SOURCES:
-            instruction.held = instruction.reads & ~r.FLAT_SCRATCH
+            instruction.war_registers = instruction.reads & ~r.FLAT_SCRATCH
         elif event.holds == events.VECTOR_SOURCES:
-            instruction.held = instruction.reads & (r.VECTORS | r.EXEC)
+            instruction.war_registers = instruction.reads & (r.VECTORS | r.EXEC)
         elif event.holds == events.DATA:
-            instruction.held = fields[0]
+            instruction.war_registers = fields[0]
         if event.kind in events.COPIES:
             instruction.traits |= op.COPY
         elif event.kind == "late scc":
             instruction.loads = r.UNNAMED_BARRIER_SCC
-            instruction.touches |= r.LATE_SCC
+            instruction.must_be_ready |= r.LATE_SCC
         if modifiers & (events.COHERENT | events.TO_GDS):
             instruction.traits |= op.ORDERS
         return instruction
 
     def _results(self, instruction: Instruction, modifiers: int, at: int) -> int:
-        fields, name = instruction.fields, instruction.opcode.name
+        fields, name = instruction.operand_registers, instruction.opcode.name
         loads = fields[0]
         if "_bvh" in name:
             if name.startswith("ds_") and len(fields) > 1:  # the stack address is updated
                 loads |= fields[1]
             elif name.startswith(("image_bvh8", "image_bvh_dual")):  # so are ray origin and direction
-                entries = instruction.operands.partition(",")[2].split(",")[2:4]
+                entries = instruction.operand_text.partition(",")[2].split(",")[2:4]
                 for registers in self.operands.read(",".join(entries), at):
                     loads |= registers
         if modifiers & events.TH_RETURN and name.startswith(("flat_", "global_")):
@@ -346,7 +359,7 @@ class Decoder:
 
     def _read_value(self, instruction: Instruction, at: int) -> None:
         evaluate = self._evaluator(at)
-        text, traits, name = instruction.operands, instruction.traits, instruction.opcode.name
+        text, traits, name = instruction.operand_text, instruction.traits, instruction.opcode.name
         if not text:
             raise ValueError(f"{name} needs an operand")
         if traits & op.ALU_WAIT:
@@ -355,7 +368,7 @@ class Decoder:
             instruction.value = immediates.parse_delay(text, evaluate)
         elif traits & op.MESSAGE:
             instruction.value = immediates.parse_message(text, evaluate)
-            instruction.touches |= self._events.awaited_by(name, instruction.value)
+            instruction.must_be_ready |= self._events.awaited_by(name, instruction.value)
         elif traits & (op.SET_HWREG | op.GET_HWREG):
             *rest, last = (
                 [text[: text.index("}") + 1], text[text.index("}") + 1 :].lstrip(", \t")]
@@ -378,4 +391,4 @@ class Decoder:
             instruction.value = evaluate(text) & 0xFFFF
             if traits & op.TRAP:
                 instruction.hidden_reads = op.read_by_trap(instruction.value, self.target)
-                instruction.touches |= instruction.hidden_reads
+                instruction.must_be_ready |= instruction.hidden_reads

@@ -50,7 +50,15 @@ class Function:
 
     __slots__ = (
         *("blocks", "code", "decoder", "is_kernel", "name", "places", "program"),
-        *("accum_offset", "contradicted", "next_free_vgpr", "regions", "rigid", "shares_code", "traits"),
+        *(
+            "accum_offset",
+            "contradicted",
+            "next_free_vgpr",
+            "regions",
+            "fixed_size_ranges",
+            "shares_code",
+            "traits",
+        ),
     )
 
     def __init__(self, name: str, program: Program, decoder: Decoder) -> None:
@@ -75,14 +83,18 @@ class Function:
         #: Has at least the traits of all its instructions, so that a pass can skip it at once.
         self.traits = 0
         #: Pairs of statement indices between which the size of the code must not change, and why.
-        self.rigid: list[tuple[int, int, str]] = []
+        self.fixed_size_ranges: list[tuple[int, int, str]] = []
 
     def like(self) -> "Function":
         """A function with no code or blocks yet, of which all else is the same."""
         twin = Function(self.name, self.program, self.decoder)
         twin.shares_code, twin.is_kernel = self.shares_code, self.is_kernel
         twin.next_free_vgpr, twin.accum_offset = self.next_free_vgpr, self.accum_offset
-        twin.traits, twin.rigid, twin.contradicted = self.traits, self.rigid, self.contradicted
+        twin.traits, twin.fixed_size_ranges, twin.contradicted = (
+            self.traits,
+            self.fixed_size_ranges,
+            self.contradicted,
+        )
         return twin
 
     def release(self) -> None:
@@ -117,7 +129,9 @@ class Function:
 
     def register_name(self, position: int, registers: int) -> str:
         """The instruction's own name for the first of these registers that it spells out."""
-        spelt = self.decoder.operands.spelling(self.code[position].operands, self.index(position), registers)
+        spelt = self.decoder.operands.spelling(
+            self.code[position].operand_text, self.index(position), registers
+        )
         return spelt or name_of(registers, self.decoder.banked)
 
     def evaluate(self, position: int, text: str) -> int:

@@ -57,7 +57,7 @@ class NeedsLayout(Exception):
         self.position = position
 
 
-class Piece:
+class SymbolRange:
     """The code from one function symbol to the next."""
 
     __slots__ = ("closed", "decoder", "end", "measure", "name", "owner", "section", "start", "traits")
@@ -90,7 +90,7 @@ class Listing:
         self._decoders = decoders
         self.code: list[Instruction] = []
         self.places = array("I")
-        self.pieces: list[Piece] = []
+        self.pieces: list[SymbolRange] = []
         self.labels: dict[str, int] = {}
         #: The positions of all instructions after which control does not simply go on.
         self.transfers: list[int] = []
@@ -131,7 +131,7 @@ class Listing:
     def _read_section(self, spans: list[Span]) -> None:
         statements, code = self.program.statements, self.code
         add_place = self.places.append
-        piece = Piece("", len(code), len(code), self._decoders.at(spans[0].start, self.decoder))
+        piece = SymbolRange("", len(code), len(code), self._decoders.at(spans[0].start, self.decoder))
         index = -1
         for number, span in enumerate(spans):
             for index in range(span.start, span.end):
@@ -163,14 +163,14 @@ class Listing:
             self._close(piece, index)
             self._finish(piece)
 
-    def _close(self, piece: Piece, index: int) -> None:
+    def _close(self, piece: SymbolRange, index: int) -> None:
         if piece.closed < 0:
             piece.closed = len(self.code)
         self.transfers.append(len(self.code))
         self.code.append(Instruction(END, ""))
         self.places.append(index * 4 + AT)
 
-    def _finish(self, piece: Piece) -> None:
+    def _finish(self, piece: SymbolRange) -> None:
         piece.end = len(self.code)
         if piece.end > piece.start:
             self.pieces.append(piece)
@@ -181,7 +181,7 @@ class Listing:
             self._numbered.setdefault(number, []).append((index, position))
         return number >= 0
 
-    def _label(self, name: str, index: int, piece: Piece) -> Piece:
+    def _label(self, name: str, index: int, piece: SymbolRange) -> SymbolRange:
         declared = self.declared
         if piece.measure and piece.closed < 0 and declared.begins_function(name):
             if self.labels.get(piece.measure) == len(self.code):  # its `.size` stood at its top
@@ -200,13 +200,13 @@ class Listing:
                 self._finish(piece)
                 is_function = name in declared.functions or name in declared.kernels
                 owner = name if is_function else piece.owner if piece.closed < 0 else ""
-                piece = Piece(name, piece.section, position, self._decoders.at(index, self.decoder))
+                piece = SymbolRange(name, piece.section, position, self._decoders.at(index, self.decoder))
                 piece.owner = owner
         elif not piece.name and position == piece.start:
             piece.name = name
         return piece
 
-    def _size(self, index: int, piece: Piece, spans: list[Span], number: int) -> None:
+    def _size(self, index: int, piece: SymbolRange, spans: list[Span], number: int) -> None:
         """A `.size` closes its function, unless an instruction comes before the next function does."""
         statements = self.program.statements
         name, _, size = statements[index].operands.partition(",")
@@ -230,7 +230,7 @@ class Listing:
                     return statement
         return None
 
-    def _directive(self, statement: lexer.Statement, index: int, piece: Piece) -> Instruction | None:
+    def _directive(self, statement: lexer.Statement, index: int, piece: SymbolRange) -> Instruction | None:
         name, symbols = statement.name, self.program.symbols
         if name in ALIGNMENT:
             arguments = [text.strip() for text in statement.operands.split(",")]
@@ -253,7 +253,7 @@ class Listing:
             self._silent.add(name)
         return None
 
-    def piece_at(self, position: int) -> Piece:
+    def piece_at(self, position: int) -> SymbolRange:
         piece = self.pieces[self._last_piece]
         if not piece.start <= position < piece.end:
             self._last_piece = bisect_right(self._starts, position) - 1

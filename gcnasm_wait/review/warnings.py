@@ -80,8 +80,8 @@ def _estimated_offsets(code: list[Instruction]) -> "array[int]":
     offsets, offset = array("I", [0]), 0
     for instruction in code:
         unit = instruction.opcode.unit
-        short = unit == op.SALU or (unit == op.VALU and instruction.operands.count(",") <= 2)
-        literal = unit == op.VALU and "0x" in instruction.operands
+        short = unit == op.SALU or (unit == op.VALU and instruction.operand_text.count(",") <= 2)
+        literal = unit == op.VALU and "0x" in instruction.operand_text
         offset += 0 if unit == op.PSEUDO else 4 if short and not literal else 8
         offsets.append(offset)
     return offsets

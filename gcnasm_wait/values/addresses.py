@@ -71,7 +71,7 @@ def inputs_of(instruction: Instruction) -> int:
     if _OPERATION.fullmatch(instruction.opcode.name) is None:
         return 0
     mask = 0
-    for field in instruction.fields[instruction.first_source :]:
+    for field in instruction.operand_registers[instruction.first_source :]:
         mask |= field & -field
     return mask & r.SCALARS
 
@@ -97,7 +97,7 @@ class Addresses:
         self.listing = listing
         #: The registers in which any plain number may be a distance. In others, only one after a getpc may.
         self.wanted = wanted
-        self.rigid: set[pins.Pin] = set()
+        self.fixed_size_ranges: set[pins.Pin] = set()
         #: By the start of a piece: what `pins.relocated` says of it.
         self._pairs: dict[int, dict[int, int]] = {}
 
@@ -109,7 +109,7 @@ class Addresses:
         for position in range(start, end):
             instruction = code[position]
             if tracked and (
-                instruction.touches & tracked or instruction.opcode.flow or instruction.opcode is BROKEN
+                instruction.must_be_ready & tracked or instruction.opcode.flow or instruction.opcode is BROKEN
             ):
                 self._note_uses(position, instruction, known)
             if instruction.traits & op.GET_PC:
@@ -121,7 +121,7 @@ class Addresses:
                 if not (instruction.writes | instruction.loads) & (self.wanted | tracked):
                     continue
                 values = self._result(position, instruction, known)
-            elif not (counting or instruction.touches & tracked or instruction.loads & tracked):
+            elif not (counting or instruction.must_be_ready & tracked or instruction.loads & tracked):
                 continue
             elif instruction.opcode.unit == op.SALU:
                 values = self._result(position, instruction, known)
@@ -145,8 +145,8 @@ class Addresses:
                     for value in values if not followed >> register & 1 else UNKNOWN:
                         if value is not None and self._is_pc(value):
                             self._lose(value.plus - 1)
-        elif instruction.opcode.name.startswith("s_load_") and len(instruction.fields) > 2:
-            followed = instruction.fields[1] & -instruction.fields[1]
+        elif instruction.opcode.name.startswith("s_load_") and len(instruction.operand_registers) > 2:
+            followed = instruction.operand_registers[1] & -instruction.operand_registers[1]
             for value in known.get(r.lowest(followed), UNKNOWN):
                 self._note_load(position, value)
         read = r.SCALARS if instruction.opcode is BROKEN else instruction.reads & ~followed
@@ -159,7 +159,7 @@ class Addresses:
         """Whether a call or jump may lead to code that is analysed apart from this."""
         instruction = self.listing.code[position]
         if instruction.opcode.flow == op.CALL:
-            callee = instruction.operands.rpartition(",")[2].strip()
+            callee = instruction.operand_text.rpartition(",")[2].strip()
             return self._is_function(self.listing.labels.get(callee, NOWHERE))
         if instruction.opcode.flow == op.JUMP_RELATIVE:
             return False
@@ -173,14 +173,14 @@ class Addresses:
             return
         instruction = self.listing.code[position]
         offsets = UNKNOWN
-        if not instruction.fields[2]:
-            text = syntax.split(instruction.operands)[2]
+        if not instruction.operand_registers[2]:
+            text = syntax.split(instruction.operand_text)[2]
             offsets = self.constant(position, instruction.modifier("offset") or text.replace("null", "0"))
         for offset in offsets:
             if offset is not None and offset.plus == NOWHERE == offset.minus and base.plus >= 0:
                 first = base.offset + offset.offset
-                self.rigid.add(pins.spanning(self.listing, base.plus, first))
-                self.rigid.add(
+                self.fixed_size_ranges.add(pins.spanning(self.listing, base.plus, first))
+                self.fixed_size_ranges.add(
                     pins.spanning(self.listing, base.plus, first + 4 * instruction.loads.bit_count())
                 )
             elif base.plus < 0 or not self._is_table(base.plus):
@@ -219,7 +219,7 @@ class Addresses:
 
     def _lose(self, position: int) -> Value:
         """An address in this position's section may now point anywhere."""
-        self.rigid.add(pins.whole_section(self.listing, position))
+        self.fixed_size_ranges.add(pins.whole_section(self.listing, position))
         return LOST
 
     def _address(self, position: int) -> int:
@@ -231,24 +231,24 @@ class Addresses:
         operation = _OPERATION.fullmatch(instruction.opcode.name)
         if operation is None:
             return UNKNOWN
-        texts = syntax.split(instruction.operands)[1:]
+        texts = syntax.split(instruction.operand_text)[1:]
         sources = [
             known.get(r.lowest(field), UNKNOWN) if field else self.constant(position, text)
-            for field, text in zip(instruction.fields[1:], texts, strict=False)
+            for field, text in zip(instruction.operand_registers[1:], texts, strict=False)
         ]
         kind = operation.group(1)
         if kind.endswith("k"):
             sources = [frozenset([_short(value) for value in values]) for values in sources]
         if instruction.first_source == 0:
-            sources.insert(0, known.get(r.lowest(instruction.fields[0]), UNKNOWN))
+            sources.insert(0, known.get(r.lowest(instruction.operand_registers[0]), UNKNOWN))
         if kind.startswith("mov"):
             return sources[0] if len(sources) == 1 else UNKNOWN
         if len(sources) != 2:
             return UNKNOWN
         if kind.startswith("c"):
             return sources[0] | sources[1]
-        if "@" in instruction.operands and (getpc := self._getpc_of(position)) >= 0:
-            first, second = sources if instruction.fields[1] else sources[::-1]
+        if "@" in instruction.operand_text and (getpc := self._getpc_of(position)) >= 0:
+            first, second = sources if instruction.operand_registers[1] else sources[::-1]
             return frozenset(self._relocate(position, getpc, a, b) for a in first for b in second)
         sign = -1 if kind == "sub" else 1
         results = frozenset(self._sum(a, b, sign) for a in sources[0] for b in sources[1])
@@ -272,7 +272,9 @@ class Addresses:
         distance = sum([least for least, _ in between])
         if distance != sum([most for _, most in between]) or pins.has_padding(self.listing, getpc, position):
             if self.listing.program.layout is None and self._is_table(literal.plus):
-                self.rigid.add(pins.spanning(self.listing, literal.plus, literal.offset - distance))
+                self.fixed_size_ranges.add(
+                    pins.spanning(self.listing, literal.plus, literal.offset - distance)
+                )
                 return _ENTRY
             distance = self._address(position) - self._address(getpc) - 4
         return self._displaced(literal.plus, literal.offset - distance)
@@ -303,7 +305,7 @@ class Addresses:
         follows_getpc = position > 0 and listing.code[position - 1].traits & op.GET_PC
         if minus in ("", ".") and follows_getpc and self._getpc_of(position) < 0:
             # It moves with this instruction, whereas a label above stays with the getpc.
-            self.rigid.add((position - 1, position))
+            self.fixed_size_ranges.add((position - 1, position))
         if origin is None:
             return UNKNOWN
         return frozenset([Value(ELSEWHERE, origin, 0) if to is None else Value(to, origin, offset)])
@@ -315,7 +317,9 @@ class Addresses:
                     if value.minus < 0 or sign < 0:
                         self._lose(other.plus - self._is_pc(other))
                     elif value.minus != other.plus:
-                        self.rigid.add((min(value.minus, other.plus) - 1, max(value.minus, other.plus)))
+                        self.fixed_size_ranges.add(
+                            (min(value.minus, other.plus) - 1, max(value.minus, other.plus))
+                        )
                 elif other is not None and other.plus == NOWHERE:
                     return value
                 return _OUTSIDE
@@ -340,7 +344,7 @@ class Addresses:
         if len(added) == 2 and taken:  # measured from a label that is not directly after the getpc
             base, far = sorted(added, key=lambda anchor: abs(anchor - taken[0]))
             offset += self._address(base) - self._address(taken[0])
-            self.rigid.add((min(base, taken[0]) - 1, max(base, taken[0])))
+            self.fixed_size_ranges.add((min(base, taken[0]) - 1, max(base, taken[0])))
             added, taken = [far], []
         if len(added) > 1 or len(taken) > 1:
             self._lose(max(added + taken))
@@ -354,14 +358,16 @@ class Addresses:
         if not offset:
             return Value(anchor, NOWHERE, 0)
         if listing.program.layout is None and self._is_table(anchor):
-            self.rigid.add(pins.spanning(listing, anchor, offset + (offset > 0)))
+            self.fixed_size_ranges.add(pins.spanning(listing, anchor, offset + (offset > 0)))
             return Value(anchor, NOWHERE, offset)
         address = self._address(anchor) + offset
         if self._is_ahead_of_padding(anchor):
             return self._lose(anchor)
         found = listing.position_at(anchor, address)
         if found is not None:
-            self.rigid.add((min(anchor, found) - 1, max(anchor, found)))  # a jump passes no line above it
+            self.fixed_size_ranges.add(
+                (min(anchor, found) - 1, max(anchor, found))
+            )  # a jump passes no line above it
             return Value(found, NOWHERE, 0)
         piece = listing.piece_at(anchor)
         if (
@@ -372,7 +378,7 @@ class Addresses:
             self._lose(anchor)
             return None
         # Further arithmetic may yet bring it onto an instruction.
-        self.rigid.add(pins.spanning(listing, anchor, offset + (offset > 0)))
+        self.fixed_size_ranges.add(pins.spanning(listing, anchor, offset + (offset > 0)))
         return Value(anchor, NOWHERE, offset)
 
     def _last_size(self, end: int) -> int:
@@ -399,7 +405,7 @@ class Addresses:
         distances = (
             known.get(r.lowest(through), UNKNOWN)
             if through
-            else self.constant(position, instruction.operands)
+            else self.constant(position, instruction.operand_text)
         )
         return frozenset(self._sum(Value(position + 1, NOWHERE, 0), distance, 1) for distance in distances)
 

@@ -47,7 +47,7 @@ class JumpInputs:
     def _ahead_of(self, start: int, end: int, mask: int) -> int:
         last = self.code[end - 1]
         if op.CALL_REGISTER <= last.opcode.flow <= op.JUMP_RELATIVE:
-            through = last.fields[-1] if last.fields else 0
+            through = last.operand_registers[-1] if last.operand_registers else 0
             mask = mask & ~last.writes | through & -through & r.SCALARS
             self.registers |= mask
             end -= 1

@@ -16,7 +16,7 @@ from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.ir.listing import Listing, Piece
+from gcnasm_wait.ir.listing import Listing, SymbolRange
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.program import Program
 
@@ -47,13 +47,15 @@ def relocated(code: list[Instruction], start: int, end: int) -> dict[int, int]:
         instruction = code[position]
         written = instruction.writes | instruction.loads
         source = position if instruction.traits & op.GET_PC else -1
-        if source < 0 and instruction.touches & held:
+        if source < 0 and instruction.must_be_ready & held:
             read = instruction.reads & held
             if read and instruction.opcode.name.startswith(("s_mov_b", "s_sext")):
                 source = getpcs[r.lowest(read)]
-        if "@" in instruction.operands and RELOCATION.search(instruction.operands):
+        if "@" in instruction.operand_text and RELOCATION.search(instruction.operand_text):
             read = instruction.reads & held
-            is_plain = _ADDS.fullmatch(instruction.opcode.name) and _MENDABLE.fullmatch(instruction.operands)
+            is_plain = _ADDS.fullmatch(instruction.opcode.name) and _MENDABLE.fullmatch(
+                instruction.operand_text
+            )
             pairs[position] = getpcs[r.lowest(read)] if read and is_plain else -1
         if source >= 0 and written:
             held |= written
@@ -63,7 +65,7 @@ def relocated(code: list[Instruction], start: int, end: int) -> dict[int, int]:
     return pairs
 
 
-def _section_of(piece: Piece) -> int:
+def _section_of(piece: SymbolRange) -> int:
     return piece.section
 
 
@@ -76,7 +78,9 @@ def whole_section(listing: Listing, position: int) -> Pin:
 def size_at(listing: Listing, position: int) -> tuple[int, int]:
     instruction, index = listing.code[position], listing.index(position)
     if instruction.opcode.unit != op.PSEUDO:
-        return sizes.instruction_size(listing.program, instruction.opcode.name, instruction.operands, index)
+        return sizes.instruction_size(
+            listing.program, instruction.opcode.name, instruction.operand_text, index
+        )
     kind = listing.program.statements[index].kind
     if kind == lexer.DIRECTIVE:
         return sizes.data_size(listing.program, index)
@@ -142,7 +146,9 @@ def hold(functions: list[Function], spans: list[Rigid]) -> None:
     firsts, lasts = [span[0] for span in spans], [span[1] for span in spans]
     for function in functions if spans else []:
         first, last = function.extent()
-        function.rigid = function.rigid + spans[bisect_left(lasts, first) : bisect_right(firsts, last)]
+        function.fixed_size_ranges = (
+            function.fixed_size_ranges + spans[bisect_left(lasts, first) : bisect_right(firsts, last)]
+        )
 
 
 def _within_section(listing: Listing, pin: Pin) -> Rigid:
@@ -192,7 +198,7 @@ def _evident(listing: Listing) -> set[Pin]:
 
 def _has_constant_addend(listing: Listing, position: int) -> bool:
     """An addend that labels give follows an edit by itself, so mending it would count the edit twice."""
-    text = next(part for part in listing.code[position].operands.split(",") if "@" in part)
+    text = next(part for part in listing.code[position].operand_text.split(",") if "@" in part)
     try:
         return not listing.program.symbols.relative(text.strip(), listing.index(position)).minus
     except ValueError:
@@ -204,7 +210,9 @@ def _counts_from_itself(listing: Listing, position: int) -> bool:
     instruction = listing.code[position]
     if not _ADDS_CARRY.fullmatch(instruction.opcode.name):
         return False
-    for field, text in zip(instruction.fields, syntax.split(instruction.operands), strict=False):
+    for field, text in zip(
+        instruction.operand_registers, syntax.split(instruction.operand_text), strict=False
+    ):
         try:
             if not field and "@" in listing.program.symbols.relative(text, listing.index(position)).plus:
                 return True
@@ -215,7 +223,7 @@ def _counts_from_itself(listing: Listing, position: int) -> bool:
 
 def _prefetched(listing: Listing, position: int) -> list[Pin]:
     instruction = listing.code[position]
-    parts = syntax.split(instruction.operands)
+    parts = syntax.split(instruction.operand_text)
     try:
         offset = listing.program.symbols.evaluate(parts[0], listing.index(position))
     except (ValueError, IndexError):  # labels follow an edit by themselves

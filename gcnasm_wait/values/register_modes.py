@@ -35,7 +35,7 @@ def resolve_registers(function: Function) -> None:
             if indexed or mode.indexed:
                 reach = _largest_value(function, starts, position, r.M0)
                 mode = Mode(mode.banks, mode.indexed, min(reach, PLAIN.reach))
-            if mode != PLAIN and (indexed or (instruction.touches | instruction.loads) & r.VECTORS):
+            if mode != PLAIN and (indexed or (instruction.must_be_ready | instruction.loads) & r.VECTORS):
                 function.code[position] = decoder.under(instruction, function.index(position), mode)
                 if mode.indexed and instruction.opcode.unit == op.VALU:
                     function.code[position].traits |= op.INDEXED_SOURCE
@@ -61,7 +61,7 @@ def _largest_value(
             continue
         if name in ("s_set_gpr_idx_on", "s_set_gpr_idx_idx"):  # the index is their first operand
             return _largest_operand(function, starts, position, 0, steps - 1)
-        if name not in modes.INDEX_BOUNDS or len(writer.fields) not in (2, 3):
+        if name not in modes.INDEX_BOUNDS or len(writer.operand_registers) not in (2, 3):
             break
         sources = [_largest_operand(function, starts, position, n, steps - 1) for n in (1, -1)]
         return min(modes.INDEX_BOUNDS[name](sources[0], sources[1]), _ANY_VALUE)
@@ -70,10 +70,10 @@ def _largest_value(
 
 def _largest_operand(function: Function, starts: set[int], position: int, index: int, steps: int) -> int:
     instruction = function.code[position]
-    texts = syntax.split(instruction.operands)
-    if not texts or len(texts) != len(instruction.fields):
+    texts = syntax.split(instruction.operand_text)
+    if not texts or len(texts) != len(instruction.operand_registers):
         return _ANY_VALUE
-    if register := instruction.fields[index]:
+    if register := instruction.operand_registers[index]:
         known = register.bit_count() == 1 and register & (r.SGPRS | r.M0)
         return _largest_value(function, starts, position, register, steps) if known else _ANY_VALUE
     try:
@@ -90,9 +90,9 @@ def _wait_ahead_of_vccz_moves(function: Function) -> None:
         position = block.end - 2
         if position >= block.start and code[position + 1].traits & op.READS_VCCZ:
             move = code[position]
-            if move.opcode.name == "s_mov_b64" and move.fields == (r.VCC, r.VCC):
+            if move.opcode.name == "s_mov_b64" and move.operand_registers == (r.VCC, r.VCC):
                 code[position] = move.copy()
-                code[position].touches |= r.VCCZ
+                code[position].must_be_ready |= r.VCCZ
 
 
 class _Modes(Analysis[Mode]):
@@ -129,7 +129,7 @@ class _Modes(Analysis[Mode]):
         return Mode(mode.banks, 0) if traits & op.INDEX_OFF else mode
 
     def _indexed_slots(self, position: int) -> int:
-        text = self.function.code[position].operands
+        text = self.function.code[position].operand_text
         if "gpr_idx" in text:
             return sum(1 << slot for slot, name in enumerate(("SRC0", "SRC1", "SRC2", "DST")) if name in text)
         try:
@@ -149,11 +149,11 @@ def _separate_halves(function: Function) -> None:
     halved = 0
     for instruction in code:
         if _half_shift(instruction):
-            halved |= instruction.held if replays else instruction.loads
+            halved |= instruction.war_registers if replays else instruction.loads
     halved &= r.VECTORS
     for position in range(len(code) if halved else 0):
         instruction = code[position]
-        if instruction.touches & halved or instruction.loads & halved:
+        if instruction.must_be_ready & halved or instruction.loads & halved:
             code[position] = _with_halves(instruction, replays)
 
 
@@ -171,11 +171,11 @@ def _both(registers: int) -> int:
 def _with_halves(instruction: Instruction, replays: bool) -> Instruction:
     """`replays` is true on gfx12.5, whose loads write whole registers but whose stores hold halves."""
     twin = instruction.copy()
-    twin.touches = _both(instruction.touches)
-    twin.claims = _both(instruction.claims)
-    shift, event, fields = _half_shift(instruction), instruction.event, instruction.fields
+    twin.must_be_ready = _both(instruction.must_be_ready)
+    twin.waw_registers = _both(instruction.waw_registers)
+    shift, event, fields = _half_shift(instruction), instruction.event, instruction.operand_registers
     if replays:
-        half = re.match(r"v\d+\.([lh])", instruction.operands)
+        half = re.match(r"v\d+\.([lh])", instruction.operand_text)
         written = r.HIGH_HALF_SHIFT if half and half.group(1) == "h" else r.LOW_HALF_SHIFT
         vectors = instruction.writes & r.VECTORS
         twin.writes = instruction.writes | vectors << written if half else _both(instruction.writes)
@@ -185,9 +185,11 @@ def _with_halves(instruction: Instruction, replays: bool) -> Instruction:
         index = events.data_operand(instruction.opcode.name, False)
         data = sum(fields[index : index + 1]) & r.VECTORS
         if sum(bool(field & data) for field in fields) == 1:
-            twin.touches = _both(instruction.touches & ~data) | data | data << shift
-            twin.held = instruction.held & ~data | (instruction.held & data) << shift
+            twin.must_be_ready = _both(instruction.must_be_ready & ~data) | data | data << shift
+            twin.war_registers = (
+                instruction.war_registers & ~data | (instruction.war_registers & data) << shift
+            )
     elif not replays and instruction.loads.bit_count() == 1:
         twin.loads = instruction.loads << shift
-        twin.claims = instruction.claims | twin.loads
+        twin.waw_registers = instruction.waw_registers | twin.loads
     return twin

@@ -43,11 +43,11 @@ _SURVIVING_CALLS: Final = (q.STORES, q.ASYNC_LOADS, q.ASYNC_STORES, q.TENSORS)
 class State:
     """Never changed once made. It holds only the queues in `used`, in that order.
 
-    For quick tests, `unions` covers each queue of results, `late` covers all of those, and `held` all
-    the other queues. Each may cover more.
+    For quick tests, `unions` covers each queue of results, `all_pending` covers all of those, and
+    `war_registers` all the other queues. Each may cover more.
     """
 
-    __slots__ = ("held", "late", "queues", "unions", "used")
+    __slots__ = ("all_pending", "queues", "unions", "used", "war_registers")
 
     def __init__(
         self, used: list[int], queues: tuple[Queue, ...], unions: tuple[int, ...], late: int, held: int
@@ -55,8 +55,8 @@ class State:
         self.used = used
         self.queues = queues
         self.unions = unions
-        self.late = late
-        self.held = held
+        self.all_pending = late
+        self.war_registers = held
 
     def entries(self, queue: int) -> Queue:
         return self.queues[self.used.index(queue)] if queue in self.used else _EMPTY
@@ -68,7 +68,7 @@ class RemovedWait(Instruction):
     __slots__ = ("former",)
 
     def __init__(self, former: Instruction) -> None:
-        super().__init__(former.opcode, former.operands)
+        super().__init__(former.opcode, former.operand_text)
         self.former = former
         self.counts = {}
         self.traits |= op.REMOVED
@@ -78,8 +78,8 @@ class Brackets:
     """A working state, stepped over one instruction at a time."""
 
     __slots__ = (
-        *("code", "counted_marks", "counters", "held", "late"),
-        *("queues", "rivals", "steps", "trusts_full", "unions", "used", "_nothing"),
+        *("code", "counted_marks", "counters", "war_registers", "all_pending"),
+        *("queues", "other_load_types", "steps", "trusts_full", "unions", "used", "_nothing"),
     )
 
     def __init__(self, function: Function) -> None:
@@ -92,15 +92,15 @@ class Brackets:
         self.used = self.counters.used
         self.queues = [_EMPTY] * q.QUEUE_COUNT
         self.unions = [0] * q.FIRST_HOLDING
-        self.late = 0
-        self.held = 0
+        self.all_pending = 0
+        self.war_registers = 0
         self._nothing = self.save()
         #: The traits, beside having an event, that make `advance` do anything.
         self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
         if self.counters.largest[q.X]:
             self.steps |= op.ENDS_REPLAY
         self.code = function.code
-        self.rivals: dict[int, int] = {}
+        self.other_load_types: dict[int, int] = {}
         #: Whether a full counter retires its oldest operation. No wait is taken out on that ground.
         self.trusts_full = not function.decoder.assumed.strict and not function.traits & op.REMOVED
         #: The counts of marks that some wait tells from the next.
@@ -115,8 +115,8 @@ class Brackets:
             used.all,
             tuple(queues[queue] for queue in used.all),
             tuple(unions[queue] for queue in used.results),
-            self.late,
-            self.held,
+            self.all_pending,
+            self.war_registers,
         )
 
     def restore(self, state: State) -> None:
@@ -125,8 +125,8 @@ class Brackets:
             queues[used[slot]] = state.queues[slot]
         for slot in range(len(state.unions)):
             unions[used[slot]] = state.unions[slot]
-        self.late = state.late
-        self.held = state.held
+        self.all_pending = state.all_pending
+        self.war_registers = state.war_registers
 
     def is_at(self, state: State) -> bool:
         used = self.used.all
@@ -153,12 +153,12 @@ class Brackets:
     def _cover(self, queue: int, registers: int) -> None:
         if queue < q.FIRST_HOLDING:
             self.unions[queue] = either(self.unions[queue], registers)
-            self.late = either(self.late, registers)
+            self.all_pending = either(self.all_pending, registers)
         else:
-            self.held |= registers
+            self.war_registers |= registers
 
     def _recount(self, queue: int) -> None:
-        """Make a queue's union exact, and `late` no more than the unions."""
+        """Make a queue's union exact, and `all_pending` no more than the unions."""
         union = 0
         for entry in self.queues[queue]:
             union = either(union, entry)
@@ -166,36 +166,42 @@ class Brackets:
         for other in self.used.results:
             if other != queue and self.queues[other]:
                 union = either(union, self.unions[other])
-        self.late = union
+        self.all_pending = union
 
     def conflicts(self, instruction: Instruction) -> bool:
         """A quick test: if false, the instruction needs no wait."""
-        if self.held:
+        if self.war_registers:
             return True
-        late = self.late
+        late = self.all_pending
         if not late:
             return False
-        return instruction.touches & late != 0 or (instruction.claims != 0 and instruction.claims & late != 0)
+        return instruction.must_be_ready & late != 0 or (
+            instruction.waw_registers != 0 and instruction.waw_registers & late != 0
+        )
 
     def blocking(self, instruction: Instruction, queue: int) -> int:
         """What must not be in a queue when the instruction is issued."""
         event = instruction.event
         if queue < q.FIRST_HOLDING:
-            if event is None or queue == event.follows:
-                return instruction.touches
-            if queue == q.FLAT_MEMORY and 0 <= event.follows < queue:  # a flat disorders counts, not results
-                return instruction.touches | instruction.claims & self._rivals(event.follows)
-            return either(instruction.touches, instruction.claims)
+            if event is None or queue == event.in_order_with:
+                return instruction.must_be_ready
+            if (
+                queue == q.FLAT_MEMORY and 0 <= event.in_order_with < queue
+            ):  # a flat disorders counts, not results
+                return instruction.must_be_ready | instruction.waw_registers & self._other_load_types(
+                    event.in_order_with
+                )
+            return either(instruction.must_be_ready, instruction.waw_registers)
         if queue >= q.SCALAR_REPLAY:
             # Hardware drains one group of accesses as the other begins, and translates vector ones in order.
             own = -1 if event is None else event.hold_queue
             if instruction.traits & op.ENDS_REPLAY or own == q.VECTOR_REPLAY or 0 <= own != queue:
                 return 0
-        return instruction.writes | instruction.claims | instruction.touches & r.CONDITIONS
+        return instruction.writes | instruction.waw_registers | instruction.must_be_ready & r.CONDITIONS
 
-    def _rivals(self, queue: int) -> int:
+    def _other_load_types(self, queue: int) -> int:
         """What vector loads of other kinds write anywhere, since a flat hides which kind is pending."""
-        registers = self.rivals.get(queue, -1)
+        registers = self.other_load_types.get(queue, -1)
         if registers < 0:
             registers = 0
             for each in self.code:
@@ -203,7 +209,7 @@ class Brackets:
                     own = q.PLAIN if each.event.queues[0] == q.FLAT_MEMORY else each.event.queues[0]
                     if own < q.FLAT_MEMORY and own != queue:
                         registers |= each.loads
-            self.rivals[queue] = registers
+            self.other_load_types[queue] = registers
         return registers
 
     def satisfy(self, instruction: Instruction) -> Counts | None:
@@ -216,7 +222,7 @@ class Brackets:
                 blocking = self.blocking(instruction, queue) & self.unions[queue]
                 if blocking:
                     need = self._clear(queue, blocking, need)
-        if self.held:
+        if self.war_registers:
             for queue in self.used.holds:
                 if self.queues[queue]:
                     need = self._clear(queue, self.blocking(instruction, queue), need)
@@ -249,7 +255,7 @@ class Brackets:
                 queues[queue] = entries[:count] if count else _EMPTY
                 if queue < q.FIRST_HOLDING:
                     self._recount(queue)
-        if self.held:
+        if self.war_registers:
             self._release(counter, count)
 
     def _release(self, counter: int, count: int) -> None:
@@ -272,7 +278,7 @@ class Brackets:
         for queue in self.used.holds:
             if self.queues[queue]:
                 return
-        self.held = 0
+        self.war_registers = 0
 
     def retires_anything(self, counter: int, count: int) -> bool:
         before = self.save()
@@ -292,7 +298,7 @@ class Brackets:
     def advance(self, instruction: Instruction) -> None:
         """All that an instruction does once any wait is over."""
         traits = instruction.traits & self.steps
-        if traits & op.ENDS_REPLAY and self.held:
+        if traits & op.ENDS_REPLAY and self.war_registers:
             self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = _EMPTY
             self._forget_released()
         event = instruction.event
@@ -312,19 +318,19 @@ class Brackets:
 
     def _issue(self, instruction: Instruction, event: Event) -> None:
         if event.queues:
-            alone = instruction.alone(event)
+            alone = instruction.queue_entry(event)
             for queue in event.queues:  # a return waits for no store, but does for a flat one's LDS side
                 self._enter(queue, _COUNTED if queue == q.STORES else alone)
-        for queue in event.perhaps:
+        for queue in event.may_count_on:
             self._enter(queue, _COUNTED)
         queue = event.hold_queue
         if queue >= 0:
             if queue >= q.SCALAR_REPLAY:
                 self.queues[q.SCALAR_REPLAY + q.VECTOR_REPLAY - queue] = _EMPTY
-                overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.claims)
+                overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.waw_registers)
                 if overwritten >= 0:
                     self.queues[q.VECTOR_REPLAY] = self.queues[q.VECTOR_REPLAY][:overwritten]
-            self._enter(queue, (instruction.held | event.hold_tag,))
+            self._enter(queue, (instruction.war_registers | event.hold_tag,))
 
     def _enter(self, queue: int, alone: Queue) -> None:
         """Add an operation, given as the queue that holds only it."""

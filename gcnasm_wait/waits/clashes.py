@@ -25,7 +25,7 @@ def address_of(instruction: Instruction) -> int:
     if instruction.event is None:
         return 0
     unit, name = instruction.opcode.unit, instruction.opcode.name
-    fields = instruction.fields
+    fields = instruction.operand_registers
     sources = fields[1:] if instruction.loads else fields
     address = 0
     if unit == op.DS:
@@ -56,7 +56,7 @@ def replaced_address(function: Function, producer: int, consumer: int) -> int:
             written = open_ & (r.whole(earlier.writes) | r.whole(earlier.loads))
             clashing |= written
             open_ &= ~written
-        read = open_ & r.whole(earlier.touches)
+        read = open_ & r.whole(earlier.must_be_ready)
         if read and earlier.opcode.unit == code[consumer].opcode.unit:
             files = r.VECTORS if read & r.VECTORS else r.SCALARS
             if address_of(earlier) & files == address & files:
@@ -78,7 +78,7 @@ def chases_pointers(function: Function) -> bool:
                 loaded |= left[predecessor.index]
             for position in range(block.start, block.end):
                 instruction = code[position]
-                used = loaded & instruction.touches
+                used = loaded & instruction.must_be_ready
                 if used:
                     if _may_clash(function, position, used & address_of(instruction)):
                         return True

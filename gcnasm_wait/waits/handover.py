@@ -51,7 +51,7 @@ def guard_barriers(function: Function, options: Options) -> None:
         accesses = _reads_that_nothing_feeds(function)
     for position in _last_barriers(function, accesses):
         code[position] = code[position].copy()
-        code[position].touches |= r.HANDOVER
+        code[position].must_be_ready |= r.HANDOVER
 
 
 def trusted_copies(function: Function) -> list[int]:
@@ -91,7 +91,7 @@ def _may_write_lds(instruction: Instruction) -> bool:
 
 def _may_need_copied_data(instruction: Instruction) -> bool:
     """The code of a callee, or of a caller, may access LDS too."""
-    return bool(instruction.touches & r.LDS_DATA or instruction.traits & (op.CALLS | op.RETURNS)) or (
+    return bool(instruction.must_be_ready & r.LDS_DATA or instruction.traits & (op.CALLS | op.RETURNS)) or (
         _reads_lds(instruction)
     )
 
@@ -112,7 +112,7 @@ def _last_barriers(function: Function, accesses: set[int]) -> set[int]:
                 whole = _barrier(function, position) == _WORKGROUP_WAIT
                 state = state & ~_ACCESS | _WORKGROUP_WAIT if whole else state | _OTHER_WAIT
             elif state and _arrives(instruction):
-                served = _barrier(function, position) if instruction.operands else _ACCESS
+                served = _barrier(function, position) if instruction.operand_text else _ACCESS
                 if state & served:
                     found.add(position)
                 if served in (_ACCESS, _WORKGROUP_WAIT):
@@ -127,7 +127,7 @@ def _last_barriers(function: Function, accesses: set[int]) -> set[int]:
 def _barrier(function: Function, position: int) -> int:
     """The waits that a split barrier's operand can stand for. In M0 it may be any barrier."""
     try:
-        number = function.evaluate(position, function.code[position].operands)
+        number = function.evaluate(position, function.code[position].operand_text)
     except ValueError:
         return _WORKGROUP_WAIT | _OTHER_WAIT
     return _WORKGROUP_WAIT if number & 0xFFFF == _WORKGROUP_BARRIER else _OTHER_WAIT

@@ -47,7 +47,13 @@ class Pending(Analysis[State]):
                         unions[slot] = either(unions[slot], new.unions[slot])
         if queues is None or unions is None:
             return old
-        return State(used, tuple(queues), tuple(unions), either(old.late, new.late), old.held | new.held)
+        return State(
+            used,
+            tuple(queues),
+            tuple(unions),
+            either(old.all_pending, new.all_pending),
+            old.war_registers | new.war_registers,
+        )
 
 
 def _youngest_union(old: Queue, new: Queue) -> Queue:

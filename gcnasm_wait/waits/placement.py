@@ -111,9 +111,11 @@ class PlacedPlan(Plan):
                         if event.returns and loop.first_load < 0:
                             loop.first_load = block.index * len(self.code) + position
                         for queue in event.queues:
-                            loop.produced[counter_of[queue]] |= instruction.alone(event)[0]
+                            loop.produced[counter_of[queue]] |= instruction.queue_entry(event)[0]
                         if event.hold_queue >= 0:
-                            loop.produced[counter_of[event.hold_queue]] |= instruction.held | event.hold_tag
+                            loop.produced[counter_of[event.hold_queue]] |= (
+                                instruction.war_registers | event.hold_tag
+                            )
             while loop is not None and loop.last <= block.index:
                 if loop.outer is not None:
                     if loop.outer.first_load < 0:
@@ -126,7 +128,7 @@ class PlacedPlan(Plan):
     def _before_loop(self, loop: _Loop | None, block: Block, position: int, counter: int) -> Block | None:
         """Wait ahead of the outermost loop that produces nothing that the consumer could be waiting for."""
         consumer = self.code[position]
-        stakes = consumer.touches | consumer.claims
+        stakes = consumer.must_be_ready | consumer.waw_registers
         chosen: Block | None = None
         count = -1
         here = block.index * len(self.code) + position
@@ -252,15 +254,15 @@ def _with_clauses_as_consumers(original: list[Instruction]) -> list[Instruction]
     for position in range(len(code)):
         if code[position].traits & op.CLAUSE:
             end = clause_end(code, position)
-            touches = loaded = 0
+            must_be_ready = loaded = 0
             for member in range(position + 1, end):
                 if code[member].counts is not None:
                     break
                 if not code[member].traits & op.EXEMPT and not _gains_by_a_split(code, member, end, loaded):
-                    touches |= code[member].touches & ~loaded & ~r.CONDITIONS
+                    must_be_ready |= code[member].must_be_ready & ~loaded & ~r.CONDITIONS
                 loaded |= code[member].loads
             code[position] = code[position].copy()
-            code[position].touches = touches
+            code[position].must_be_ready = must_be_ready
     return code
 
 
@@ -269,9 +271,9 @@ def _gains_by_a_split(code: list[Instruction], member: int, end: int, earlier: i
     first_use = -1
     for position in range(end, len(code) if earlier else end):
         instruction = code[position]
-        if instruction.opcode.flow != op.NEXT or instruction.touches & code[member].loads:
+        if instruction.opcode.flow != op.NEXT or instruction.must_be_ready & code[member].loads:
             break
-        if first_use < 0 and instruction.touches & earlier:
+        if first_use < 0 and instruction.must_be_ready & earlier:
             first_use = position
         if position - (end if first_use < 0 else first_use) > (64 if first_use < 0 else _WORTH_A_SPLIT):
             return first_use >= 0

@@ -44,7 +44,7 @@ class Cause(NamedTuple):
 class _Visit(NamedTuple):
     block: Block
     end: int
-    room: int
+    max_younger: int
     younger: int
     #: The number of the visit that led here.
     parent: int
@@ -107,8 +107,8 @@ class _Tracer:
         found = Cause(queue, age, registers, -1, 0, False, ())
         rooms: dict[int, int] = {}
         work = [_Visit(block, position, ANY_NUMBER if may_have_overflown else age + 1, 0, -1)]
-        for number, (block, end, room, younger, _) in enumerate(work):
-            earlier = known.get((block.index, room)) if number >= _NEAR else None
+        for number, (block, end, max_younger, younger, _) in enumerate(work):
+            earlier = known.get((block.index, max_younger)) if number >= _NEAR else None
             if earlier is not None:
                 if earlier.producer < 0:
                     continue
@@ -123,32 +123,32 @@ class _Tracer:
                     left = (
                         instruction.loads | event.tag
                         if queue < q.FIRST_HOLDING
-                        else instruction.held | event.hold_tag
+                        else instruction.war_registers | event.hold_tag
                     )
                     if left & wanted and younger >= least and any(each in queues for each in entered):
                         return _along(work, number, found._replace(producer=at, younger=younger), known)
                     if any(each in aging for each in entered):
-                        younger, room = younger + 1, room - (room != ANY_NUMBER)
+                        younger, max_younger = younger + 1, max_younger - (max_younger != ANY_NUMBER)
                 for counts in instruction.counts, plan.added[at]:
                     if counts and counter in counts:
-                        room = min(room, counts[counter])
-                if room <= 0 or instruction.traits & draining:
+                        max_younger = min(max_younger, counts[counter])
+                if max_younger <= 0 or instruction.traits & draining:
                     break
             else:
                 for predecessor in block.predecessors:
-                    if room > rooms.get(predecessor.index, 0):
-                        rooms[predecessor.index] = room
-                        work.append(_Visit(predecessor, predecessor.end, room, younger, number))
+                    if max_younger > rooms.get(predecessor.index, 0):
+                        rooms[predecessor.index] = max_younger
+                        work.append(_Visit(predecessor, predecessor.end, max_younger, younger, number))
         for visit in work[1:]:
-            known[visit.block.index, visit.room] = found
+            known[visit.block.index, visit.max_younger] = found
         return found
 
 
 def _along(work: list[_Visit], number: int, cause: Cause, known: dict[tuple[int, int], Cause]) -> Cause:
     """Carry a cause from the visit that found it to the consumer, and leave it known at each block."""
     while number > 0:
-        block, _, room, younger, number = work[number]
-        known[block.index, room] = cause._replace(younger=cause.younger - younger)
+        block, _, max_younger, younger, number = work[number]
+        known[block.index, max_younger] = cause._replace(younger=cause.younger - younger)
         successor = work[number].block
         if successor.index <= block.index:
             cause = cause._replace(wraps=True)

@@ -116,7 +116,9 @@ def test_no_named_register_is_missed(mcpu):
         wanted = [
             f"{f}{n}" for f, only, low, high in named for n in range(int(only or low), int(only or high) + 1)
         ]
-        assert registers(" ".join(wanted)) & ~(instruction.touches | instruction.claims) == 0, text
+        assert registers(" ".join(wanted)) & ~(instruction.must_be_ready | instruction.waw_registers) == 0, (
+            text
+        )
 
 
 @pytest.mark.parametrize("mcpu", REPRESENTATIVES)

@@ -172,7 +172,7 @@ def faults(program, options):
     for function in graphs.functions:
         seen, names = Counter(), {}
         for position, instruction in enumerate(function.code):
-            name = instruction.opcode.name, instruction.touches, instruction.loads
+            name = instruction.opcode.name, instruction.must_be_ready, instruction.loads
             seen[name] += 1
             names[function.index(position)] = name, seen[name]
         found += [(each.code, each.need, *names[each.at]) for each in faults_of(function, options)]

@@ -21,9 +21,15 @@ _WIDE_STORE: Final = "wide+store"
 
 
 def _is_next_of_tuple(first: Instruction, then: Instruction) -> bool:
-    if min(len(first.fields), len(then.fields)) < 2 or first.fields[0] != then.fields[0]:
+    if (
+        min(len(first.operand_registers), len(then.operand_registers)) < 2
+        or first.operand_registers[0] != then.operand_registers[0]
+    ):
         return False
-    return then.fields[1] == first.fields[1] << 1 and lowest(first.fields[1]) % 2 == 0
+    return (
+        then.operand_registers[1] == first.operand_registers[1] << 1
+        and lowest(first.operand_registers[1]) % 2 == 0
+    )
 
 
 # fmt: off

@@ -20,7 +20,7 @@ _RESULT: Final = writes("mfma")
 
 def _same_range(producer: Instruction, consumer: Instruction) -> bool:
     """An accumulator that is exactly the last result is forwarded inside the matrix core."""
-    return producer.fields[0] == reads_as_c.pick(consumer)
+    return producer.operand_registers[0] == reads_as_c.pick(consumer)
 
 
 def _other_range(producer: Instruction, consumer: Instruction) -> bool:
