@@ -19,7 +19,7 @@ from gcnasm_wait.cfg.branches import Control, Undefined
 from gcnasm_wait.cfg.endings import falls_past
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir.function import LAUNCHED, Block
+from gcnasm_wait.ir.function import LAUNCHED, Block, Edge
 from gcnasm_wait.ir.listing import DATA, END, FILL, NeedsLayout, Refusal, SymbolRange
 from gcnasm_wait.values import addresses
 from gcnasm_wait.values.addresses import (
@@ -225,7 +225,7 @@ class Walk:
         return node
 
     def _link(
-        self, node: _Node, position: int, context: _Context, known: Registers, piece: SymbolRange
+        self, node: _Node, edge: Edge, position: int, context: _Context, known: Registers, piece: SymbolRange
     ) -> None:
         listing = self.listing
         if not piece.start <= position < piece.end:
@@ -241,10 +241,7 @@ class Walk:
             jumps, last = self.ends.setdefault(position, set()), node.block.end - 1
             if listing.code[last].opcode.flow in (op.BRANCH, op.JUMP_REGISTER, op.JUMP_RELATIVE):
                 jumps.add(last)
-        successor = self._reach(position, context, known).block
-        if successor not in node.block.successors:
-            node.block.successors.append(successor)
-            successor.predecessors.append(node.block)
+        node.block.link(self._reach(position, context, known).block, edge)
 
     def _leave(self, node: _Node) -> None:
         block, context, known = node.block, node.context, node.known
@@ -257,11 +254,11 @@ class Walk:
             before = self.addresses.run(block.start, last, known) if flow != op.NEXT else known
             known = self.addresses.run(last if flow != op.NEXT else block.start, block.end, before)
         if flow in (op.NEXT, op.CONDITIONAL):
-            self._link(node, block.end, context, known, piece)
+            self._link(node, Edge.FALL_THROUGH, block.end, context, known, piece)
         if op.BRANCH <= flow <= op.CALL:
             target = self.control.targets.get(last)
             if target is not None and flow != op.CALL:
-                self._link(node, target, context, known, piece)
+                self._link(node, Edge.TAKEN, target, context, known, piece)
             elif flow == op.CALL:
                 self._call(node, self._direct_callee(last), known, piece)
             else:
@@ -274,7 +271,7 @@ class Walk:
             self._jump(node, self.addresses.relative_target(last, before), known, piece)
         elif instruction.opcode is END:
             if falls_past(self.control, piece):
-                self._link(node, block.end, context, known, piece)
+                self._link(node, Edge.FALL_THROUGH, block.end, context, known, piece)
         elif instruction.opcode is FILL:
             message = "control reaches an alignment whose fill would run as code: leave out the fill value"
             raise Refusal(last, "machine-code", message)
@@ -314,7 +311,7 @@ class Walk:
         # If only some callees drain, the call as a whole is not relied on to.
         self.abi_transfers[position] = 0 if local else op.CALLS
         if len(local) < len(callees):
-            self._link(node, position + 1, node.context, known, piece)
+            self._link(node, Edge.FALL_THROUGH, position + 1, node.context, known, piece)
         if local and self._size > MOST_INSTRUCTIONS:
             message = (
                 f"with each call of a subroutine counted, the code passes {MOST_INSTRUCTIONS:,} instructions"
@@ -329,17 +326,17 @@ class Walk:
             context = node.context
             if callee - 1 in context and not self.control.targets.get(position):  # a coroutine yields
                 self._has_ambiguous_jump = True
-                self._link(node, callee, context[: context.index(callee - 1)], inside, piece)
+                self._link(node, Edge.RETURN, callee, context[: context.index(callee - 1)], inside, piece)
             elif position in context or len(context) == MOST_CALL_DEPTH:
                 message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
                 raise Refusal(position, "limit", message)
             elif self.refusal is not None and self._size > _ENOUGH_WHEN_REFUSED and callee in self._reached:
-                self._link(node, position + 1, context, known, piece)
+                self._link(node, Edge.FALL_THROUGH, position + 1, context, known, piece)
             else:
                 self.subroutines.add(callee)
-                self._link(node, callee, (*context, position), inside, piece)
+                self._link(node, Edge.CALL, callee, (*context, position), inside, piece)
                 if self.confined and not piece.start <= callee < piece.end:
-                    self._link(node, position + 1, context, known, piece)
+                    self._link(node, Edge.FALL_THROUGH, position + 1, context, known, piece)
         if stray:
             raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
 
@@ -351,15 +348,22 @@ class Walk:
         for target in sorted(targets, key=lambda value: value or Value(NOWHERE, NOWHERE, 0), reverse=True):
             if target is not None and is_position(target):
                 if target.plus - 1 in context:
-                    self._link(node, target.plus, context[: context.index(target.plus - 1)], known, piece)
+                    self._link(
+                        node,
+                        Edge.RETURN,
+                        target.plus,
+                        context[: context.index(target.plus - 1)],
+                        known,
+                        piece,
+                    )
                 elif self.control.is_callable(target.plus):
                     self.abi_transfers[position] = op.CALLS
                 else:
-                    self._link(node, target.plus, context, known, piece)
+                    self._link(node, Edge.JUMP, target.plus, context, known, piece)
             elif is_stray(target):
                 continue
             elif context and through == code[context[-1]].writes:  # saved and restored out of sight
-                self._link(node, context[-1] + 1, context[:-1], known, piece)
+                self._link(node, Edge.RETURN, context[-1] + 1, context[:-1], known, piece)
             elif context or not any(self.control.may_be_callable(entry) for entry in self.entries):
                 hint = f"; if this returns, declare '.type {piece.name or 'NAME'},@function'"
                 message = _UNSEEN.format("jump")

@@ -1,7 +1,8 @@
 """A function as the analyses see it: instructions in a list, and blocks that are ranges of it."""
 
 from array import array
-from typing import Final
+from enum import Flag
+from typing import Final, NewType
 
 from mypy_extensions import mypyc_attr
 
@@ -16,11 +17,36 @@ NO_ENTRY: Final = 0
 LAUNCHED: Final = 1  # by hardware, with nothing pending
 CALLED: Final = 2  # by a caller that may have anything in flight
 
-# An instruction's *place* is four times the index of a statement, plus one of these. Where control runs
-# off the end of a function, a pseudo-instruction stands `AFTER` its last line.
+# The sides of a statement or an instruction.
 BEFORE: Final = 0
 AT: Final = 1
 AFTER: Final = 2
+
+#: A statement's index and a side of it, packed so that places sort in the order of the text. Where control
+#: runs off the end of a function, a pseudo-instruction stands `AFTER` its last line.
+Place = NewType("Place", int)
+
+
+def place_of(index: int, side: int) -> Place:
+    return Place(index * 4 + side)
+
+
+def index_of(place: int) -> int:
+    return place >> 2
+
+
+def side_of(place: int) -> int:
+    return place & 3
+
+
+class Edge(Flag):
+    """How control passes from a block to a successor."""
+
+    FALL_THROUGH = 1
+    TAKEN = 2  # a branch to a label
+    CALL = 4  # into a subroutine
+    RETURN = 8  # out of a subroutine
+    JUMP = 16  # to any other computed address
 
 
 class Block:
@@ -30,7 +56,7 @@ class Block:
     state stays apart. Those blocks share their ranges.
     """
 
-    __slots__ = ("end", "entry", "index", "predecessors", "start", "successors")
+    __slots__ = ("end", "entry", "fall_through", "index", "leaves_by", "predecessors", "start", "successors")
 
     def __init__(self, start: int, end: int) -> None:
         self.start = start
@@ -38,8 +64,48 @@ class Block:
         #: Its position in `Function.blocks`.
         self.index = 0
         self.entry = NO_ENTRY
+        #: Each neighbour is listed once, in no order that means anything.
         self.successors: list[Block] = []
         self.predecessors: list[Block] = []
+        #: The successor that follows without a jump. A call that leaves the graph falls through too.
+        self.fall_through: Block | None = None
+        #: The kind of its other edges. A jump that may or may not be a return counts as `JUMP`.
+        self.leaves_by: Edge | None = None
+
+    @property
+    def taken(self) -> "Block | None":
+        """Where its branch to a label leads, which may be the same block as `fall_through`."""
+        if self.leaves_by is not Edge.TAKEN:
+            return None
+        return next((each for each in self.successors if each is not self.fall_through), self.fall_through)
+
+    def edge_to(self, successor: "Block") -> Edge:
+        """The kind of an edge. A conditional branch to the next line gives `FALL_THROUGH | TAKEN`."""
+        if successor is not self.fall_through:
+            return self.leaves_by or Edge.JUMP
+        return Edge.FALL_THROUGH | Edge.TAKEN if successor is self.taken else Edge.FALL_THROUGH
+
+    def link(self, successor: "Block", edge: Edge) -> None:
+        if edge is Edge.FALL_THROUGH:
+            self.fall_through = successor
+        else:
+            self.leaves_by = edge if self.leaves_by is None or self.leaves_by is edge else Edge.JUMP
+        if successor not in self.successors:
+            self.successors.append(successor)
+            successor.predecessors.append(self)
+
+    def split_fall_through(self, between: "Block") -> None:
+        """Put a new block on the edge that falls through. A taken edge stays as it is."""
+        target = self.fall_through
+        assert target is not None
+        if target is self.taken:
+            self.successors.insert(0, between)
+            target.predecessors.append(between)
+        else:
+            self.successors[self.successors.index(target)] = between
+            target.predecessors[target.predecessors.index(self)] = between
+        self.fall_through, between.predecessors = between, [self]
+        between.fall_through, between.successors = target, [target]
 
 
 class Function:
@@ -97,26 +163,39 @@ class Function:
         )
         return twin
 
+    def copy_graph(self, other: "Function") -> None:
+        """Give this function blocks of its own, with the ranges, edges and regions of another's."""
+        blocks = self.blocks = [Block(block.start, block.end) for block in other.blocks]
+        for block in other.blocks:
+            copy = blocks[block.index]
+            copy.index, copy.entry, copy.leaves_by = block.index, block.entry, block.leaves_by
+            copy.successors = [blocks[each.index] for each in block.successors]
+            copy.predecessors = [blocks[each.index] for each in block.predecessors]
+            if block.fall_through is not None:
+                copy.fall_through = blocks[block.fall_through.index]
+        self.regions = [blocks[region[0].index : region[-1].index + 1] for region in other.regions]
+
     def release(self) -> None:
         """Free the code and the graph. Edges are cycles, and the command runs without the cycle collector."""
         for block in self.blocks:
             block.successors.clear()
             block.predecessors.clear()
+            block.fall_through = None
         self.blocks, self.regions, self.code, self.places = [], [], [], array("I")
 
     def index(self, position: int) -> int:
         """The index of the instruction's statement or, if it was inserted, of the one beside it."""
-        return self.places[position] >> 2
+        return index_of(self.places[position])
 
     def statement(self, position: int) -> Statement:
         return self.program.statements[self.index(position)]
 
     def extent(self) -> tuple[int, int]:
         """The indices of its first and last statements."""
-        return min(self.places) >> 2, max(self.places) >> 2
+        return index_of(min(self.places)), index_of(max(self.places))
 
     def is_inserted(self, position: int) -> bool:
-        return self.places[position] & 3 != AT
+        return side_of(self.places[position]) != AT
 
     def has_label_before(self, position: int) -> bool:
         """Whether a label lies between an instruction and the one before it."""
