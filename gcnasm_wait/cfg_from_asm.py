@@ -225,9 +225,7 @@ def _function(name: str, walk: Walk, pieces: list[SymbolRange], options: Options
         block.start += shift
         block.end += shift
     function.shares_code = walk.shares_code
-    function.regions = order_blocks(walk.blocks)
-    function.blocks = [block for region in function.regions for block in region]
-
+    function.set_regions(order_blocks(walk.blocks))
     return function
 
 

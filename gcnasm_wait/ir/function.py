@@ -135,7 +135,8 @@ class Function:
         self.places = array("I")
         #: In reverse post-order within each region, and the regions in their order.
         self.blocks: list[Block] = []
-        #: The strongly connected components, in topological order.
+        #: The strongly connected components, in topological order. Where blocks share code, a wait for one
+        #: of them is a wait in the others, so all the blocks form one region.
         self.regions: list[list[Block]] = []
         #: Whether any two blocks have the same range.
         self.shares_code = False
@@ -162,6 +163,11 @@ class Function:
             self.contradicted,
         )
         return twin
+
+    def set_regions(self, components: list[list[Block]]) -> None:
+        """Take the blocks from their strongly connected components, which are in topological order."""
+        self.blocks = [block for component in components for block in component]
+        self.regions = [self.blocks] if self.shares_code else components
 
     def copy_graph(self, other: "Function") -> None:
         """Give this function blocks of its own, with the ranges, edges and regions of another's."""
