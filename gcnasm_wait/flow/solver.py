@@ -1,89 +1,188 @@
-"""One worklist solver, for every forward analysis.
+"""One worklist solver, for forward and backward analyses.
 
-A state is kept for the start of each block, and only ever grows by `join`. Every analysis has
-finitely many states, so each block is visited finitely often, whether or not `transfer` is monotone.
-If it is, the result is the least fixed point. Regions are solved in topological order, so code
-outside every loop is visited exactly once, and code after a loop sees only the loop's final state.
+Each block has a state on the side where the analysis enters it, which only ever grows by `join`. So if
+an analysis has finitely many states, or `widen` cuts its chains short, each block is visited finitely
+often, whether or not `transfer` is monotone. If it is, and nothing is widened, the result is the least
+fixed point. Regions are solved in topological order, so code outside every loop is visited exactly
+once, and code after a loop sees only the loop's final state.
 """
 
-from typing import Generic, TypeVar
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from heapq import heappop, heappush
+from typing import Final, Generic, TypeVar
+
+from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.ir.function import Block, Function
 
 State = TypeVar("State")
 
+#: A block's turn is the number of its sweep times this, plus its rank within a sweep.
+_SWEEP: Final = 1 << 28
 
+
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Analysis(Generic[State]):
-    """States are values: no method may change one that it is given."""
+    """States are values: no method may change one that it is given, and `==` says that nothing grew."""
+
+    def is_backward(self) -> bool:
+        return False
 
     def initial(self, block: Block) -> State:
-        """The state in which control enters a block from outside the function."""
+        """The state in which control enters the function at a block.
+
+        A backward analysis is asked for the least state at the end of every block.
+        """
         raise NotImplementedError
 
-    def transfer(self, block: Block, state: State) -> State:
+    def across(self, start: int, end: int, state: State) -> State:
+        """The state on the far side of `code[start:end]`, which is all or part of a block."""
         raise NotImplementedError
 
-    def along(self, block: Block, successor: Block, state: State) -> State:
-        """The state at the far end of an edge."""
+    def transfer(self, block: Block, state: State) -> State | None:
+        """The state on the far side of a block, or None if there is nothing to pass on."""
+        return self.across(block.start, block.end, state)
+
+    def along(self, block: Block, following: Block, state: State) -> State | None:
+        """The state at the far end of an edge, in the direction of the analysis. None if the edge is dead."""
         return state
 
     def join(self, old: State, new: State) -> State:
-        """A state that covers both. It must be `old` itself if that already covers `new`."""
+        """A state that covers both."""
         raise NotImplementedError
+
+    def widen(self, block: Block, old: State, joined: State) -> State:
+        """A state that covers `joined`, asked for when a block's state grows along a retreating edge."""
+        return joined
 
 
 class Solver(Generic[State]):
-    """`before` and `after` hold each block's states by its index, or None until it is reached."""
+    """`before` and `after` hold the states on which `transfer` begins and ends, by the block's index.
+
+    They are None until the block is reached. Going backward, `before` is thus the state at a block's end.
+    """
 
     def __init__(self, function: Function, analysis: Analysis[State]) -> None:
         self.function = function
         self.analysis = analysis
         self.before: list[State | None] = [None] * len(function.blocks)
         self.after: list[State | None] = [None] * len(function.blocks)
-        self._due = [False] * len(function.blocks)
+        self._backward = analysis.is_backward()
+        #: The turns of the blocks that are due, as a heap.
+        self._turns: list[int] = []
+        self._is_due = [False] * len(function.blocks)
+        self._turn = -1
+        #: During a trial, the former states of the blocks that it has touched.
+        self._saved: dict[int, tuple[State | None, State | None]] | None = None
 
     def solve(self) -> list[State | None]:
-        for region in self.function.regions:
+        regions = self.function.regions
+        for region in regions[::-1] if self._backward else regions:
             self.solve_region(region)
         return self.before
 
     def solve_region(self, region: list[Block]) -> None:
-        """Solve consecutive blocks afresh, from the states that the blocks ahead of them leave."""
-        analysis, before, after, due = self.analysis, self.before, self.after, self._due
-        first, last = region[0].index, region[-1].index
+        """Solve consecutive blocks afresh, from the states that the blocks solved ahead of them leave."""
+        analysis, after = self.analysis, self.after
         for block in region:
-            state = analysis.initial(block) if block.entry else None
-            for predecessor in block.predecessors:
-                left = after[predecessor.index]
-                if predecessor.index < first and left is not None:
-                    left = analysis.along(predecessor, block, left)
-                    state = left if state is None else analysis.join(state, left)
-            before[block.index], after[block.index] = state, None
-            due[block.index] = state is not None
+            self.before[block.index] = after[block.index] = None
+        for block in region:
+            if block.entry or self._backward:
+                self.reach(block, analysis.initial(block))
+            for source in block.successors if self._backward else block.predecessors:
+                left = after[source.index]
+                if left is not None:
+                    self.reach(block, analysis.along(source, block, left))
+        self.run(region[0].index, region[-1].index)
 
-        # Sweeps in reverse post-order carry a change along a whole path at once.
-        start = first
-        while start <= last:
-            again = last + 1
-            for index in range(start, last + 1):
-                state = before[index] if due[index] else None
-                if state is None:
-                    continue
-                due[index] = False
-                block = region[index - first]
-                left = analysis.transfer(block, state)
-                if left is after[index]:  # its successors have had this
-                    continue
-                after[index] = left
-                for successor in block.successors:
-                    target = successor.index
-                    if target <= last:
-                        old = before[target]
-                        new = analysis.along(block, successor, left)
-                        joined = new if old is None else analysis.join(old, new)
-                        if joined is not old:
-                            before[target] = joined
-                            due[target] = True
-                            if target <= index and target < again:
-                                again = target
-            start = again
+    def reach(self, block: Block, state: State | None) -> None:
+        """Join a state into a block's own, and make the block due if that adds anything.
+
+        An analysis that discovers its graph appends each new block to the function's and calls this.
+        """
+        if state is None:
+            return
+        index = block.index
+        while index >= len(self.before):
+            self.before.append(None)
+            self.after.append(None)
+            self._is_due.append(False)
+        rank = _SWEEP - 1 - index if self._backward else index
+        retreats = self._turn >= 0 and rank <= self._turn % _SWEEP
+        old = self.before[index]
+        if old is not None:
+            state = self.analysis.join(old, state)
+            if state is old or state == old:
+                return
+            if retreats:
+                state = self.analysis.widen(block, old, state)
+        if self._saved is not None:
+            self._saved.setdefault(index, (old, self.after[index]))
+        self.before[index] = state
+        # A sweep carries a change along a whole path at once, so a retreating edge waits for the next.
+        # A trial takes it at once, since what a trial looks for is usually in the nearest loop.
+        sweep = 0 if self._turn < 0 or self._saved is not None else self._turn // _SWEEP + retreats
+        if not self._is_due[index]:
+            self._is_due[index] = True
+            heappush(self._turns, sweep * _SWEEP + rank)
+
+    def run(self, first: int = 0, last: int = _SWEEP) -> None:
+        """Visit the blocks that are due until none is. No state goes beyond the indices given."""
+        while self._turns:
+            self._turn = heappop(self._turns)
+            rank = self._turn % _SWEEP
+            index = _SWEEP - 1 - rank if self._backward else rank
+            self._is_due[index] = False
+            block, state = self.function.blocks[index], self.before[index]
+            left = None if state is None else self.analysis.transfer(block, state)
+            if left is not None and left is not self.after[index]:
+                self._leave(block, left, first, last)
+        self._turn = -1
+
+    def _leave(self, block: Block, state: State, first: int, last: int) -> None:
+        self.after[block.index] = state
+        for following in block.predecessors if self._backward else block.successors:
+            if first <= following.index <= last:
+                self.reach(following, self.analysis.along(block, following, state))
+
+    def begin_trial(self) -> None:
+        """Record all changes from here on, so that `end_trial` can take them back."""
+        self._saved = {}
+
+    def resume(self, block: Block, state: State | None, first: int = 0, last: int = _SWEEP) -> None:
+        """In a trial, have a solved block leave another state. `run` then carries that onward."""
+        if state is not None and self._saved is not None:
+            self._saved.setdefault(block.index, (self.before[block.index], self.after[block.index]))
+            self._leave(block, state, first, last)
+
+    def end_trial(self, keep: bool) -> None:
+        if self._saved is not None and not keep:
+            for index, states in self._saved.items():
+                self.before[index], self.after[index] = states
+        self._saved = None
+
+    def replay(self, positions: Iterable[int]) -> Iterator[tuple[Block, int, State]]:
+        """The solved state in which the analysis meets each of some positions, in each block that has it."""
+        stops, analysis = sorted(positions), self.analysis
+        for block in self.function.blocks:
+            state = self.before[block.index]
+            if state is None:
+                continue
+            inside = stops[bisect_left(stops, block.start) : bisect_left(stops, block.end)]
+            done = block.end if self._backward else block.start
+            for position in inside[::-1] if self._backward else inside:
+                if self._backward:
+                    state, done = analysis.across(position + 1, done, state), position + 1
+                else:
+                    state, done = analysis.across(done, position, state), position
+                yield block, position, state
+
+
+def replay(
+    function: Function, analysis: Analysis[State], positions: Iterable[int]
+) -> Iterator[tuple[Block, int, State]]:
+    """Solve an analysis, then replay it at some positions."""
+    solver = Solver(function, analysis)
+    solver.solve()
+    return solver.replay(positions)

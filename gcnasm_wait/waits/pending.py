@@ -23,9 +23,9 @@ class Pending(Analysis[State]):
     def initial(self, block: Block) -> State:
         return self.brackets.initial(block)
 
-    def transfer(self, block: Block, state: State) -> State:
+    def across(self, start: int, end: int, state: State) -> State:
         self.brackets.restore(state)
-        for position in range(block.start, block.end):
+        for position in range(start, end):
             self.brackets.step(self.code[position])
         return self.brackets.save()
 
