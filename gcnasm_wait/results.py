@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final, Literal, Protocol
+from typing import Final, Literal
 
 Severity = Literal["error", "warning"]
 
@@ -31,20 +31,6 @@ CODES: Final = {
 }
 
 
-class _Coded(Protocol):
-    @property
-    def code(self) -> str: ...
-
-    @property
-    def severity(self) -> Severity: ...
-
-
-def exit_status(findings: Sequence[_Coded]) -> int:
-    if any(finding.code in NOT_ANALYSED for finding in findings):
-        return 2
-    return int(any(finding.severity == "error" for finding in findings))
-
-
 @dataclass(frozen=True, slots=True)
 class Note:
     """A further line of a finding: a related place (`note`) or the cure (`help`).
@@ -60,12 +46,27 @@ class Note:
     offset: int | None = None
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class TextEdit:
+    """Put `text` in place of the lines from `line` up to, but not including, `end_line`.
+
+    Lines count from 1, and `text` has its own line ends. Where the two numbers are equal, the text
+    is inserted before that line.
+    """
+
+    file: str
+    line: int
+    end_line: int
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """One thing that is wrong at one source line, counted from 1.
 
     In a code object `line` is 0 and `offset` holds the bytes from the start of `function`.
     `rule` names the rule behind a hazard, a missing ALU wait or an erratum.
+    `edits` are those by which `fix` cures it, in order. Several findings may share one.
     """
 
     code: str
@@ -77,6 +78,13 @@ class Finding:
     notes: tuple[Note, ...] = ()
     offset: int | None = None
     rule: str | None = None
+    edits: tuple[TextEdit, ...] = ()
+
+
+def exit_status(findings: Sequence[Finding]) -> int:
+    if any(finding.code in NOT_ANALYSED for finding in findings):
+        return 2
+    return int(any(finding.severity == "error" for finding in findings))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +117,7 @@ class FixResult(CheckResult):
 class InputError(ValueError):
     """The input as a whole cannot be read. `line` counts from 1, and is 0 if no line is at fault."""
 
-    def __init__(self, message: str, file: str = "", line: int = 0, notes: "tuple[Note, ...]" = ()) -> None:
+    def __init__(self, message: str, file: str = "", line: int = 0, notes: tuple[Note, ...] = ()) -> None:
         super().__init__(message, file, line, notes)
         self.message = message
         self.file = file
