@@ -168,9 +168,9 @@ def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
         if re.search(only, f"compiler-{mcpu}-{LINES}"):
             yield against_assembler(compiler_file(out, mcpu, LINES), mcpu, 1, runs)
     if re.search(only, "compiler-gfx942-1000"):
-        yield against_assembler(compiler_file(out, "gfx942", 1000), "gfx942", 4, 4 * runs)
+        yield against_assembler(compiler_file(out, "gfx942", 1000), "gfx942", 6, 4 * runs)
     if re.search(only, "gemm-1000"):
-        yield against_assembler(shape_file(out, "gemm", 1000), "gfx942", 4, 4 * runs)
+        yield against_assembler(shape_file(out, "gemm", 1000), "gfx942", 6, 4 * runs)
     for shape in SHAPES:
         if re.search(only, f"{shape}-{LINES}"):
             goal = 1 if shape in FAST_SHAPES else 3

@@ -1,73 +1,63 @@
 """The public functions."""
 
-from collections.abc import Iterable, Mapping
-from os import PathLike, fspath
+import inspect
+from collections.abc import Callable, Mapping
+from os import fspath
+from typing import Any, TypeVar
 
-from gcnasm_wait.options import Flat, LdsDma, Macros, Options
+from gcnasm_wait.fixer import check_text, fix_text
+from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options
 from gcnasm_wait.results import CheckResult, FixResult
+from gcnasm_wait.review.selection import parse_names
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def check(
-    text: str,
-    *,
-    mcpu: str | None = None,
-    filename: str = "<input>",
-    wave64: bool | None = None,
-    include_dirs: Iterable[str | PathLike[str]] = (),
-    defsym: Mapping[str, int] | None = None,
-    strict: bool = False,
-    flat: Flat | None = None,
-    lds_dma: LdsDma | None = None,
-    llvm_mc: str | None = None,
-    select: str | Iterable[str] = (),
-    ignore: str | Iterable[str] = (),
-) -> CheckResult:
+def options_from(keywords: Mapping[str, Any], offers: Mapping[str, Offer] = OFFERS) -> Options:
+    """Raises TypeError for an unknown keyword, and ValueError for a value that is none of its choices."""
+    for name, value in keywords.items():
+        if name not in offers:
+            raise TypeError(f"unexpected keyword argument '{name}'")
+        choices = offers[name].choices
+        if choices and value not in choices and value != Options._field_defaults[name]:
+            raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    given = Options(**keywords)
+    return given._replace(
+        include_dirs=tuple(map(fspath, given.include_dirs)),
+        defsym=given.defsym or {},
+        select=parse_names("select", given.select),
+        ignore=parse_names("ignore", given.ignore),
+    )
+
+
+def _showing(offers: Mapping[str, Offer]) -> Callable[[_Function], _Function]:
+    """Have `help` and `inspect` list a function's keywords in place of `**options`."""
+
+    def decorate(function: _Function) -> _Function:
+        signature, kind = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+        keywords = [inspect.Parameter(name, kind, default=Options._field_defaults[name]) for name in offers]
+        *own, _ = signature.parameters.values()
+        vars(function)["__signature__"] = signature.replace(parameters=own + keywords)
+        return function
+
+    return decorate
+
+
+@_showing(COMMON_OFFERS)
+def check(text: str, *, filename: str = "<input>", **options: Any) -> CheckResult:
     """Find the missing waits and the hazards in assembly text.
 
     The keywords are the options of `gcnasm-wait check`; `filename` is what findings call the text.
     Raises InputError if the text as a whole cannot be read. A function that cannot be analysed is
     a finding.
     """
-    from gcnasm_wait.fixer import check_text
-    from gcnasm_wait.review.selection import parse_names
-
-    folders = tuple(fspath(folder) for folder in include_dirs)
-    names = parse_names("select", select), parse_names("ignore", ignore)
-    options = Options(mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc, *names)
-    return check_text(text, filename, options.checked())
+    return check_text(text, filename, options_from(options, COMMON_OFFERS))
 
 
-def fix(
-    text: str,
-    *,
-    mcpu: str | None = None,
-    filename: str = "<input>",
-    wave64: bool | None = None,
-    include_dirs: Iterable[str | PathLike[str]] = (),
-    defsym: Mapping[str, int] | None = None,
-    strict: bool = False,
-    flat: Flat | None = None,
-    lds_dma: LdsDma | None = None,
-    llvm_mc: str | None = None,
-    select: str | Iterable[str] = (),
-    ignore: str | Iterable[str] = (),
-    prune: bool = False,
-    rebuild: bool = False,
-    force_zero: bool = False,
-    macros: Macros = "exact",
-    expand: bool = False,
-    annotate: bool = False,
-    verify: bool = False,
-) -> FixResult:
+@_showing(OFFERS)
+def fix(text: str, *, filename: str = "<input>", **options: Any) -> FixResult:
     """Repair assembly text. The result holds the new text, and findings for what was not repaired.
 
     The keywords are the options of `gcnasm-wait fix`. Raises InputError as `check` does.
     """
-    from gcnasm_wait.fixer import fix_text
-    from gcnasm_wait.review.selection import parse_names
-
-    folders = tuple(fspath(folder) for folder in include_dirs)
-    names = parse_names("select", select), parse_names("ignore", ignore)
-    common = (mcpu, wave64, folders, defsym or {}, strict, flat, lds_dma, llvm_mc, *names)
-    options = Options(*common, prune, rebuild, force_zero, macros, expand, annotate, verify)
-    return FixResult(*fix_text(text, filename, options.checked()))
+    return FixResult(*fix_text(text, filename, options_from(options)))

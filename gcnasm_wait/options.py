@@ -1,47 +1,189 @@
-"""The settings of one run, as the library's keywords and the command's flags give them."""
+"""The one list of options. The library's keywords, the flags and the settings all come from it."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import Annotated, Any, Final, Literal, NamedTuple, get_args, get_origin
 
 Flat = Literal["global", "generic"]
 LdsDma = Literal["trust", "wait"]
 Macros = Literal["exact", "strongest"]
 
 
+class Flag(NamedTuple):
+    """How an option is offered. `names` has a blank between its spellings."""
+
+    names: str
+    help: str
+    metavar: str | None = None
+    is_setting: bool = False
+    is_for_fix: bool = False
+
+
 class Options(NamedTuple):
-    """`None` for `flat` or `lds_dma` is the default, which differs from both of the choices."""
+    """A default of `None` differs from every value that can be given."""
 
-    mcpu: str | None = None
-    #: None infers it from the text.
-    wave64: bool | None = None
-    include_dirs: tuple[str, ...] = ()
-    defsym: Mapping[str, int] = {}
-    strict: bool = False
-    flat: Flat | None = None
-    lds_dma: LdsDma | None = None
-    llvm_mc: str | None = None
-    #: Codes of findings and names of rules.
-    select: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-
-    # Only `fix` reads these.
-    prune: bool = False
-    rebuild: bool = False
-    force_zero: bool = False
-    macros: Macros = "exact"
-    expand: bool = False
-    annotate: bool = False
-    verify: bool = False
+    mcpu: Annotated[
+        str | None,
+        Flag(
+            "--mcpu",
+            "The processor, as gfx942 or gfx942:xnack-. By default, the one that the file names.",
+            "TARGET",
+            is_setting=True,
+        ),
+    ] = None
+    wave64: Annotated[
+        bool | None,
+        Flag(
+            "--wave64/--no-wave64",
+            "From gfx10, take waves to be 64 lanes wide, or 32. By default, the text decides.",
+            is_setting=True,
+        ),
+    ] = None
+    include_dirs: Annotated[
+        tuple[str, ...],
+        Flag("-I --include-dir", "Search DIR for .include files. May be repeated.", "DIR", is_setting=True),
+    ] = ()
+    defsym: Annotated[
+        Mapping[str, int],
+        Flag(
+            "--defsym",
+            "Define an integer symbol, as llvm-mc does. May be repeated.",
+            "NAME=VALUE",
+            is_setting=True,
+        ),
+    ] = {}
+    strict: Annotated[
+        bool,
+        Flag(
+            "--strict/--no-strict",
+            "Also demand what only some sources ask for, and what LLVM does out of caution.",
+            is_setting=True,
+        ),
+    ] = False
+    flat: Annotated[
+        Flat | None,
+        Flag(
+            "--flat",
+            "Whether flat_ instructions reach only global memory, or LDS too. By default they are generic "
+            "from gfx9; before that they are checked as global, but no wait is loosened on that assumption.",
+            is_setting=True,
+        ),
+    ] = None
+    lds_dma: Annotated[
+        LdsDma | None,
+        Flag(
+            "--lds-dma",
+            "For copies into LDS that have no async marks: trust the waits as written, or make every LDS "
+            "access wait. The default trusts them and warns.",
+            is_setting=True,
+        ),
+    ] = None
+    # This is no setting, since checking someone's files must not run a program of their choice.
+    llvm_mc: Annotated[
+        str | None,
+        Flag(
+            "--llvm-mc",
+            "The llvm-mc that decodes data words and numeric branches. By default, one from PATH.",
+            "PATH",
+        ),
+    ] = None
+    select: Annotated[
+        tuple[str, ...],
+        Flag(
+            "--select",
+            "Report and repair only these. A rule of --strict is switched on by its name, and 'default' "
+            "stands for all that is on anyway. May be repeated, or hold commas.",
+            "CODE|RULE",
+            is_setting=True,
+        ),
+    ] = ()
+    ignore: Annotated[
+        tuple[str, ...],
+        Flag(
+            "--ignore",
+            "Neither report nor repair these. Code that could not be analysed is always reported. "
+            "May be repeated, or hold commas.",
+            "CODE|RULE",
+            is_setting=True,
+        ),
+    ] = ()
+    prune: Annotated[
+        bool,
+        Flag(
+            "--prune",
+            "Also drop waits that retire nothing on any path and that no hazard needs.",
+            is_for_fix=True,
+        ),
+    ] = False
+    rebuild: Annotated[
+        bool,
+        Flag(
+            "--rebuild",
+            "Also recompute register waits from scratch. What the input had retired at a barrier, atomic, "
+            "cache operation, coherent access, message or call stays retired there. This assumes that no "
+            "fence or volatile access lacks such a marker: pin the wait of one that does with "
+            "'; gcnasm-wait: keep'.",
+            is_for_fix=True,
+        ),
+    ] = False
+    force_zero: Annotated[
+        bool,
+        Flag(
+            "--force-zero",
+            "Drain every counter before every instruction, to learn whether a bug is a race.",
+            is_for_fix=True,
+        ),
+    ] = False
+    macros: Annotated[
+        Macros,
+        Flag(
+            "--macros",
+            "When the expansions of one line need different counts: report them (exact, the default) or "
+            "write the strongest.",
+            is_setting=True,
+            is_for_fix=True,
+        ),
+    ] = "exact"
+    expand: Annotated[
+        bool,
+        Flag("--expand", "Write the program with its macros expanded, exactly repaired.", is_for_fix=True),
+    ] = False
+    annotate: Annotated[
+        bool, Flag("--annotate", "Say in a trailing comment what each wait is for.", is_for_fix=True)
+    ] = False
+    verify: Annotated[
+        bool,
+        Flag(
+            "--verify",
+            "Assemble input and output with LLVM, and write nothing unless the other instructions, branch "
+            "targets and PC-relative addresses are the same and the object checks clean.",
+            is_for_fix=True,
+        ),
+    ] = False
     #: For `bisect`: the statements ahead of which to drain, as `force_zero` does ahead of all.
     drain_before: frozenset[int] = frozenset()
 
-    def checked(self) -> "Options":
-        """For values that a caller of the library gave. Raises ValueError if one is none of its choices."""
-        for name, value, choices in (
-            ("flat", self.flat, (*get_args(Flat), None)),
-            ("lds_dma", self.lds_dma, (*get_args(LdsDma), None)),
-            ("macros", self.macros, get_args(Macros)),
-        ):
-            if value not in choices:
-                raise ValueError(f"{name} must be one of {choices}, not {value!r}")
-        return self
+
+class Offer(NamedTuple):
+    """An option that users can give."""
+
+    flag: Flag
+    #: `bool`, `str`, `tuple`, `Mapping`, or a `Literal` of its choices.
+    kind: Any
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.kind)
+
+
+def _offer(annotation: Any) -> Offer:
+    kind, flag = get_args(annotation)
+    if type(None) in get_args(kind):
+        kind = get_args(kind)[0]
+    return Offer(flag, kind if get_origin(kind) in (None, Literal) else get_origin(kind))
+
+
+#: By field: the options of `fix`, and those of them that every command has.
+OFFERS: Final = {
+    name: _offer(annotation) for name, annotation in Options.__annotations__.items() if name != "drain_before"
+}
+COMMON_OFFERS: Final = {name: offer for name, offer in OFFERS.items() if not offer.flag.is_for_fix}

@@ -7,7 +7,6 @@ from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import has_colour, write_err, write_out
 from gcnasm_wait.cli.files import read_bytes
-from gcnasm_wait.cli.flags import Format
 from gcnasm_wait.cli.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, check_bytes, find_files
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.outcome import Outcome
@@ -15,7 +14,7 @@ from gcnasm_wait.report.text import format_findings, format_summary
 from gcnasm_wait.results import CheckResult, InputError
 
 
-def run_check(paths: Sequence[str], common: Common, format: Format = "text", quiet: bool = False) -> int:
+def run_check(paths: Sequence[str], common: Common, format: str, quiet: bool) -> int:
     """Write the findings, and return the worst exit status of any file."""
     outcomes: list[Outcome] = []
 

@@ -8,16 +8,30 @@ from gcnasm_wait.cli.console import CommandError
 from gcnasm_wait.cli.files import STDIO
 from gcnasm_wait.cli.settings import layered, settings_for
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.options import Options
+from gcnasm_wait.options import Flag, Offer, Options
 from gcnasm_wait.review.selection import parse_names
 
 _INTEGER: Final = r"(-?)(?:0x([0-9a-f]+)|0b([01]+)|0o?([0-7]+)|(0|[1-9][0-9]{0,30}))"
 
+# The flags that are about a run as a whole, and so are no options of the library.
+JOBS: Final = {
+    "jobs": Offer(
+        Flag("-j --jobs", "Work on N files at once; 0 is one for each processor. The default is 1.", "N"), int
+    )
+}
+STDIN_FILENAME: Final = {
+    "stdin_filename": Offer(
+        Flag("--stdin-filename", "The name of standard input, for messages, includes and settings.", "PATH"),
+        str,
+    )
+}
+NO_SETTINGS: Final = {
+    "no_settings": Offer(Flag("--no-settings", "Ignore [tool.gcnasm-wait] in pyproject.toml."), bool)
+}
+
 
 class Common:
-    """The common flags. `options` names fields of `Options`, with None for a flag that was not given."""
-
-    __slots__ = ("given", "jobs", "no_settings", "stdin_filename")
+    """The common flags. `options` holds the fields of `Options` whose flags were given."""
 
     def __init__(
         self, *, jobs: int = 1, no_settings: bool = False, stdin_filename: str | None = None, **options: Any
@@ -25,7 +39,7 @@ class Common:
         self.jobs = jobs
         self.no_settings = no_settings
         self.stdin_filename = stdin_filename or "<stdin>"
-        self.given = {field: value for field, value in options.items() if value is not None}
+        self.given = options
         self.given["include_dirs"] = tuple(self.given.get("include_dirs", ()))
         self.given["defsym"] = parse_defsyms(self.given.get("defsym", ()))
         for field in sorted(self.given.keys() & {"select", "ignore"}):

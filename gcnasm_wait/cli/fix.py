@@ -18,12 +18,7 @@ _Done = tuple[FixedBytes, int]
 
 
 def run_fix(
-    paths: Sequence[str],
-    common: Common,
-    output: str | None = None,
-    in_place: bool = False,
-    diff: bool = False,
-    check: bool = False,
+    paths: Sequence[str], common: Common, output: str | None, in_place: bool, diff: bool, check: bool
 ) -> int:
     """Repair each file, write what was asked for, and return the worst exit status of any file."""
     _check_usage(paths, output, in_place, diff, check)

@@ -1,90 +1,38 @@
-"""Reading plain flags without typer, whose import takes longer than a small kernel does.
+"""The list of options as typer's parameters."""
 
-Each flag gives the value of the parameter of the same name in `commands/app.py`, and a test holds the two
-together. Nothing is decided here: what the values mean is left to the code that both paths share.
-"""
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Final, Literal, get_args
+import typer
 
-from gcnasm_wait.options import Flat, LdsDma, Macros
-
-Format = Literal["text", "json", "sarif", "github"]
-
-#: Flag to parameter and kind. The kind is bool, False (a negation), str, int, list (may be repeated) or a
-#: Literal.
-Flags = Mapping[str, tuple[str, object]]
-
-ANALYSIS: Final[Flags] = {
-    "--mcpu": ("mcpu", str),
-    "--wave64": ("wave64", bool),
-    "--no-wave64": ("wave64", False),
-    "-I": ("include_dirs", list),
-    "--defsym": ("defsym", list),
-    "--strict": ("strict", bool),
-    "--flat": ("flat", Flat),
-    "--lds-dma": ("lds_dma", LdsDma),
-    "--llvm-mc": ("llvm_mc", str),
-    "--select": ("select", list),
-    "--ignore": ("ignore", list),
-    "--no-settings": ("no_settings", bool),
-}
-REPAIR: Final[Flags] = {
-    "--prune": ("prune", bool),
-    "--rebuild": ("rebuild", bool),
-    "--force-zero": ("force_zero", bool),
-    "--macros": ("macros", Macros),
-    "--expand": ("expand", bool),
-    "--annotate": ("annotate", bool),
-    "--verify": ("verify", bool),
-}
-_JOBS: Final[Flags] = {"-j": ("jobs", int)}
-
-#: For each command, the flags that make its `Common`, then those that it takes itself.
-COMMANDS: Final[Mapping[str, tuple[Flags, Flags]]] = {
-    "fix": (
-        {**ANALYSIS, **REPAIR, **_JOBS},
-        {
-            "-o": ("output", str),
-            "-i": ("in_place", bool),
-            "--diff": ("diff", bool),
-            "--check": ("check", bool),
-        },
-    ),
-    "check": ({**ANALYSIS, **_JOBS}, {"--format": ("format", Format), "-q": ("quiet", bool)}),
-}
+from gcnasm_wait.cli.common import Common
+from gcnasm_wait.options import Offer
 
 
-def read_flags(words: Iterable[str], flags: Flags) -> tuple[dict[str, Any], list[str]]:
-    """The values by parameter, and the other arguments. Raises ValueError for anything irregular."""
-    values: dict[str, Any] = {}
-    arguments = []
-    rest = iter(words)
-    for word in rest:
-        if word == "-" or not word.startswith("-"):
-            arguments.append(word)
-            continue
-        if word.startswith("--"):
-            flag, joined, attached = word.partition("=")
-        else:
-            flag, joined, attached = word[:2], word[2:], word[2:]
-        if flag not in flags:
-            raise ValueError(f"unknown option {word}")
-        name, kind = flags[flag]
-        if kind is bool or kind is False:
-            if joined:
-                raise ValueError(f"{flag} takes no value")
-            values[name] = kind is bool
-            continue
-        value = attached if joined else next(rest, None)
-        if value is None:
-            raise ValueError(f"{flag} needs a value")
-        if kind is list:
-            values.setdefault(name, []).append(value)
-        elif kind is str or value in get_args(kind):
-            values[name] = value
-        elif kind is int and value.isdecimal():
-            values[name] = int(value)
-        else:
-            raise ValueError(f"{flag} takes {' or '.join(get_args(kind)) or 'a number'}, not '{value}'")
-    return values, arguments
+def with_flags(function: Callable[..., Any], offers: Mapping[str, Offer]) -> Callable[..., Any]:
+    """The function as typer must see it: with a parameter for each offer in place of its own `common`.
+
+    It is then called with the flags that were given, together as that `Common`.
+    """
+    own = [each for each in inspect.signature(function).parameters.values() if each.name != "common"]
+    added = [_parameter(name, offer) for name, offer in offers.items()]
+
+    def call(**values: Any) -> Any:
+        given = {name: value for name in offers if (value := values.pop(name)) is not None}
+        return function(common=Common(**given), **values)
+
+    vars(call)["__signature__"] = inspect.Signature(own + added)
+    call.__annotations__ = {each.name: each.annotation for each in own + added}
+    return call
+
+
+def _parameter(name: str, offer: Offer) -> inspect.Parameter:
+    flag = offer.flag
+    kind: Any = list[str] if offer.kind in (tuple, Mapping) else offer.kind
+    least = 0 if kind is int else None
+    option = typer.Option(
+        *flag.names.split(), help=flag.help, metavar=flag.metavar, min=least, show_default=False
+    )
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

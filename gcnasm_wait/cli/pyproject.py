@@ -3,11 +3,11 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable
-from typing import Any, Final, NamedTuple, get_args
+from collections.abc import Callable, Mapping
+from typing import Any, Final, NamedTuple
 
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.options import Flat, LdsDma, Macros
+from gcnasm_wait.options import OFFERS, Offer
 from gcnasm_wait.results import InputError
 from gcnasm_wait.review.selection import parse_names
 
@@ -23,29 +23,25 @@ def _list_of(item: type, description: str) -> _Kind:
     return _Kind(description, lambda value: type(value) is list and all(type(v) is item for v in value))
 
 
-def _one_of(literal: object) -> _Kind:
-    choices = get_args(literal)
-    return _Kind(" or ".join(f'"{choice}"' for choice in choices), lambda value: value in choices)
-
-
-_BOOLEAN: Final = _Kind("true or false", lambda value: type(value) is bool)
 _STRINGS: Final = _list_of(str, "a list of strings")
-
-# There is no key for --llvm-mc: checking someone's files must not run a program of their choice.
-OPTION_KEYS: Final = {
-    "mcpu": _Kind("a string", lambda value: type(value) is str),
-    "wave64": _BOOLEAN,
-    "include-dirs": _STRINGS,
-    "defsym": _Kind(
+_KINDS: Final = {
+    bool: _Kind("true or false", lambda value: type(value) is bool),
+    str: _Kind("a string", lambda value: type(value) is str),
+    tuple: _STRINGS,
+    Mapping: _Kind(
         "a table of integers",
         lambda value: type(value) is dict and all(type(v) is int for v in value.values()),
     ),
-    "strict": _BOOLEAN,
-    "flat": _one_of(Flat),
-    "lds-dma": _one_of(LdsDma),
-    "select": _STRINGS,
-    "ignore": _STRINGS,
-    "macros": _one_of(Macros),
+}
+
+
+def _kind_of(offer: Offer) -> _Kind:
+    described = " or ".join(f'"{choice}"' for choice in offer.choices)
+    return _KINDS.get(offer.kind) or _Kind(described, lambda value: value in offer.choices)
+
+
+OPTION_KEYS: Final = {
+    name.replace("_", "-"): _kind_of(offer) for name, offer in OFFERS.items() if offer.flag.is_setting
 }
 TOP_KEYS: Final = OPTION_KEYS | {"exclude": _STRINGS, "overrides": _list_of(dict, "a list of tables")}
 OVERRIDE_KEYS: Final = OPTION_KEYS | {"paths": _STRINGS}

@@ -1,44 +1,28 @@
 """Worker processes that take jobs one at a time. They write nothing, so they can be stopped at any point.
 
 The standard pool does not serve: it gives up every job when one worker dies, and its workers outlive a
-parent that is killed. Where forking is safe even `multiprocessing` is left out, since it takes as long to
-import as several thousand lines take to fix.
+parent that is killed.
 """
 
 import gc
+import multiprocessing
 import os
-import pickle
-import select
 import signal
 import sys
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeVar
+from multiprocessing.connection import Connection, wait
+from typing import Any, Final, NoReturn, TypeVar
 
 T = TypeVar("T")
 
-_STOPS: Final = (signal.SIGINT, signal.SIGTERM)
-_OTHER_END_GONE: Final = (EOFError, OSError, pickle.UnpicklingError)
-
-_Work = Callable[[str], object]
+#: A forked worker starts with everything loaded, but only Linux forks safely.
+_START_METHOD: Final = "fork" if sys.platform == "linux" else "spawn"
+_OTHER_END_GONE: Final = (EOFError, OSError)
 
 
 class Killed:
     """Stands for the value of a job whose worker died."""
-
-
-class _Channel(Protocol):
-    def send(self, value: Any, /) -> None: ...
-    def recv(self) -> Any: ...
-    def fileno(self) -> int: ...
-    def close(self) -> None: ...
-
-
-class _Way(NamedTuple):
-    """How workers are made. `start` leaves on the stack what stops the worker."""
-
-    start: Callable[[_Work, ExitStack], _Channel]
-    ready: Callable[[Collection[Any]], Sequence[Any]]
 
 
 def in_workers(
@@ -48,11 +32,11 @@ def in_workers(
 
     Jobs start in the order given, `count` at a time. Closing the generator stops the workers.
     """
-    way = _forking() if sys.platform == "linux" else _spawning()
+    context: Any = multiprocessing.get_context(_START_METHOD)
     left = list(reversed(range(len(jobs))))
-    busy: dict[_Channel, int] = {}
+    busy: dict[Any, int] = {}
 
-    def give(channel: _Channel) -> None:
+    def give(channel: Connection) -> None:
         busy[channel] = left.pop()
         with suppress(*_OTHER_END_GONE):  # Reading from it will tell.
             channel.send(jobs[busy[channel]])
@@ -60,8 +44,14 @@ def in_workers(
     with ExitStack() as workers:
         while left or busy:
             while left and len(busy) < count:
-                give(way.start(work, workers))
-            for channel in way.ready(busy):
+                ours, theirs = context.Pipe()
+                process = context.Process(target=_serve, args=(work, theirs, [ours, *busy]))
+                with theirs:
+                    process.start()
+                workers.callback(process.kill)
+                give(ours)
+            ready: list[Any] = wait(busy)
+            for channel in ready:
                 index = busy.pop(channel)
                 try:
                     value = channel.recv()
@@ -74,91 +64,16 @@ def in_workers(
                 yield index, value
 
 
-def _serve(work: _Work, channel: _Channel) -> NoReturn:
+def _serve(work: Callable[[str], object], channel: Connection, parents_ends: list[Connection]) -> NoReturn:
     """A worker's whole life, which ends at the latest when the parent is gone."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if isinstance(channel, _Pipes):
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+        for end in parents_ends:  # While a worker holds one, the parent's death does not close it.
+            end.close()
         gc.disable()
         gc.freeze()  # Else the first collection would touch, and so copy, every page shared with the parent.
         while True:
             channel.send(work(channel.recv()))
     finally:
-        os._exit(0)  # Never return into the parent's code.
-
-
-def _forking() -> _Way:
-    def start(work: _Work, workers: ExitStack) -> _Channel:
-        jobs, values = os.pipe(), os.pipe()
-        ours, theirs = _Pipes(values[0], jobs[1]), _Pipes(jobs[0], values[1])
-        workers.callback(ours.close)
-        # A signal must find the worker on the stack, and with its own handlers in place.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
-        try:
-            process = os.fork()
-            if not process:
-                ours.close()
-                _serve(work, theirs)
-            workers.callback(stop, process)
-        finally:
-            theirs.close()
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        return ours
-
-    def stop(process: int) -> None:
-        # If whoever started us ignores SIGCHLD, a dead worker is gone at once.
-        with suppress(ChildProcessError, ProcessLookupError):
-            if os.waitpid(process, os.WNOHANG)[0] != process:
-                os.kill(process, signal.SIGKILL)
-                os.waitpid(process, 0)
-
-    def ready(channels: Collection[_Channel]) -> list[_Channel]:
-        poll = select.poll()
-        for channel in channels:
-            poll.register(channel, select.POLLIN)
-        found = dict(poll.poll())
-        return [channel for channel in channels if channel.fileno() in found]
-
-    return _Way(start, ready)
-
-
-class _Pipes:
-    """One end of a channel. The ends speak in turns, so no message waits unseen in a buffer."""
-
-    def __init__(self, incoming: int, outgoing: int) -> None:
-        self._incoming = os.fdopen(incoming, "rb")
-        self._outgoing = os.fdopen(outgoing, "wb")
-
-    def send(self, value: object) -> None:
-        pickle.dump(value, self._outgoing)
-        self._outgoing.flush()
-
-    def recv(self) -> object:
-        return pickle.load(self._incoming)
-
-    def fileno(self) -> int:
-        return self._incoming.fileno()
-
-    def close(self) -> None:
-        self._incoming.close()
-        with suppress(BrokenPipeError):
-            self._outgoing.close()
-
-
-def _spawning() -> _Way:
-    import multiprocessing
-    from multiprocessing.connection import wait
-
-    context = multiprocessing.get_context("spawn")
-
-    def start(work: _Work, workers: ExitStack) -> _Channel:
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(work, theirs))
-        with theirs:
-            process.start()
-        workers.callback(process.kill)
-        return ours
-
-    return _Way(start, wait)
+        os._exit(0)

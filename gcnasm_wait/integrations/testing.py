@@ -12,9 +12,8 @@ from typing import Any, Final
 from gcnasm_wait import lexer, textio
 from gcnasm_wait.fixer import check_text
 from gcnasm_wait.lexer import Statement
-from gcnasm_wait.options import Options
+from gcnasm_wait.library import options_from
 from gcnasm_wait.report.text import format_findings
-from gcnasm_wait.review.selection import checked
 
 __all__ = ["assert_waits_safe", "memory_and_waits", "normalise"]
 
@@ -42,7 +41,7 @@ def assert_waits_safe(assembly: Assembly, **options: Any) -> None:
     """
     __tracebackhide__ = True  # pytest then shows the failure at the caller's line.
     text, name = _read(assembly)
-    result = check_text(text, options.pop("filename", name), checked(Options(**options)))
+    result = check_text(text, options.pop("filename", name), options_from(options))
     if not result.ok:
         raise AssertionError(f"the waits are not known to be safe\n{format_findings(result.findings)}")
     if not result.analysed:

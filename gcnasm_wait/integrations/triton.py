@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gcnasm_wait.fixer import check_text, fix_text
+from gcnasm_wait.library import options_from
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.text import format_error, format_findings
 from gcnasm_wait.results import InputError, exit_status
-from gcnasm_wait.review.selection import checked
 
 __all__ = ["WaitError", "WaitWarning", "install"]
 
@@ -41,7 +41,7 @@ def install(*, check: bool = False, warn_only: bool = False, **options: Any) -> 
     earlier = runtime.add_stages_inspection_hook
     if isinstance(earlier, _Hook):
         earlier = earlier.earlier
-    runtime.add_stages_inspection_hook = _Hook(checked(Options(**options)), check, warn_only, earlier)
+    runtime.add_stages_inspection_hook = _Hook(options_from(options), check, warn_only, earlier)
 
 
 class _Hook:

@@ -12,7 +12,7 @@ from cli_support import COMMAND, RACY, SAFE, UNKNOWN, run, with_fault, write
 AS_ON_OTHER_SYSTEMS = [
     sys.executable,
     "-c",
-    "from gcnasm_wait.cli import workers; workers._forking = workers._spawning\n"
+    "from gcnasm_wait.cli import workers; workers._START_METHOD = 'spawn'\n"
     "from gcnasm_wait.__main__ import main; main()",
 ]
 either_kind = pytest.mark.parametrize("command", [COMMAND, AS_ON_OTHER_SYSTEMS], ids=["forked", "spawned"])

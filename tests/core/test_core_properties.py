@@ -73,10 +73,17 @@ def repaired(text, machine, **flags):
 
 
 def check_agrees(text, machine):
+    """Each line that is reported has a fault, and with a drain at those lines no other has."""
     result = check(text, **machine.options)
     assert not result.not_analysed
     reported = {finding.line for finding in result.findings if finding.code == "missing-wait"}
-    assert bool(reported) == bool(Simulation(parse(text, machine), machine, True).faults)
+    ops = parse(text, machine)
+    assert reported <= {ops[at].line for at, _ in Simulation(ops, machine).faults}
+    drain = dict.fromkeys([*machine.drained_by_a_call, *(counter for op in ops for counter in op.raises)], 0)
+    drained = []
+    for op in ops:
+        drained += [replace(op, kind="wait", counts=drain), op] if op.line in reported else [op]
+    assert not Simulation(drained, machine, True).faults
 
 
 def fix_is_exact(text, machine):
@@ -143,7 +150,7 @@ def kernels(text):
 
 
 @examples(25)
-def test_check_is_clean_exactly_when_no_path_has_a_fault(machine, data):
+def test_check_reports_the_lines_that_have_faults(machine, data):
     text = data.draw(drawn(program, machine))
     check_agrees(text, machine)
     lines = fix(text, **machine.options).text.splitlines(keepends=True)

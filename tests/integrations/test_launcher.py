@@ -220,7 +220,7 @@ def test_bad_set_up():
     done = launch(*MC, "k.s", flags="--chekc")
     assert (done.returncode, done.stderr) == (
         2,
-        "gcnasm-wait: error: GCNASM_WAIT_FLAGS: unknown option --chekc\n",
+        "gcnasm-wait: error: GCNASM_WAIT_FLAGS: No such option: --chekc (Possible options: --check)\n",
     )
     assert launch("no-such-compiler", "k.s").returncode == 127
     assert launch().returncode == 2

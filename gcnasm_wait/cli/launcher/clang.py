@@ -13,7 +13,7 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.cli.console import CommandError, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, read_bytes, write_bytes
-from gcnasm_wait.cli.launcher.stage import Stage, Unit, call, target_fields, warn
+from gcnasm_wait.cli.launcher.stage import Stage, Unit, call, stage_from_environment, target_fields, warn
 
 _WORD: Final = r' "((?:[^"\\]|\\.)*)"'
 _JOB: Final = re.compile(rf"^(?:{_WORD})+\r?\n", re.MULTILINE | re.DOTALL)
@@ -69,7 +69,7 @@ def run(command: Sequence[str]) -> int | None:
             jobs = _through_assembly(jobs, _plan([command[0], *_VIA_ASSEMBLY, *command[1:]], scratch))
         if not any(job.on_device("-cc1", "-S") or job.on_device("-cc1as") for job in jobs):
             return None
-        stage = Stage()
+        stage = stage_from_environment()
         write_err("".join(line for line in plan.lines if "-v" in command or _DIAGNOSTIC.search(line)))
         return _replay(jobs, stage, scratch)
 

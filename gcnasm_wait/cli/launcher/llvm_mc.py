@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from gcnasm_wait.cli.files import STDIO
-from gcnasm_wait.cli.launcher.stage import Stage, Unit, target_fields
+from gcnasm_wait.cli.launcher.stage import Unit, stage_from_environment, target_fields
 
 # The options in `llvm-mc --help` whose value may be the next word.
 _WITH_VALUE: Final = {
@@ -52,7 +52,9 @@ def run(command: Sequence[str]) -> int | None:
         source = os.path.join(os.curdir, source) if source.startswith("-") and source != STDIO else source
         return [*kept, "-o", output or wanted, source]
 
-    return Stage().assemble(path, Unit("<stdin>" if path == STDIO else path, path, known), assembler)
+    return stage_from_environment().assemble(
+        path, Unit("<stdin>" if path == STDIO else path, path, known), assembler
+    )
 
 
 def _with_response_files(words: Sequence[str], depth: int = 0) -> list[str]:

@@ -7,19 +7,17 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Final, NamedTuple
+from typing import Annotated, Any, Final, NamedTuple
 
-from gcnasm_wait.cli.common import Common, parse_defsyms
+from gcnasm_wait.cli.common import NO_SETTINGS, Common, parse_defsyms
 from gcnasm_wait.cli.console import CommandError, has_colour, internal_error, reason, write_err
 from gcnasm_wait.cli.files import STDIO, read_bytes
-from gcnasm_wait.cli.flags import ANALYSIS, REPAIR, Flags, read_flags
 from gcnasm_wait.cli.launcher.line_markers import to_source_lines
+from gcnasm_wait.options import OFFERS
 from gcnasm_wait.report.text import format_error, format_findings, format_line
 from gcnasm_wait.results import InputError, exit_status
 
 VARIABLE: Final = "GCNASM_WAIT_FLAGS"
-
-_FLAGS: Final[Flags] = {**ANALYSIS, **REPAIR, "--check": ("check", bool), "--warn-only": ("warn_only", bool)}
 
 
 class Unit(NamedTuple):
@@ -73,16 +71,10 @@ def warn(message: str) -> None:
 class Stage:
     """The filter, as the environment variable sets it up."""
 
-    def __init__(self) -> None:
-        try:
-            values, stray = read_flags(shlex.split(os.environ.get(VARIABLE, "")), _FLAGS)
-            if stray:
-                raise ValueError(f"unexpected argument '{stray[0]}'")
-            self._check_only = values.pop("check", False)
-            self._warn_only = values.pop("warn_only", False)
-            self._common = Common(**values)
-        except (ValueError, CommandError) as error:
-            raise CommandError(f"{VARIABLE}: {error}") from None
+    def __init__(self, common: Common, check: bool = False, warn_only: bool = False) -> None:
+        self._common = common
+        self._check_only = check
+        self._warn_only = warn_only
 
     def filter(self, data: bytes, unit: Unit) -> Verdict:
         from gcnasm_wait.cli.inputs import check_bytes, fix_bytes
@@ -146,3 +138,29 @@ class Stage:
             if done.stderr and not try_original() and done.returncode:
                 write_err(os.fsdecode(done.stderr))
             return done.returncode
+
+
+def stage_from_environment() -> Stage:
+    flags = os.environ.get(VARIABLE, "")
+    if not flags:
+        return Stage(Common())  # Most builds set none, and need not wait for typer to load.
+    import typer
+
+    from gcnasm_wait.cli.flags import with_flags
+
+    def stage(
+        common: Common,
+        check: Annotated[bool, typer.Option("--check")] = False,
+        warn_only: Annotated[bool, typer.Option("--warn-only")] = False,
+    ) -> Stage:
+        return Stage(common, check, warn_only)
+
+    parser = typer.Typer(add_completion=False)
+    parser.command(add_help_option=False)(with_flags(stage, OFFERS | NO_SETTINGS))
+    try:
+        made: Stage = parser(shlex.split(flags), standalone_mode=False)
+    except (ValueError, CommandError) as error:
+        raise CommandError(f"{VARIABLE}: {error}") from None
+    except typer.TyperException as error:
+        raise CommandError(f"{VARIABLE}: {error.format_message()}") from None
+    return made
