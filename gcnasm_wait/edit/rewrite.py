@@ -189,23 +189,13 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
             place = beside
     code += old_code[done:]
     places += old_places[done:]
-    _take_blocks(function, edited, reuse)
+    if reuse:
+        edited.blocks, edited.regions = function.blocks, function.regions
+        function.blocks, function.regions = [], []
+    else:
+        edited.copy_graph(function)
     _move_blocks(edited, _growths(len(old_code), edits, BEFORE), on_edges)
     return edited
-
-
-def _take_blocks(old: Function, new: Function, reuse: bool) -> None:
-    if reuse:
-        new.blocks, new.regions = old.blocks, old.regions
-        old.blocks, old.regions = [], []
-        return
-    blocks = new.blocks = [Block(block.start, block.end) for block in old.blocks]
-    for block in old.blocks:
-        copy = blocks[block.index]
-        copy.index, copy.entry = block.index, block.entry
-        copy.successors = [blocks[each.index] for each in block.successors]
-        copy.predecessors = [blocks[each.index] for each in block.predecessors]
-    new.regions = [blocks[region[0].index : region[-1].index + 1] for region in old.regions]
 
 
 def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int]) -> None:
@@ -220,11 +210,8 @@ def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int
     added: list[Block] = []
     for block, length in leaving:
         block.end -= length
-        if block.successors:
-            between, target = Block(block.end, block.end + length), block.successors[0]
-            between.predecessors, between.successors = [block], [target]
-            block.successors[0] = target.predecessors[target.predecessors.index(block)] = between
-            added.append(between)
+        if block.fall_through is not None:
+            added.append(Block(block.end, block.end + length))
+            block.split_fall_through(added[-1])
     if added:
-        function.regions = order_blocks(function.blocks + added)
-        function.blocks = [block for region in function.regions for block in region]
+        function.set_regions(order_blocks(function.blocks + added))
