@@ -212,7 +212,7 @@ def test_host_compile_loads_no_analysis_and_starts_no_second_process():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert Path("m.o").exists()
     assert "gcnasm_wait.cli.launcher" in loaded
-    assert not loaded & {"subprocess", "typer", "gcnasm_wait.fixer", "gcnasm_wait.cli"}
+    assert not loaded & {"subprocess", "typer", "gcnasm_wait.fixer", "gcnasm_wait.cli.console"}
 
 
 def test_bad_set_up():
