@@ -25,7 +25,8 @@ LABEL: Final = 1
 DIRECTIVE: Final = 2
 ASSIGNMENT: Final = 3  # `name = operands`
 COMMENT: Final = 4  # a comment on a line of its own that means something, such as `; asyncmark`
-RAW: Final = 5  # a line inside a metadata block, whole, in `operands`
+METADATA: Final = 5  # a line inside a metadata block, whole, in `operands`
+RAW: Final = METADATA
 CALL: Final = 6  # a macro call or `.include`, which the front end leaves ahead of its expansion
 
 BLOCK_ENDS: Final = {
@@ -352,6 +353,6 @@ def _lex_block(opening: Statement, start: int, statements: list[Statement]) -> i
         line = lines[number]
         if closing in line and line.lstrip().startswith(closing):
             return number
-        statements.append(Statement(RAW, "", line.rstrip(), opening.frame, number))
+        statements.append(Statement(METADATA, "", line.rstrip(), opening.frame, number))
         number += 1
     raise opening.error(f"{opening.name} has no {closing}")

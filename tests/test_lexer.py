@@ -10,7 +10,7 @@ from gcnasm_wait.lexer import (
     DIRECTIVE,
     INSTRUCTION,
     LABEL,
-    RAW,
+    METADATA,
     Frame,
     Source,
     lex,
@@ -54,7 +54,7 @@ def test_forms(text, expected):
 
 def test_metadata_is_not_assembly():
     statements = lexed(".amdgpu_metadata\n  - .name: k ; x\n.end_amdgpu_metadata\nk:")
-    assert [each.kind for each in statements] == [DIRECTIVE, RAW, DIRECTIVE, LABEL]
+    assert [each.kind for each in statements] == [DIRECTIVE, METADATA, DIRECTIVE, LABEL]
     assert statements[1].operands == "  - .name: k ; x"
 
 

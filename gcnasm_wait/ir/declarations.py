@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Final
 
 from gcnasm_wait import lexer
+from gcnasm_wait.ir.descriptors import kernels_of
 from gcnasm_wait.source.program import Program
 
 _TYPE: Final = re.compile(r"""("[^"]+"|[^",\s]+)[\s,]*[@%#"]?(\w+)""")
@@ -17,7 +18,6 @@ class Declarations:
     def __init__(self, program: Program) -> None:
         self.functions: set[str] = set()
         self.objects: set[str] = set()
-        self.kernels: set[str] = set()
         self.exported: set[str] = set()
         #: Kernels whose first 256 bytes newer firmware skips.
         self.preloading: set[str] = set()
@@ -36,12 +36,15 @@ class Declarations:
         self._trailers: set[tuple[str, str]] | None = None
         statements = program.statements
         metadata: list[str] = []
+        directives: list[int] = []
         for index in range(len(statements)):
             kind = statements[index].kind
             if kind == lexer.DIRECTIVE:
                 self._read(program, index)
-            elif kind == lexer.RAW:
+                directives.append(index)
+            elif kind == lexer.METADATA:
                 metadata.append(statements[index].operands)
+        self.kernels = kernels_of(program, directives)
         if any("wavefront_size" in line or "entry_point" in line for line in metadata):
             self._read_metadata(metadata)
 
@@ -98,7 +101,6 @@ class Declarations:
             self.exported.update(symbol.strip(' \t"') for symbol in operands.split(","))
         elif name in (".amdhsa_kernel", ".amdgpu_hsa_kernel"):
             self._kernel = operands.strip('"')
-            self.kernels.add(self._kernel)
             self.descriptors += 1
         elif name == ".amdhsa_wavefront_size32":
             self.wave64[self._kernel] = not _is_set(program, index)

@@ -1,6 +1,6 @@
 """Statement to instruction: the registers it reads, writes, loads and holds, and its event.
 
-An instruction is cached under its text, unless a symbol's value or a register mode went into it.
+An instruction is cached under its text and the values of its symbols, unless a register mode went into it.
 """
 
 import re
@@ -20,7 +20,7 @@ from gcnasm_wait.encodings.waits import Waits
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import STAGES, split_mark
-from gcnasm_wait.source.symbols import Symbols
+from gcnasm_wait.source.symbols import Symbols, SymbolValues
 
 _NO_REGISTERS: Final = op.ALU_WAIT | op.NOP | op.CLAUSE | op.DELAY | op.SET_BANKS | op.MESSAGE | op.TRAP
 _HAS_VALUE: Final = _NO_REGISTERS | op.SET_HWREG | op.GET_HWREG | op.BARRIER_WAIT | op.BARRIER_FIRST
@@ -49,17 +49,12 @@ class UnknownMnemonic(ValueError):
 class _Form:
     """What all instructions with one mnemonic share, and those of them that were seen."""
 
-    __slots__ = (
-        *("events", "hits", "memory", "opcode", "repeats", "rereadable"),
-        *("seen", "symbolic", "must_be_ready", "usual"),
-    )
-
     def __init__(self, opcode: Opcode, awaited: int) -> None:
         self.opcode = opcode
         self.memory = bool(events.kind_of(opcode.name))
         self.usual = not self.memory and not opcode.traits & _UNUSUAL
         self.seen: dict[str, Instruction] = {}
-        self.symbolic: dict[tuple[str, tuple[int, ...], int], Instruction] = {}
+        self.symbolic: dict[tuple[str, tuple[int, ...], int, SymbolValues], Instruction] = {}
         #: Whether its operands can be read again from the text alone, and hazard rules seldom ask for them.
         self.rereadable = opcode.name.startswith(_PLAIN_MEMORY) or (
             self.usual and "mma" not in opcode.name and "mfma" not in opcode.name
@@ -67,6 +62,8 @@ class _Form:
         self.hits = 0
         #: False once its lines have proved to differ too often for a cache to pay.
         self.repeats = True
+        #: Whether its instructions are made without `operand_registers`, which saves memory.
+        self.is_lean = False
         self.events: dict[int, Event] = {}
         hidden = opcode.hidden_reads | opcode.hidden_writes
         self.must_be_ready = hidden | awaited | (r.LATE_SCC if hidden & r.SCC else 0)
@@ -76,16 +73,22 @@ class _Form:
     def remember(self, operands: str, instruction: Instruction) -> None:
         if len(self.seen) == _MOST_CACHED:
             self.repeats = self.hits > _MOST_CACHED // 8 or bool(self.opcode.traits & op.FILLER)
+            self.is_lean = self.rereadable and not self.repeats
             self.hits = 0
             self.seen.clear()
         self.seen[operands] = instruction
 
     def twin_of(self, instruction: Instruction) -> Instruction:
-        """An earlier instruction whose symbols came to the same registers, or else this one."""
+        """An earlier instruction whose symbols came to the same values, or else this one."""
         if len(self.symbolic) == _MOST_SYMBOLIC:
             self.symbolic.clear()
         # A ray's results are only some of the registers in one operand's list.
-        key = instruction.operand_text, instruction.operand_registers, instruction.loads
+        key = (
+            instruction.operand_text,
+            instruction.operand_registers,
+            instruction.loads,
+            instruction.symbol_values,
+        )
         return self.symbolic.setdefault(key, instruction)
 
 
@@ -100,7 +103,7 @@ class Decoder:
         self.waits = Waits(target, self.counters)
         self.depctr = Depctr(target)
         self.banked = target.among(modes.BANKED)
-        self.operands = syntax.Operands(symbols, self.banked)
+        self.operands = syntax.RegisterReader(symbols, self.banked)
         self._mnemonics = Mnemonics(target)
         self._events = Events(target, self.counters, assumed)
         self._opcodes = _OPCODES.setdefault((target.processor, wave64), {})
@@ -124,14 +127,16 @@ class Decoder:
                 instruction = self._alu(form, operands, self.operands.read(operands, at))
             else:
                 instruction = self._any(form, operands, at, modes.PLAIN)
-            if instruction.symbolic:
+            if instruction.symbolic or (instruction.symbol_values and self._varies(instruction)):
                 if form.usual or not self._used_symbol:
                     instruction = form.twin_of(instruction)
             elif form.repeats:
                 form.remember(operands, instruction)
-            elif form.rereadable:
-                instruction.forget_registers()
         return instruction
+
+    def _varies(self, instruction: Instruction) -> bool:
+        """Whether the same text may have other values at another statement."""
+        return any(self.operands.symbols.is_reassigned(name) for name, _ in instruction.symbol_values)
 
     def make(self, name: str, operands: str = "") -> Instruction:
         """An instruction to insert."""
@@ -150,25 +155,24 @@ class Decoder:
 
     def under(self, instruction: Instruction, at: int, mode: modes.Mode) -> Instruction:
         """The instruction again, with the registers that it may name under a bank or index mode."""
-        return self._any(self._form(instruction.opcode.name), instruction.operand_text, at, mode)
+        form = self._form(instruction.opcode.name)
+        form.is_lean = False  # The text alone no longer gives the registers.
+        return self._any(form, instruction.operand_text, at, mode)
 
     def comment(self, name: str, operands: str, at: int) -> Instruction | None:
         """The comments that act as instructions."""
         if name in (_ASYNC_MARK.name, _ASYNC_WAIT.name):
-            instruction = Instruction(_ASYNC_MARK if name == _ASYNC_MARK.name else _ASYNC_WAIT, operands)
             count, stages = split_mark(name, operands)
             named = re.findall(r"\w+", stages)[1:] or ["all"]
-            instruction.stages = sum(
-                1 << n for n, each in enumerate(STAGES) if each in named or "all" in named
-            )
-            instruction.value = self._evaluator(at)(count.strip()) if name == _ASYNC_WAIT.name else 0
-            if not 0 <= instruction.value < r.MARK_COUNT - 1:
-                raise ValueError(f"wait_asyncmark takes 0 to {r.MARK_COUNT - 2}, not {instruction.value}")
-            return instruction
+            mask = sum(1 << n for n, each in enumerate(STAGES) if each in named or "all" in named)
+            if name == _ASYNC_MARK.name:
+                return Instruction(_ASYNC_MARK, operands, stages=mask)
+            value = self._evaluator(at)(count.strip())
+            if not 0 <= value < r.MARK_COUNT - 1:
+                raise ValueError(f"wait_asyncmark takes 0 to {r.MARK_COUNT - 2}, not {value}")
+            return Instruction(_ASYNC_WAIT, operands, value=value, stages=mask)
         if name == _EPILOGUE.name:
-            instruction = Instruction(_EPILOGUE, "")
-            instruction.must_be_ready = r.RETURN | r.LATE_SCC
-            return instruction
+            return Instruction(_EPILOGUE, "", must_be_ready=r.RETURN | r.LATE_SCC)
         return None
 
     def _form(self, written: str) -> _Form:
@@ -198,10 +202,11 @@ class Decoder:
         self._used_symbol = False
         if opcode.traits & op.COUNTER_WAIT:
             fields = self.operands.read(text, at)[:1] if opcode.name.startswith("s_waitcnt_") else []
-            instruction = Instruction(opcode, text, tuple(fields))
-            instruction.must_be_ready = instruction.reads
-            instruction.counts = self.waits.decode(opcode.name, text, self._evaluator(at))
-            instruction.value = self.waits.number(instruction.counts) if opcode.name == "s_waitcnt" else 0
+            counts = self.waits.decode(opcode.name, text, self._evaluator(at))
+            value = self.waits.number(counts) if opcode.name == "s_waitcnt" else 0
+            instruction = Instruction(
+                opcode, text, tuple(fields), must_be_ready=sum(fields), counts=counts, value=value
+            )
         elif opcode.traits & op.DUAL:
             instruction = self._dual(form, text, at, mode)
         elif form.memory:
@@ -210,12 +215,17 @@ class Decoder:
             instruction = self._single(form, text, at, mode)
 
         if opcode.traits & _HAS_VALUE:
-            self._read_value(instruction, at)
+            instruction = self._with_value(instruction, at)
         elif opcode.traits & op.WAITS_FOR_EXPORTS:
-            count = self._evaluator(at)(instruction.modifier("wait_exp") or "0")
-            instruction.counts = {EXP: count} if 0 <= count < self.counters.largest[EXP] else {}
+            count = self._evaluator(at)(syntax.modifier_text(text, "wait_exp") or "0")
+            instruction = instruction.replace(
+                counts={EXP: count} if 0 <= count < self.counters.largest[EXP] else {}
+            )
         if self._used_symbol:
-            instruction.symbolic = True
+            symbols = self.operands.symbols
+            return instruction.replace(
+                symbolic=True, symbol_values=symbols.values(symbols.assigned_in(text), at)
+            )
         return instruction
 
     def _single(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
@@ -228,14 +238,13 @@ class Decoder:
 
     def _alu(self, form: _Form, text: str, fields: list[int]) -> Instruction:
         opcode = form.opcode
-        instruction = Instruction(opcode, text, tuple(fields))
+        reader, traits, hidden_reads = self.operands, opcode.traits, opcode.hidden_reads
         results, writes, must_be_ready = opcode.results, opcode.hidden_writes, form.must_be_ready
-        instruction.hidden_reads = opcode.hidden_reads
         if len(fields) < opcode.full_operands:
             results = opcode.short_results
             writes |= opcode.short_writes
             must_be_ready |= opcode.short_reads | opcode.short_writes
-            instruction.hidden_reads |= opcode.short_reads
+            hidden_reads |= opcode.short_reads
         if results:
             if len(fields) < results or (not fields[0] and not text.startswith("null")):
                 raise ValueError(f"{opcode.name} needs a register for its result")
@@ -245,51 +254,56 @@ class Decoder:
         for registers in fields:
             if registers:
                 must_be_ready |= registers
-        instruction.writes = writes
-        instruction.must_be_ready = (
-            must_be_ready | r.LATE_SCC if self.operands.names_scc and "scc" in text else must_be_ready
+        if reader.names_scc and "scc" in text:
+            must_be_ready |= r.LATE_SCC
+        if reader.modifiers & (syntax.DPP | syntax.SDWA):
+            traits |= op.DPP if reader.modifiers & syntax.DPP else op.SDWA
+        kept = None if form.is_lean and not reader.symbolic else tuple(fields)
+        first_source = 0 if traits & op.TIED else results
+        return Instruction(
+            opcode,
+            text,
+            kept,
+            traits,
+            first_source,
+            hidden_reads,
+            writes,
+            must_be_ready,
+            reader.symbolic,
+            reader.symbol_values,
         )
-        instruction.first_source = 0 if opcode.traits & op.TIED else results
-        modifiers = self.operands.modifiers
-        if modifiers & (syntax.DPP | syntax.SDWA):
-            instruction.traits |= op.DPP if modifiers & syntax.DPP else op.SDWA
-        instruction.symbolic = self.operands.symbolic
-        return instruction
 
     def _dual(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
-        first, _, rest = text.partition("::")
-        name, *operands = rest.split(None, 1) or [""]
-        if "," in name:
-            name, *operands = rest.lstrip().split(",", 1)
+        first, name, second = syntax.split_pair(text)
         if not name.lower().startswith("v_dual_"):
             raise ValueError(f"{form.opcode.name} needs '::' and a second v_dual_ instruction")
         x = self._single(form, first, at, mode)
-        y = self._single(self._form(name), "".join(operands), at, mode)
-        pair = Instruction(
+        y = self._single(self._form(name), second, at, mode)
+        (x_result, *x_sources), (y_result, *y_sources) = x.operand_registers, y.operand_registers
+        return Instruction(
             form.opcode,
             text,
-            (
-                x.operand_registers[0],
-                y.operand_registers[0],
-                *x.operand_registers[1:],
-                *y.operand_registers[1:],
-            ),
+            (x_result, y_result, *x_sources, *y_sources),
+            first_source=2,
+            hidden_reads=x.reads | y.reads,
+            writes=x.writes | y.writes,
+            must_be_ready=x.must_be_ready | y.must_be_ready,
+            symbolic=x.symbolic or y.symbolic,
+            symbol_values=x.symbol_values + y.symbol_values,
         )
-        pair.first_source = 2
-        pair.hidden_reads = x.reads | y.reads
-        pair.writes = x.writes | y.writes
-        pair.must_be_ready = x.must_be_ready | y.must_be_ready
-        pair.symbolic = x.symbolic or y.symbolic
-        return pair
 
     def _memory(self, form: _Form, text: str, at: int, mode: modes.Mode) -> Instruction:
         opcode = form.opcode
         name = opcode.name
         if opcode.traits & op.MESSAGE:
             fields = self.operands.read("", at)
-        else:  # on an image instruction, `a16` is a modifier and not the AGPR
+        else:  # On an image instruction, `a16` is a modifier and not the AGPR.
             fields = self.operands.read(_A16.sub("", text) if name.startswith("image_") else text, at)
-        modifiers = self.operands.modifiers
+        modifiers, symbolic, values = (
+            self.operands.modifiers,
+            self.operands.symbolic,
+            self.operands.symbol_values,
+        )
         event = form.events.get(modifiers)
         if event is None:
             event = self._events.event(name, modifiers, text)
@@ -302,47 +316,38 @@ class Decoder:
         if mode is not modes.PLAIN:
             fields = modes.memory_registers(opcode, fields, event.returns, mode)
 
-        instruction = Instruction(opcode, text, tuple(fields))
-        instruction.event = event
-        instruction.symbolic = self.operands.symbolic
-        instruction.hidden_reads = opcode.hidden_reads
+        traits, hidden_reads, must_be_ready = opcode.traits, opcode.hidden_reads, form.must_be_ready
+        if event.must_be_ready:
+            must_be_ready |= event.must_be_ready
         if modifiers & (events.TO_LDS | events.TO_GDS) or event.kind in events.USING_M0:
-            instruction.hidden_reads |= r.M0
-        if event.returns:
-            instruction.loads = instruction.waw_registers = self._results(instruction, modifiers, at)
-            instruction.first_source = 0 if event.overwrites_data else 1
-        must_be_ready = (
-            form.must_be_ready | event.must_be_ready if event.must_be_ready else form.must_be_ready
-        )
-        if instruction.hidden_reads != opcode.hidden_reads:
-            must_be_ready |= instruction.hidden_reads
-        for index in range(int(instruction.first_source), len(fields)):
+            hidden_reads |= r.M0
+            must_be_ready |= r.M0
+        loads = waw_registers = self._results(name, text, fields, modifiers, at) if event.returns else 0
+        first_source = 1 if event.returns and not event.overwrites_data else 0
+        for index in range(first_source, len(fields)):
             if fields[index]:
                 must_be_ready |= fields[index]
-        instruction.must_be_ready = must_be_ready
-        if event.holds == events.ALL_SOURCES:
-            instruction.war_registers = instruction.reads & ~r.FLAT_SCRATCH
-        elif event.holds == events.VECTOR_SOURCES:
-            instruction.war_registers = instruction.reads & (r.VECTORS | r.EXEC)
-        elif event.holds == events.DATA:
-            instruction.war_registers = fields[0]
+        war_registers = _held(event, fields, first_source, hidden_reads) if event.holds else 0
         if event.kind in events.COPIES:
-            instruction.traits |= op.COPY
+            traits |= op.COPY
         elif event.kind == "late scc":
-            instruction.loads = r.UNNAMED_BARRIER_SCC
-            instruction.must_be_ready |= r.LATE_SCC
+            loads = r.UNNAMED_BARRIER_SCC
+            must_be_ready |= r.LATE_SCC
         if modifiers & (events.COHERENT | events.TO_GDS):
-            instruction.traits |= op.ORDERS
-        return instruction
+            traits |= op.ORDERS
+        kept = None if form.is_lean and not symbolic else tuple(fields)
+        return Instruction(
+            opcode, text, kept, traits, first_source, hidden_reads, 0, must_be_ready, symbolic, values,
+            event, loads, waw_registers, war_registers,
+        )  # fmt: skip
 
-    def _results(self, instruction: Instruction, modifiers: int, at: int) -> int:
-        fields, name = instruction.operand_registers, instruction.opcode.name
+    def _results(self, name: str, text: str, fields: list[int], modifiers: int, at: int) -> int:
         loads = fields[0]
         if "_bvh" in name:
             if name.startswith("ds_") and len(fields) > 1:  # the stack address is updated
                 loads |= fields[1]
             elif name.startswith(("image_bvh8", "image_bvh_dual")):  # so are ray origin and direction
-                entries = instruction.operand_text.partition(",")[2].split(",")[2:4]
+                entries = text.split(",")[3:5]
                 for registers in self.operands.read(",".join(entries), at):
                     loads |= registers
         if modifiers & events.TH_RETURN and name.startswith(("flat_", "global_")):
@@ -351,44 +356,60 @@ class Decoder:
                 raise ValueError(f"{name} returns a value, so it needs a register for its result")
         if modifiers & events.LWE and not modifiers & events.TFE:
             # The assembler takes a range that leaves out the status register; compilers print it.
-            dmask = self._evaluator(at)(instruction.modifier("dmask") or "0")
-            d16 = instruction.modifier("d16") is not None
+            dmask = self._evaluator(at)(syntax.modifier_text(text, "dmask") or "0")
+            d16 = syntax.modifier_text(text, "d16") is not None
             if loads.bit_count() == implicit.image_data_size(name, dmask, d16, self.target.processor):
                 loads |= loads << 1
         return loads
 
-    def _read_value(self, instruction: Instruction, at: int) -> None:
+    def _with_value(self, instruction: Instruction, at: int) -> Instruction:
+        """The instruction with its immediate, and with what that makes it read or wait for."""
         evaluate = self._evaluator(at)
         text, traits, name = instruction.operand_text, instruction.traits, instruction.opcode.name
         if not text:
             raise ValueError(f"{name} needs an operand")
         if traits & op.ALU_WAIT:
-            instruction.value = self.depctr.parse(text, evaluate)
-        elif traits & op.DELAY:
-            instruction.value = immediates.parse_delay(text, evaluate)
-        elif traits & op.MESSAGE:
-            instruction.value = immediates.parse_message(text, evaluate)
-            instruction.must_be_ready |= self._events.awaited_by(name, instruction.value)
-        elif traits & (op.SET_HWREG | op.GET_HWREG):
-            *rest, last = (
-                [text[: text.index("}") + 1], text[text.index("}") + 1 :].lstrip(", \t")]
-                if text[0] == "{"
-                else syntax.split(text)
+            return instruction.replace(value=self.depctr.parse(text, evaluate))
+        if traits & op.DELAY:
+            return instruction.replace(value=immediates.parse_delay(text, evaluate))
+        if traits & op.MESSAGE:
+            value = immediates.parse_message(text, evaluate)
+            awaited = self._events.awaited_by(name, value)
+            return instruction.replace(value=value, must_be_ready=instruction.must_be_ready | awaited)
+        if traits & (op.SET_HWREG | op.GET_HWREG):
+            return instruction.replace(value=self._hwreg(name, text, bool(traits & op.GET_HWREG), evaluate))
+        if traits & (op.BARRIER_WAIT | op.BARRIER_FIRST):
+            value = ((0x7FFF if instruction.reads else evaluate(text)) + 0x8000 & 0xFFFF) - 0x8000
+            return instruction.replace(
+                value=value, loads=r.late_scc(value) if traits & op.BARRIER_FIRST else None
             )
-            if not rest:
-                raise ValueError(f"{name} needs two operands")
-            getting = traits & op.GET_HWREG
-            hwreg = text[text.index("{") :] if getting and "{" in text else last if getting else rest[0]
-            instruction.value = immediates.parse_hwreg(hwreg, evaluate, self.target)
-            if "imm32" in name:
-                instruction.value |= (evaluate(last.strip()) & 0xFFFFFFFF) << 16
-        elif traits & (op.BARRIER_WAIT | op.BARRIER_FIRST):
-            barrier = 0x7FFF if instruction.reads else evaluate(text)
-            instruction.value = (barrier + 0x8000 & 0xFFFF) - 0x8000
-            if traits & op.BARRIER_FIRST:
-                instruction.loads = r.late_scc(instruction.value)
+        value = evaluate(text) & 0xFFFF
+        if traits & op.TRAP:
+            reads = op.read_by_trap(value, self.target)
+            return instruction.replace(
+                value=value, hidden_reads=reads, must_be_ready=instruction.must_be_ready | reads
+            )
+        return instruction.replace(value=value)
+
+    def _hwreg(self, name: str, text: str, getting: bool, evaluate: Callable[[str], int]) -> int:
+        """The hwreg of `s_getreg` or `s_setreg*`, and any literal from bit 16 up."""
+        if text[0] == "{":
+            end = text.index("}") + 1
+            parts = [text[:end], text[end:].lstrip(", \t")]
         else:
-            instruction.value = evaluate(text) & 0xFFFF
-            if traits & op.TRAP:
-                instruction.hidden_reads = op.read_by_trap(instruction.value, self.target)
-                instruction.must_be_ready |= instruction.hidden_reads
+            parts = syntax.split(text)
+        if len(parts) < 2:
+            raise ValueError(f"{name} needs two operands")
+        hwreg = text[text.index("{") :] if getting and "{" in text else parts[-1 if getting else 0]
+        value = immediates.parse_hwreg(hwreg, evaluate, self.target)
+        return value | (evaluate(parts[-1].strip()) & 0xFFFFFFFF) << 16 if "imm32" in name else value
+
+
+def _held(event: Event, fields: list[int], first_source: int, hidden_reads: int) -> int:
+    """The sources that a memory operation reads late, so that a write to them would be a WAR hazard."""
+    if event.holds == events.DATA:
+        return fields[0]
+    reads = hidden_reads
+    for registers in fields[first_source:]:
+        reads |= registers
+    return reads & (~r.FLAT_SCRATCH if event.holds == events.ALL_SOURCES else r.VECTORS | r.EXEC)

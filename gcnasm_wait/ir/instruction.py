@@ -8,11 +8,12 @@ from mypy_extensions import mypyc_attr, u8
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.opcodes import ALU_WAIT, DELAY, Opcode
-from gcnasm_wait.ir.operand_registers import Operands
+from gcnasm_wait.ir.operand_registers import RegisterReader, modifier_pattern, modifier_text
+from gcnasm_wait.ir.operands import Modifier, Operands, read
 from gcnasm_wait.lexer import Source
-from gcnasm_wait.source.symbols import Symbols
+from gcnasm_wait.source.symbols import Symbols, SymbolValues
 
-_PLAIN_OPERANDS: Final = Operands(Symbols([]), True)
+_PLAIN_OPERANDS: Final = RegisterReader(Symbols([]), True)
 
 
 @mypyc_attr(acyclic=True)
@@ -20,50 +21,101 @@ class Instruction:
     """Register sets are integers over the number line of `encodings.registers`."""
 
     __slots__ = (
-        *(
-            "waw_registers",
-            "counts",
-            "event",
-            "_queue_entry",
-            "_operand_registers",
-            "first_source",
-            "war_registers",
-            "hidden_reads",
-            "loads",
-        ),
-        *("opcode", "operand_text", "stages", "symbolic", "must_be_ready", "traits", "value", "writes"),
+        *("opcode", "operand_text", "_operand_registers", "traits", "first_source", "hidden_reads", "writes"),
+        *("must_be_ready", "symbolic", "symbol_values", "event", "loads", "waw_registers", "war_registers"),
+        *("counts", "value", "stages", "_queue_entry"),
     )
 
-    def __init__(self, opcode: Opcode, operands: str, fields: tuple[int, ...] = ()) -> None:
-        self.opcode = opcode
-        self.operand_text = operands
-        self._operand_registers: tuple[int, ...] | None = fields
-        self._queue_entry: tuple[int, ...] | None = None
+    def __init__(
+        self,
+        opcode: Opcode,
+        operand_text: str,
+        operand_registers: tuple[int, ...] | None = (),
+        traits: int | None = None,
+        first_source: u8 = 0,
+        hidden_reads: int = 0,
+        writes: int = 0,
+        must_be_ready: int = 0,
+        symbolic: bool = False,
+        symbol_values: SymbolValues = (),
+        event: Event | None = None,
+        loads: int = 0,
+        waw_registers: int = 0,
+        war_registers: int = 0,
+        counts: Counts | None = None,
+        value: int = 0,
+        stages: int = 0,
+    ) -> None:
+        self.opcode: Final = opcode
+        self.operand_text: Final = operand_text
+        #: None saves memory where the text alone gives them again.
+        self._operand_registers = operand_registers
         #: The opcode's traits, and those that the operands or the control flow add.
-        self.traits = opcode.traits
-        self.hidden_reads = 0
+        self.traits: Final[int] = opcode.traits if traits is None else traits
+        #: The operands from this one on are read.
+        self.first_source: Final = first_source
+        self.hidden_reads: Final = hidden_reads
         #: What an ALU writes as the instruction runs.
-        self.writes = 0
-        #: What a memory operation writes when it finishes.
-        self.loads = 0
+        self.writes: Final = writes
         #: All that must not be pending when it is issued, `loads` aside. Pseudo-registers included.
-        self.must_be_ready = 0
+        self.must_be_ready: Final = must_be_ready
+        #: Whether its registers, `counts` or `value` depend on a symbol, so that no edit may rewrite them.
+        self.symbolic: Final = symbolic
+        #: The symbols that its constants and modifiers name.
+        self.symbol_values: Final = symbol_values
+        self.event: Final = event
+        #: What a memory operation writes when it finishes.
+        self.loads: Final = loads
         #: `loads`, in every form in which an earlier load may have left them pending.
-        self.waw_registers = 0
+        self.waw_registers: Final = waw_registers
         #: Sources that must keep their values until the operation has left `event.hold_queue`.
-        self.war_registers = 0
-        self.event: Event | None = None
+        self.war_registers: Final = war_registers
         #: What it waits for before it runs. None if it is no counter wait and has no wait field.
-        self.counts: Counts | None = None
+        self.counts: Final = counts
         #: The immediate of an `s_waitcnt`, nop, clause, delay, ALU wait, bank switch, barrier, message,
         #: trap or async wait. For `s_setreg*` and `s_getreg`: the hwreg, and any literal from bit 16 up.
-        self.value = 0
+        self.value: Final = value
         #: For an async mark or wait: a bit for each of `lexer.STAGES` that it names.
-        self.stages = 0
-        #: Whether its meaning depends on a symbol's value.
-        self.symbolic = False
-        #: The operands from this one on are read.
-        self.first_source: u8 = 0
+        self.stages: Final = stages
+        self._queue_entry: tuple[int, ...] | None = None
+
+    def replace(
+        self,
+        *,
+        operand_text: str | None = None,
+        operand_registers: tuple[int, ...] | None = None,
+        traits: int | None = None,
+        hidden_reads: int | None = None,
+        writes: int | None = None,
+        must_be_ready: int | None = None,
+        symbolic: bool | None = None,
+        symbol_values: SymbolValues | None = None,
+        loads: int | None = None,
+        waw_registers: int | None = None,
+        war_registers: int | None = None,
+        counts: Counts | None = None,
+        value: int | None = None,
+    ) -> "Instruction":
+        """An instruction that differs from this one in the fields that are given."""
+        return Instruction(
+            self.opcode,
+            self.operand_text if operand_text is None else operand_text,
+            self.operand_registers if operand_registers is None else operand_registers,
+            self.traits if traits is None else traits,
+            self.first_source,
+            self.hidden_reads if hidden_reads is None else hidden_reads,
+            self.writes if writes is None else writes,
+            self.must_be_ready if must_be_ready is None else must_be_ready,
+            self.symbolic if symbolic is None else symbolic,
+            self.symbol_values if symbol_values is None else symbol_values,
+            self.event,
+            self.loads if loads is None else loads,
+            self.waw_registers if waw_registers is None else waw_registers,
+            self.war_registers if war_registers is None else war_registers,
+            self.counts if counts is None else counts,
+            self.value if value is None else value,
+            self.stages,
+        )
 
     def __repr__(self) -> str:
         return f"<{self.text}>"
@@ -106,16 +158,21 @@ class Instruction:
     def operand_registers(self, fields: tuple[int, ...]) -> None:
         self._operand_registers = fields
 
+    @property
+    def operands(self) -> Operands:
+        """The operands and modifiers as values. They are decoded on request, and recent ones are kept."""
+        return read(self.opcode.name, self.operand_text, self.operand_registers, self.symbol_values)
+
+    def modifier_value(self, name: str) -> Modifier | None:
+        """One of `operands.modifiers`, or None. Nothing is decoded if the text lacks the name."""
+        return self.operands.modifiers.get(name) if name in self.operand_text else None
+
     def queue_entry(self, event: Event) -> tuple[int, ...]:
         """What its event leaves in an empty queue of results."""
         alone = self._queue_entry
         if alone is None:
             alone = self._queue_entry = event.alone(self.loads)
         return alone
-
-    def forget_registers(self) -> None:
-        """To save memory, if the text alone gives them again."""
-        self._operand_registers = None
 
     @property
     def reads(self) -> int:
@@ -128,33 +185,12 @@ class Instruction:
 
     def modifier(self, name: str) -> str | None:
         """The text after `name:`, the empty string for a bare `name`, or None if it is absent."""
-        found = _modifier(name).search(self.operand_text) if name in self.operand_text else None
-        return None if found is None else found.group(1) or ""
+        return modifier_text(self.operand_text, name)
 
     def with_modifier(self, name: str, value: int) -> str:
         """The operands with `name:value` in place of the old value, or added."""
-        text, count = _modifier(name).subn(f"{name}:{value}", self.operand_text)
+        text, count = modifier_pattern(name).subn(f"{name}:{value}", self.operand_text)
         return text if count else f"{text} {name}:{value}"
 
     def copy(self) -> "Instruction":
-        twin = Instruction(self.opcode, self.operand_text, self.operand_registers)
-        twin.traits = self.traits
-        twin.first_source = self.first_source
-        twin.hidden_reads = self.hidden_reads
-        twin.writes = self.writes
-        twin.loads = self.loads
-        twin.must_be_ready = self.must_be_ready
-        twin.waw_registers = self.waw_registers
-        twin.war_registers = self.war_registers
-        twin.event = self.event
-        twin.counts = self.counts
-        twin.value = self.value
-        twin.stages = self.stages
-        twin.symbolic = self.symbolic
-        return twin
-
-
-def _modifier(name: str) -> re.Pattern[str]:
-    return re.compile(
-        rf"(?<![\w.$]){name}(?![\w.$])(?:\s*:\s*(\[[^\]]*\]|[^\s,]+(?:\s*[-+*/%&|^<>]+\s*[^\s,]+)*))?"
-    )
+        return self.replace()

@@ -5,21 +5,20 @@ depend on a symbol is never cached.
 """
 
 import re
-from functools import reduce
+from functools import lru_cache
 from typing import Final
-
-from mypy_extensions import i64
 
 from gcnasm_wait.encodings import events, registers
 from gcnasm_wait.lexer import QUOTED, is_simple_name
-from gcnasm_wait.source.symbols import Symbols
+from gcnasm_wait.source.symbols import Symbols, SymbolValues
 
 # Beside those of `events`, which begin at bit 0.
 DPP: Final = 1 << 10
 SDWA: Final = 1 << 11
 _MODIFIER: Final = 1 << 12
 
-_FLAGS: Final = {
+#: The words that are modifiers, and what each tells the decoder.
+FLAGS: Final = {
     "glc": events.GLC | events.COHERENT,
     "sc0": events.SC0 | events.COHERENT,
     "lds": events.TO_LDS,
@@ -38,21 +37,11 @@ _FLAGS: Final = {
     **dict.fromkeys(("matrix_a_reuse", "matrix_b_reuse"), 0),
 }
 
-# Most words use only these characters, so each can be spelt as a number in base 32: its *key*.
-# Compiled code can look that up without making a string. Other words have the key 0.
-_ALPHABET: Final = "0123456789:[]._acdefgilmnorstuvx"
-_OTHER: Final = 32
-_SEPARATOR: Final = 33
-_DIGITS: Final = bytes(
-    _ALPHABET.index(each) if each in _ALPHABET else _SEPARATOR if each in ", \t" else _OTHER
-    for each in map(chr, range(128))
-)
-_LONGEST_KEY: Final = 1 << 56
-_OFFSET_KEY: Final[i64] = reduce(lambda key, each: 32 * key + _ALPHABET.index(each), "offset:", 1)
-#: A prime, so that all the digits of a key count.
-_RECENT_COUNT: Final = 8191
-_MINUS: Final = 45
+#: Literals may all differ, so the table of words is emptied when it has this many.
+_MOST_WORDS: Final = 32_768
 
+# A sign after a blank may subtract, as in `4 -2`, unless a comma comes just before.
+_DIFFERENCE: Final = re.compile(r"(?<!,)\s-")
 _INTEGER: Final = re.compile(r"\d+|0x[0-9a-fA-F]+")
 _NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
 _REGISTER: Final = re.compile(
@@ -66,7 +55,7 @@ _QUOTED: Final = re.compile(QUOTED)
 # The assembler needs no blank where one operand cannot go on: `offset:4glc`, `1v1`, `(4)glc`, `v1-v2`.
 _GLUED: Final = re.compile(
     rf"{QUOTED}|(?<![\w.$@])(?:(?:0[xX][0-9a-fA-F]++|0[bB][01]++|\d++(?:\.\d*+(?:[eE][-+]?\d++)?+)?+|\.\d++)[uUlL]*?"
-    rf"(?=(?:(?:[vsa]|acc|ttmp)(?:\d|\s*\[)|(?:{'|'.join([*registers.NAMED, *_FLAGS])}|th|off|offset)\b))"
+    rf"(?=(?:(?:[vsa]|acc|ttmp)(?:\d|\s*\[)|(?:{'|'.join([*registers.NAMED, *FLAGS])}|th|off|offset)\b))"
     r"|(?<![^\s,-])[vsa]\d++(?=-))|\](?=-)|\)(?=\w)"
 )
 # What stands before a symbol that is named like a register, as in `4*v1` and `(v1)`.
@@ -82,126 +71,89 @@ _ENDED: Final = r"-?(\|?)(?:(?:[vsa]|acc|ttmp)\d+|(?:vcc|exec)(?:_lo|_hi)?|m0|nu
 
 
 class _Word:
-    __slots__ = ("flags", "key", "registers")
+    """An operand with its registers, or a modifier with its flags."""
 
-    def __init__(self, found: int, flags: int) -> None:
+    __slots__ = ("flags", "registers", "symbols")
+
+    def __init__(self, found: int, flags: int, symbols: list[str]) -> None:
         self.registers = found
         self.flags = flags
-        #: Set once it has been among the recent words.
-        self.key: i64 = -1
+        #: The assigned symbols that its value depends on. Those in a register's index are not among them.
+        self.symbols = symbols
 
 
-#: Words that read alike in every file, each at its key modulo the length.
-_RECENT: Final = [_Word(0, 0)] * _RECENT_COUNT
+_NO_REGISTER: Final = _Word(0, 0, [])
+_PLAIN_OFFSET: Final = _Word(0, _MODIFIER, [])
+#: Stands for a word that names a symbol or may be only a part of an operand.
+_NEEDS_CONTEXT: Final = _Word(0, _MODIFIER, [])
 
 
-def _is_plain_offset(key: i64) -> bool:
-    """Whether it spells `offset:` and a decimal number, the commonest word that seldom repeats."""
-    head = key
-    while head > _OFFSET_KEY and head & 31 < 10:
-        head >>= 5
-    return head == _OFFSET_KEY and head != key
-
-
-def _may_be_a_difference(text: str, minus: int) -> bool:
-    """Whether a sign follows a blank that no comma comes just before."""
-    return minus > 0 and "," not in text[max(minus - 2, 0) : minus]
-
-
-class Operands:
-    """After `read`, `modifiers` and `symbolic` describe the text that was read."""
-
-    __slots__ = (
-        *("_spans", "banked", "modifiers", "names_scc"),
-        *("splits", "symbolic", "symbols", "tokens", "words"),
-    )
+class RegisterReader:
+    """After `read`, `modifiers`, `symbolic` and `symbol_values` describe the text that was read."""
 
     def __init__(self, symbols: Symbols, banked: bool) -> None:
         self.symbols = symbols
         #: Whether a range may run on into the next bank of VGPRs.
         self.banked = banked
-        self.words: dict[str, _Word] = {}
-        #: One object for each range, however many symbols come to it.
-        self._spans: dict[int, int] = {}
-        self.tokens: dict[str, _Word] = {}
-        self.splits: dict[str, list[str]] = {}
         self.modifiers = 0
+        #: Whether a symbol went into the index of a register.
         self.symbolic = False
+        self.symbol_values: SymbolValues = ()
         #: Whether any operand read so far was SCC, which almost none is.
         self.names_scc = False
+        #: By the text between blanks and commas.
+        self._words: dict[str, _Word] = {}
+        #: By the text that `split` gives.
+        self._tokens: dict[str, _Word] = {}
+        self._splits: dict[str, list[str]] = {}
+        #: One object for each range, however many symbols come to it.
+        self._spans: dict[int, int] = {}
 
     def read(self, text: str, at: int) -> list[int]:
         """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
+        if "-" in text and _DIFFERENCE.search(text):
+            return self._read_any(text, at)
         fields: list[int] = []
         modifiers = 0
-        start: i64 = 0
-        size: i64 = len(text)
-        digits = _DIGITS
-        while start < size:
-            end = start
-            key: i64 = 1
-            while end < size:
-                character: i64 = ord(text[end])
-                digit: i64 = _OTHER
-                if character < 128:
-                    digit = digits[character]
-                if digit == _SEPARATOR:
-                    break
-                if digit < _OTHER and 0 < key < _LONGEST_KEY:  # noqa: SIM108  (mypyc would box the result)
-                    key = 32 * key + digit
-                else:
-                    key = 0
-                end += 1
-            if end > start:
-                if ord(text[start]) == _MINUS and _may_be_a_difference(text, start):
-                    return self._read_any(text, at)
-                if _is_plain_offset(key):
-                    modifiers |= _MODIFIER
-                    start = end + 1
-                    continue
-                word = _RECENT[key % _RECENT_COUNT]
-                if word.key != key:
-                    whole = self._whole_word(text[start:end], at)
-                    if whole is None:
-                        return self._read_any(text, at)
-                    word = whole
-                    if key and self._reads_alike_everywhere(word):
-                        word.key, _RECENT[key % _RECENT_COUNT] = key, word
-                if word.flags:
-                    modifiers |= word.flags
-                else:
-                    fields.append(word.registers)
-            start = end + 1
+        for token in text.replace(",", " ").split():
+            word = self._words.get(token)
+            if word is None:
+                if len(self._words) == _MOST_WORDS:
+                    self._words.clear()
+                word = self._words[token] = self._word_alone(token, at)
+            if not word.flags:
+                fields.append(word.registers)
+            elif word is _NEEDS_CONTEXT:
+                return self._read_any(text, at)
+            else:
+                modifiers |= word.flags
         self.modifiers = modifiers
         self.symbolic = False
+        self.symbol_values = ()
         return fields
 
-    def _reads_alike_everywhere(self, word: _Word) -> bool:
-        """Not a range that only banks allow, and not SCC, of which each reader must take note."""
-        return not word.registers & registers.SCC and not (
-            self.banked and word.registers >> registers.AGPR_BASE
-        )
-
-    def _whole_word(self, token: str, at: int) -> _Word | None:
-        """None if it may be only a part of an operand."""
-        if (token[0].isdigit() and _INTEGER.fullmatch(token)) or (token[0] == "." and is_simple_name(token)):
-            return _Word(0, 0)
-        word = self.words.get(token)
-        if word is None and _WHOLE.fullmatch(token) and token not in registers.FILES:
-            if _GLUED.search(token):
-                return None
-            word = self.words[token] = self._word(token, at)
-        return word
+    def _word_alone(self, token: str, at: int) -> _Word:
+        if token.startswith("offset:") and token[7:].isdigit():
+            return _PLAIN_OFFSET
+        if token[0] == "." and is_simple_name(token):
+            return _NEEDS_CONTEXT if self.symbols.is_assigned(token) else _NO_REGISTER
+        if token[0].isdigit() and _INTEGER.fullmatch(token):
+            return _NO_REGISTER
+        if not _is_whole(token):
+            return _NEEDS_CONTEXT
+        word = self._word(token, at)
+        return _NEEDS_CONTEXT if word.symbols else word
 
     def _read_any(self, text: str, at: int) -> list[int]:
         fields: list[int] = []
+        names: list[str] = []
         modifiers = 0
         symbolic = False
-        tokens = self.splits.get(text)  # the lines of a macro repeat, though their values do not
+        tokens = self._splits.get(text)  # The lines of a macro repeat, though their values do not.
         if tokens is None:
-            tokens = self.splits[text] = split(text)
+            tokens = self._splits[text] = _split_any(text)
         for token in tokens:
-            word = self.tokens.get(token)
+            word = self._tokens.get(token)
             if word is None:
                 self.symbolic = False
                 word = self._word(token, at)
@@ -210,13 +162,16 @@ class Operands:
                     if ".amdgcn.next_free_" in token:
                         self._refuse_raised_count(token, fields, at)
                 else:
-                    self.tokens[token] = word
+                    self._tokens[token] = word
+            if word.symbols:
+                names += word.symbols
             if word.flags:
                 modifiers |= word.flags
             else:
                 fields.append(word.registers)
         self.modifiers = modifiers
         self.symbolic = symbolic
+        self.symbol_values = self.symbols.values(names, at) if names else ()
         return fields
 
     def _refuse_raised_count(self, token: str, earlier: list[int], at: int) -> None:
@@ -229,26 +184,27 @@ class Operands:
                     raise ValueError(f"an earlier operand raises {name}: copy it to a symbol first")
 
     def _word(self, token: str, at: int) -> _Word:
-        if token in _FLAGS and token != "scope":
-            return _Word(0, _MODIFIER | _FLAGS[token])
+        if token in FLAGS and token != "scope":
+            return _Word(0, _MODIFIER | FLAGS[token], [])
         if whole := _REGISTER.fullmatch(token):
-            return _Word(self.register(whole, at), 0)
+            return _Word(self.register(whole, at), 0, [])
         if named := _NAMED_VALUE.match(token):
             returns = events.TH_RETURN if named.group(1) == "th" and token.endswith("RETURN") else 0
-            return _Word(0, _MODIFIER | returns | _FLAGS.get(named.group(1), 0))
+            flags = _MODIFIER | returns | FLAGS.get(named.group(1), 0)
+            return _Word(0, flags, self.symbols.assigned_in(token[named.end() :]))
         found = 0
         for match in _registers_in(token):
             found = registers.either(found, self.register(match, at))
-        return _Word(found, 0)
+        return _Word(found, 0, [] if found else self.symbols.assigned_in(token))
 
     def with_namesakes_marked(self, name: str, is_memory: bool, text: str) -> str:
         """The text with brackets round each operand that is a symbol named like a modifier, such as `lds`."""
 
         def marked(match: re.Match[str]) -> str:
             word = match.group(1)
-            if word not in _FLAGS or not self.symbols.is_assigned(word):
+            if word not in FLAGS or not self.symbols.is_assigned(word):
                 return match.group()
-            possible = _SCALAR_MEMORY_FLAGS if name.startswith("s_") else _FLAGS if is_memory else _ALU_FLAGS
+            possible = _SCALAR_MEMORY_FLAGS if name.startswith("s_") else FLAGS if is_memory else _ALU_FLAGS
             if word in possible or (word == "high" and "interp" in name):
                 raise ValueError(
                     f"'{word}' is both a symbol and a modifier: write ({word}) for the symbol, "
@@ -292,9 +248,21 @@ class Operands:
         return next((m.group() for m in _registers_in(text) if self.register(m, at) & wanted), None)
 
 
+def modifier_pattern(name: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?<![\w.$]){name}(?![\w.$])(?:\s*:\s*(\[[^\]]*\]|[^\s,]+(?:\s*[-+*/%&|^<>]+\s*[^\s,]+)*))?"
+    )
+
+
+def modifier_text(text: str, name: str) -> str | None:
+    """The text after `name:`, the empty string for a bare `name`, or None if it is absent."""
+    found = modifier_pattern(name).search(text) if name in text else None
+    return None if found is None else found.group(1) or ""
+
+
 def has_namesakes(symbols: Symbols) -> bool:
     """Whether a symbol is named like a modifier."""
-    return any(symbols.is_assigned(word) for word in _FLAGS)
+    return any(symbols.is_assigned(word) for word in FLAGS)
 
 
 def _registers_in(text: str) -> list[re.Match[str]]:
@@ -307,8 +275,25 @@ def _registers_in(text: str) -> list[re.Match[str]]:
     ]
 
 
+@lru_cache(4096)
+def _is_whole(word: str) -> bool:
+    return bool(_WHOLE.fullmatch(word)) and word not in registers.FILES and not _GLUED.search(word)
+
+
+def split_pair(text: str) -> tuple[str, str, str]:
+    """The operands of a dual-issue pair's first half, and the mnemonic and operands of its second."""
+    first, _, rest = text.partition("::")
+    name, *operands = re.split(r",|\s+", rest.lstrip(), maxsplit=1)
+    return first, name, "".join(operands)
+
+
 def split(text: str) -> list[str]:
     """Operands and modifiers. Commas may be missing, and an expression may hold blanks."""
+    words = text.replace(",", " ").split()
+    return words if all(map(_is_whole, words)) and not _DIFFERENCE.search(text) else _split_any(text)
+
+
+def _split_any(text: str) -> list[str]:
     tokens: list[str] = []
     depth = 0
     token = ""

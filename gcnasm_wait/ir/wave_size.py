@@ -54,7 +54,7 @@ class Decoders:
         if given is not None or program.target.among(features.WAVE32_ONLY):
             self._sizes = [False]
             return
-        self._operands = syntax.Operands(program.symbols, False)
+        self._operands = syntax.RegisterReader(program.symbols, False)
         signs = self._read(declared)
         shown = {each.likely if each.certain is None else each.certain for each in signs}
         usual = True in shown or False not in shown
@@ -96,7 +96,7 @@ class Decoders:
                     current.certain, current.is_settled, is_declared = declared.wave64[name], True, True
                 elif not (is_declared or current.certain or name.startswith(".L")):
                     current.is_settled = False  # a wave64 function that nothing declares may begin here
-            elif statement.kind == lexer.RAW and is_empty:
+            elif statement.kind == lexer.METADATA and is_empty:
                 if found := _OLD_DESCRIPTOR.match(statement.operands):
                     current.certain, current.is_settled, is_declared = found.group(1) == "6", True, True
         return signs

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, RAW, Statement
+from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, METADATA, Statement
 from gcnasm_wait.results import InputError
 
 #: For each numeric condition, the signs of the value that make it hold.
@@ -49,10 +49,12 @@ def branch_end(statements: list[Statement], start: int, opening: Statement) -> i
             if statement.name.startswith('".'):
                 raise statement.error("write this directive without quotes")
             continue
-        name = ("".join(statement.operands.split()[:1]) if statement.kind == RAW else statement.name).lower()
+        name = (
+            "".join(statement.operands.split()[:1]) if statement.kind == METADATA else statement.name
+        ).lower()
         if name not in CONDITIONS and name not in BRANCH_ENDS:
             continue
-        if statement.kind == RAW:
+        if statement.kind == METADATA:
             if depth == 0 and name in BRANCH_ENDS:
                 raise statement.error("this ends a dead branch in the middle of a metadata block")
         elif statement.kind != DIRECTIVE:

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from gcnasm_wait.lexer import RAW, Source, Statement
+from gcnasm_wait.lexer import METADATA, Source, Statement
 from gcnasm_wait.results import InputError
 
 #: Words that open a statement in SP3 and are no mnemonic.
@@ -33,8 +33,8 @@ def refuse_preprocessor(source: Source, text: str, statements: list[Statement]) 
     if "#" not in text or not re.search(r"#[ \t]*(?:include|define|endif)", text):
         return
     pattern = re.compile(_PREPROCESSOR)
-    code = {statement.line for statement in statements if statement.kind != RAW}
-    metadata = {statement.line for statement in statements if statement.kind == RAW}
+    code = {statement.line for statement in statements if statement.kind != METADATA}
+    metadata = {statement.line for statement in statements if statement.kind == METADATA}
     words = set(re.findall(r"\w+", "\n".join([f"{each.name} {each.operands}" for each in statements])))
     # Compilers do not preprocess a `.s` file, so there `#if 0` hides nothing.
     conditions_count = not source.name.endswith(".s")

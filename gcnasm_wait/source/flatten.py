@@ -15,7 +15,7 @@ from gcnasm_wait.lexer import (
     COMMENT,
     INSTRUCTION,
     LABEL,
-    RAW,
+    METADATA,
     Frame,
     Source,
     Statement,
@@ -52,7 +52,7 @@ def code_of(statement: Statement) -> str:
         return f"{name}:" if _PLAIN_LABEL.fullmatch(name) else f'"{name}":'
     if kind == ASSIGNMENT:
         return f"{name} = {operands}"
-    if kind == RAW:
+    if kind == METADATA:
         return operands
     if kind == COMMENT:
         return f"; {name}({operands})" if operands else f"; {name}"
@@ -162,7 +162,7 @@ class _Writer:
         return text if line else text.removeprefix(self._mark)
 
     def _line(self, statement: Statement, code: str, ends_its_line: bool) -> str:
-        if statement.kind != RAW:
+        if statement.kind != METADATA:
             indent, comment = self._trimming(statement.frame.source, statement.line)
             if statement.kind == COMMENT:
                 if not statement.operands:

@@ -13,7 +13,7 @@ from gcnasm_wait.lexer import (
     COMMENT,
     INSTRUCTION,
     LABEL,
-    RAW,
+    METADATA,
     Frame,
     Statement,
     has_open_quote,
@@ -50,7 +50,7 @@ class Macro:
         the bare name is replaced too.
         """
         if self._predates_bare_names is None:
-            text = "\n".join([each.operands for each in self.body if each.kind != RAW])
+            text = "\n".join([each.operands for each in self.body if each.kind != METADATA])
             escaped = set(_REFERENCE.findall(text))
             self._predates_bare_names = any(
                 name in self.signature.defaults and "\\" + name in escaped
@@ -91,7 +91,7 @@ class Expander:
             kind, name, operands = statement.kind, statement.name, statement.operands
             if table and (alternate or "\\" in operands or "\\" in name):
                 operands = self._substitute(operands, table, alternate, statement, frame)
-                if kind != RAW and kind != COMMENT:
+                if kind != METADATA and kind != COMMENT:
                     if alternate or "\\" in name:
                         name = self._substitute(name, table, alternate, statement, frame)
                     if name != statement.name or _may_lex_differently(operands):

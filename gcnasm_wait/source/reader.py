@@ -17,7 +17,7 @@ from gcnasm_wait.lexer import (
     DIRECTIVE,
     INSTRUCTION,
     LABEL,
-    RAW,
+    METADATA,
     Frame,
     Source,
     Statement,
@@ -133,7 +133,7 @@ class _Reader:
             elif kind == LABEL:
                 self._names.label(statement)
                 out.append(statement)
-            elif kind != RAW and kind != COMMENT:
+            elif kind != METADATA and kind != COMMENT:
                 count = len(out)
                 try:
                     index = self._step(statement, statements, index)

@@ -16,6 +16,7 @@ from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.lexer import INSTRUCTION, Statement
 from gcnasm_wait.source.expressions import (
+    ATOM,
     Expression,
     ExpressionError,
     Relative,
@@ -25,7 +26,10 @@ from gcnasm_wait.source.expressions import (
     parse,
 )
 
-__all__ = ["ExpressionError", "Relative", "Symbols"]
+__all__ = ["ExpressionError", "Relative", "SymbolValues", "Symbols"]
+
+#: Some symbols, each with its value at one statement, or None if it has none there.
+SymbolValues = tuple[tuple[str, int | Relative | None], ...]
 
 #: The assembler raises these past every register that an instruction names.
 _REGISTER_COUNTS: Final = {".amdgcn.next_free_vgpr": "v", ".amdgcn.next_free_sgpr": "s"}
@@ -86,14 +90,14 @@ class Symbols:
 
     def evaluate(self, text: str, at: int) -> int:
         """The value of an absolute expression."""
-        return absolute(self._value(text, at))
+        return absolute(self._compute(parse(text), self._origin(at)))
 
     def relative(self, text: str, at: int) -> Relative:
         """The value of an expression that may name labels.
 
         A final `& 0xffffffff`, with which compilers take the low half of a distance, is ignored.
         """
-        return as_relative(self._value(text, at))
+        return as_relative(self._compute(parse(text), self._origin(at)))
 
     def varies(self, text: str, at: int) -> bool:
         """Whether another target or `--defsym` could change an expression that has been evaluated."""
@@ -106,6 +110,24 @@ class Symbols:
 
     def is_assigned(self, name: str) -> bool:
         return name in self._histories
+
+    def is_reassigned(self, name: str) -> bool:
+        """Whether an assigned symbol may have different values at different statements."""
+        return name in _REGISTER_COUNTS or len(self._histories[name].definitions) > 1
+
+    def assigned_in(self, text: str) -> list[str]:
+        """The assigned symbols that a text names."""
+        names = [atom.strip('"') for atom in re.findall(ATOM, text)]
+        return [name for name in names if name in self._histories or name in _REGISTER_COUNTS]
+
+    def values(self, names: list[str], at: int) -> SymbolValues:
+        values: list[tuple[str, int | Relative | None]] = []
+        for name in names:
+            try:
+                values.append((name, self._lookup(name, self._origin(at))))
+            except ExpressionError:
+                values.append((name, None))
+        return tuple(values)
 
     def define(self, name: str, text: str, at: int, varies: bool) -> None:
         """Record an assignment. They come in the order of the statements."""
@@ -128,11 +150,9 @@ class Symbols:
         other._origins = origins if earlier is None else [earlier[index] for index in origins]
         return other
 
-    def _value(self, text: str, at: int) -> int | Relative:
+    def _origin(self, at: int) -> int:
         origins = self._origins
-        if origins is not None and at < len(origins):
-            at = origins[at]
-        return self._compute(parse(text), at)
+        return origins[at] if origins is not None and at < len(origins) else at
 
     def _compute(self, expression: Expression, at: int) -> int | Relative:
         values: list[int | Relative] = []

@@ -1,0 +1,126 @@
+"""Reads kernels: from a program's directives, or from the bytes of a code object.
+
+Every form becomes the settings of the `.amdhsa_` directives. Sources: "Kernel Descriptor" in LLVM's
+AMDGPUUsage, and its AMDKernelCodeT.h for the header of code object v2.
+"""
+
+import struct
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Final
+
+from gcnasm_wait.encodings.targets import Target
+from gcnasm_wait.ir.kernel import SYSTEM_SGPRS, USER_SGPRS, Kernel
+from gcnasm_wait.ir.metadata import Document, Metadata
+from gcnasm_wait.lexer import LABEL, METADATA
+from gcnasm_wait.source.program import Program
+
+Settings = dict[str, int | None]
+
+_DOCUMENTS: Final = (".amdgpu_metadata", ".amd_amdgpu_hsa_metadata", ".amdgpu_code_object_metadata")
+_UNIFIED_REGISTERS: Final = "gfx90a-gfx950"
+#: The analysis depends on these, so it is an error if their value cannot be worked out.
+_REQUIRED: Final = (
+    ".amdhsa_wavefront_size32",
+    ".amdhsa_tg_split",
+    ".amdhsa_user_sgpr_kernarg_preload_length",
+)
+#: The keys of `.amd_kernel_code_t`, all of which are zero unless given.
+_OLD_KEYS: Final = {
+    **{f"enable_sgpr_{name}": f"user_sgpr_{name}" for name in USER_SGPRS},
+    **{f"enable_sgpr_{name}": f"system_sgpr_{name}" for name in SYSTEM_SGPRS},
+    **{f"compute_pgm_rsrc2_tgid_{axis}_en": f"system_sgpr_workgroup_id_{axis}" for axis in "xyz"},
+    **dict.fromkeys(("user_sgpr_count", "compute_pgm_rsrc2_user_sgpr"), "user_sgpr_count"),
+    **dict.fromkeys(
+        ("enable_vgpr_workitem_id", "compute_pgm_rsrc2_tidig_comp_cnt"), "system_vgpr_workitem_id"
+    ),
+    "compute_pgm_rsrc2_tg_size_en": "system_sgpr_workgroup_info",
+    "workgroup_group_segment_byte_size": "group_segment_fixed_size",
+}
+
+
+def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
+    """The kernels by name, given the index of each directive. Metadata is parsed only on request."""
+    statements = program.statements
+    described: dict[str, Settings] = {}
+    documents: list[Document] = []
+    settings: Settings = {}
+    for index in directives:
+        name, operands = statements[index].name, statements[index].operands
+        if name == ".amdhsa_kernel":
+            settings = described[operands.strip('"')] = {}
+        elif name.startswith(".amdhsa_"):
+            settings[name.removeprefix(".amdhsa_")] = _value(program, operands, index)
+        elif name == ".amdgpu_hsa_kernel":
+            described.setdefault(operands.strip('"'), {})
+        elif name == ".end_amdhsa_kernel":
+            settings = {}
+        elif name in _DOCUMENTS:
+            documents.append(Document("".join([line + "\n" for line in _block(program, index)])))
+        elif name == ".amd_kernel_code_t":
+            labels = (statements[at].name for at in range(index, -1, -1) if statements[at].kind == LABEL)
+            if kernel := next((label for label in labels if not label.startswith(".L")), ""):
+                described[kernel] = _old(program, index)
+    return {
+        name: Kernel(name, program.target, settings, partial(_find, documents, name))
+        for name, settings in described.items()
+    }
+
+
+def kernel_from_bytes(name: str, target: Target, descriptor: bytes, notes: Sequence[Document] = ()) -> Kernel:
+    """From a 64-byte descriptor, or the 256-byte header of code object v2.
+
+    `notes` are the code object's NT_AMDGPU_METADATA as bytes, or its NT_AMD_HSA_METADATA as text.
+    """
+    return Kernel(name, target, settings_from_bytes(descriptor, target), partial(_find, notes, name))
+
+
+def settings_from_bytes(descriptor: bytes, target: Target) -> Settings:
+    third, first, second, properties, preload = struct.unpack_from("<IIIHH", descriptor, 44)
+    is_old, wave32 = len(descriptor) > 64, properties >> 10 & 1
+    settings: Settings = {f"user_sgpr_{name}": properties >> n & 1 for n, name in enumerate(USER_SGPRS)}
+    settings |= {f"system_sgpr_{name}": second >> n & 1 for n, name in enumerate(SYSTEM_SGPRS, 7)}
+    settings["user_sgpr_count"] = second >> 1 & (63 if target.among("gfx12.5") else 31)
+    settings["system_vgpr_workitem_id"] = second >> 11 & 3
+    settings["group_segment_fixed_size"] = struct.unpack_from("<I", descriptor, 64 if is_old else 0)[0]
+    granule = 16 if target.among("gfx12.5") else 8 if wave32 or target.among(_UNIFIED_REGISTERS) else 4
+    settings["next_free_vgpr"] = ((first & 63) + 1) * granule
+    if target.among("gfx10.1-"):
+        settings |= {"wavefront_size32": wave32, "workgroup_processor_mode": first >> 29 & 1}
+    if not is_old:
+        settings["user_sgpr_kernarg_preload_length"] = preload & 127
+        settings["user_sgpr_kernarg_preload_offset"] = preload >> 7
+        if target.among(_UNIFIED_REGISTERS):
+            settings |= {"accum_offset": ((third & 63) + 1) * 4, "tg_split": third >> 16 & 1}
+    return settings
+
+
+def _find(documents: Iterable[Document], name: str) -> Metadata:
+    return next(filter(None, (document.of(name) for document in documents)), Metadata())
+
+
+def _value(program: Program, text: str, index: int) -> int | None:
+    try:
+        return program.symbols.evaluate(text, index)
+    except ValueError as error:
+        if program.statements[index].name in _REQUIRED:
+            raise program.statements[index].error(str(error)) from None
+        return None
+
+
+def _block(program: Program, index: int) -> list[str]:
+    statements, end = program.statements, index + 1
+    while end < len(statements) and statements[end].kind == METADATA:
+        end += 1
+    return [statement.operands for statement in statements[index + 1 : end]]
+
+
+def _old(program: Program, index: int) -> Settings:
+    settings: Settings = dict.fromkeys(_OLD_KEYS.values(), 0)
+    for line in _block(program, index):
+        key, _, text = line.partition(";")[0].partition("//")[0].partition("=")
+        if name := _OLD_KEYS.get(key.strip()):
+            settings[name] = _value(program, text.strip(), index)
+        elif key.strip() == "wavefront_size" and (power := _value(program, text.strip(), index)) in (5, 6):
+            settings["wavefront_size32"] = int(power == 5)
+    return settings
