@@ -21,6 +21,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.mnemonics import ENCODING_SUFFIX
 from gcnasm_wait.encodings.targets import PROCESSORS, Target
 
@@ -160,8 +161,8 @@ def accepted(assembler: Assembler, processor: str, words: list[str]) -> set[str]
     target = Target(processor)
     pairs = {pair.format(word): word for word in words if word.startswith("v_dual_") for pair in PAIRS}
     feature_sets = [""]
-    feature_sets += ["+wavefrontsize64"] if target.among("gfx10.1-gfx12") else []
-    feature_sets += ["+real-true16"] if target.among("gfx11-") else []
+    feature_sets += ["+wavefrontsize64"] if target.has(Feature.WAVE32) and target.has(Feature.WAVE64) else []
+    feature_sets += ["+real-true16"] if target.has(Feature.TRUE16) else []
     found: set[str] = set()
     for features in feature_sets:
         refused = errors(assembler, [*words, *pairs], processor, features)

@@ -1,11 +1,10 @@
-"""The wait counters of each family, and the queues in which the analysis keeps their operations.
+"""The wait counters and the queues in which the analysis keeps their operations.
 
 A *completion class* is a set of operations that finish in the order of issue. A *queue* is a class,
 or one part of a class whose members must be told apart: samples and plain loads finish in order,
 but may write their results in either order.
 
-Sources: widths from llvm-mc 22 and AMD's Waitcheck; classes from SIInsertWaitcnts.cpp in LLVM,
-aco_insert_waitcnt.cpp in Mesa, and section 5.7.1 of AMD's RDNA4 guide.
+Sources: SIInsertWaitcnts.cpp in LLVM, aco_insert_waitcnt.cpp in Mesa, section 5.7.1 of AMD's RDNA4 guide.
 """
 
 from typing import Final
@@ -30,24 +29,12 @@ Counts = dict[int, int]
 #: By counter and count, the waits on one counter. Shared, so never changed.
 SINGLE_WAITS: Final = [[{counter: count} for count in range(64)] for counter in range(COUNTER_COUNT)]
 
-# Families, counter, name, largest value (which as a count means "do not wait").
-_COUNTERS: Final = (
-    ("gfx6-gfx8", LOAD, "vmcnt", 15),
-    ("gfx9-gfx11.5", LOAD, "vmcnt", 63),
-    ("gfx12-", LOAD, "loadcnt", 63),
-    ("gfx10.1-gfx11.5", STORE, "vscnt", 63),
-    ("gfx12-", STORE, "storecnt", 63),
-    ("gfx6-gfx12", EXP, "expcnt", 7),
-    ("gfx6-gfx950", LDS, "lgkmcnt", 15),
-    ("gfx10.1-gfx11.5", LDS, "lgkmcnt", 63),
-    ("gfx12-", LDS, "dscnt", 63),
-    ("gfx12", SAMPLE, "samplecnt", 63),
-    ("gfx12", BVH, "bvhcnt", 7),
-    ("gfx12-", KM, "kmcnt", 31),
-    ("gfx12.5", ASYNC, "asynccnt", 63),
-    ("gfx12.5", TENSOR, "tensorcnt", 63),
-    ("gfx12.5", X, "xcnt", 63),
-)
+#: The counter that each name in a family's record stands for.
+COUNTER_NAMED: Final = {
+    "vmcnt": LOAD, "loadcnt": LOAD, "vscnt": STORE, "storecnt": STORE, "lgkmcnt": LDS, "dscnt": LDS,
+    "expcnt": EXP, "samplecnt": SAMPLE, "bvhcnt": BVH, "kmcnt": KM,
+    "asynccnt": ASYNC, "tensorcnt": TENSOR, "xcnt": X,
+}  # fmt: skip
 
 #: The counters that a callable function drains on entry and before it returns.
 CALL_COUNTERS: Final = (LOAD, EXP, LDS, SAMPLE, BVH, KM)
@@ -142,9 +129,8 @@ class Counters:
         self.names = [""] * COUNTER_COUNT
         #: 0 for a counter that the target lacks.
         self.largest = [0] * COUNTER_COUNT
-        for families, counter, name, largest in _COUNTERS:
-            if target.among(families):
-                self.names[counter], self.largest[counter] = name, largest
+        for name, largest in target.family.counters.items():
+            self.names[COUNTER_NAMED[name]], self.largest[COUNTER_NAMED[name]] = name, largest
 
         self.counter_of = [next((c for c in row[1] if self.largest[c]), row[1][0]) for row in _QUEUES]
         self.ordered = [row[2] is not None for row in _QUEUES]

@@ -12,6 +12,7 @@ from typing import Final, NamedTuple
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counters
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.immediates import MESSAGE_GS_DONE
 from gcnasm_wait.encodings.opcodes import matches
 from gcnasm_wait.encodings.targets import Target
@@ -25,6 +26,7 @@ TO_GDS: Final = 1 << 4
 LWE: Final = 1 << 5
 TFE: Final = 1 << 6
 COHERENT: Final = 1 << 7
+_ATOMIC_RETURN: Final = {"glc": GLC, "sc0": SC0, "th": TH_RETURN}
 
 # What an operation holds.
 NOTHING: Final = 0
@@ -84,7 +86,6 @@ LOADS_CORRUPT_VCCZ: Final = "gfx6 gfx7"
 
 # On gfx11.5 these may be accelerated as point samples, and then return as plain loads do.
 _POINT_SAMPLES: Final = r"image_sample(_l|_lz)?"
-_POINT_SAMPLING: Final = ("gfx1150", "gfx1151", "gfx1152")
 
 _EXPORT_CLASSES: Final = (("pos", q.POSITIONS), ("param", q.PARAMETERS))
 _STRICT_EXPORT_CLASSES: Final = (*_EXPORT_CLASSES, ("prim", q.PRIMITIVES), ("dual_src", q.BLENDS))
@@ -194,13 +195,12 @@ class Events:
         return event
 
     def _vector(self, name: str, kind: str, modifiers: int) -> Event:
-        among = self.target.among
-        returning = TH_RETURN if among("gfx12-") else SC0 if among("gfx942 gfx950") else GLC
+        has, returning = self.target.has, _ATOMIC_RETURN[self.target.family.atomic_return]
         returns = kind in ("load", "sample", "ray") or (kind == "atomic" and bool(modifiers & returning))
         loading = returns or kind == "copy"
         queue = q.PLAIN if loading or not self.counters.largest[q.STORE] else q.STORES
         if kind == "sample":
-            point = self.target.processor in _POINT_SAMPLING and re.fullmatch(_POINT_SAMPLES, name)
+            point = has(Feature.POINT_SAMPLES) and re.fullmatch(_POINT_SAMPLES, name)
             queue = q.POINT_SAMPLER if point else q.SAMPLER
         elif kind == "ray":
             queue = q.RAY
@@ -209,15 +209,16 @@ class Events:
         event.overwrites_data = kind == "atomic" and name.startswith(("buffer_", "image_"))
         if name.startswith("flat_"):
             if self.assumed.generic_flat:
-                event.queues = (queue, q.FLAT_IN_ORDER) if among("gfx10.1-") else (q.FLAT_MEMORY, q.FLAT_LDS)
+                ordered = has(Feature.ORDERED_FLAT)
+                event.queues = (queue, q.FLAT_IN_ORDER) if ordered else (q.FLAT_MEMORY, q.FLAT_LDS)
                 event.must_be_ready = self._after_copies()
             elif self.assumed.doubtful_flat:
                 event.may_count_on = (q.PERHAPS_MEMORY, q.PERHAPS_LDS)
-        elif not among("gfx12-") and queue != q.POINT_SAMPLER:
+        elif has(Feature.ORDERED_LOADS) and queue != q.POINT_SAMPLER:
             event.in_order_with = queue
         if kind != "copy" and modifiers & TO_LDS:
             event.must_be_ready = self._after_copies()
-        if among("gfx6") and kind in ("store", "atomic"):
+        if has(Feature.STORE_HOLDS_DATA) and kind in ("store", "atomic"):
             event.hold(DATA, q.STORE_DATA, r.RETURN | r.BARRIER)
         if self.counters.largest[q.X] and self.target.replays:
             event.hold(ALL_SOURCES, q.VECTOR_REPLAY, r.LOADING if loading else r.STORING)
@@ -245,7 +246,7 @@ class Events:
         returns = kind == "scalar load" or (kind == "scalar atomic" and bool(modifiers & GLC))
         event = Event(kind, (q.SCALAR,), returns)
         event.overwrites_data = kind == "scalar atomic"
-        if self.target.among(LOADS_CORRUPT_VCCZ):
+        if self.target.has(Feature.SMEM_SPOILS_VCCZ):
             event.tag |= r.VCCZ
         if self.counters.largest[q.X] and self.target.replays:
             event.hold(ALL_SOURCES, q.SCALAR_REPLAY, 0)
@@ -280,12 +281,10 @@ class Events:
 
     def awaited_by(self, name: str, message: int) -> int:
         """Pseudo-registers that an instruction other than a memory access must not find pending."""
-        among = self.target.among
         if name.startswith("s_cbranch_vcc"):
             return r.VCCZ
-        if name.startswith("s_sendmsg") and message == MESSAGE_GS_DONE and among("gfx6-gfx10.3"):
+        if name.startswith("s_sendmsg") and message == MESSAGE_GS_DONE and self.target.has(Feature.GS_DONE):
             return r.VECTOR_MEMORY
-        # These cannot leave a barrier to handle an exception, so LLVM drains first.
-        if name == "s_barrier" and self.assumed.strict and among("gfx6-gfx908"):
+        if name == "s_barrier" and self.assumed.strict and self.target.has(Feature.BARRIER_DRAINS):
             return r.BARRIER
         return 0

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 
 #: Gives the value of an absolute expression, or raises ValueError.
@@ -15,15 +16,15 @@ Evaluate = Callable[[str], int]
 _OPENING: Final = re.compile(r"(\w+)\s*\(")
 _SEPARATOR: Final = re.compile(r"\s*[&,|]?\s*")
 
-# Name: first bit, largest value (which does not wait), families. In the order that LLVM prints them.
+# Name: first bit, largest value (which does not wait). In the order that LLVM prints them.
 _DEPCTR_FIELDS: Final = {
-    "hold_cnt": (7, 1, "gfx10.3-"),
-    "sa_sdst": (0, 1, "gfx10.1-"),
-    "va_vdst": (12, 15, "gfx10.1-"),
-    "va_sdst": (9, 7, "gfx10.1-"),
-    "va_ssrc": (8, 1, "gfx10.1-"),
-    "va_vcc": (1, 1, "gfx10.1-"),
-    "vm_vsrc": (2, 7, "gfx10.1-"),
+    "hold_cnt": (7, 1),
+    "sa_sdst": (0, 1),
+    "va_vdst": (12, 15),
+    "va_sdst": (9, 7),
+    "va_ssrc": (8, 1),
+    "va_vcc": (1, 1),
+    "vm_vsrc": (2, 7),
 }
 
 _DELAY_IDS: Final = (
@@ -73,14 +74,6 @@ _HWREG_NAMES: Final = {
     33: "XNACK_STATE_PRIV",
 }
 _HWREGS: Final = {name: number for number, names in _HWREG_NAMES.items() for name in names.split()}
-#: The names that have another number in some families.
-_MOVED_HWREGS: Final = {
-    "HW_ID": ("gfx10.1-", 23),
-    "PERF_SNAPSHOT_PC_LO": ("gfx11 gfx11.5", 18),
-    "PERF_SNAPSHOT_PC_HI": ("gfx11 gfx11.5", 19),
-    "PERF_SNAPSHOT_DATA": ("gfx11 gfx11.5", 27),
-    "XNACK_MASK": ("gfx12.5", 34),
-}
 
 MESSAGE_GS_DONE: Final = 3
 MESSAGE_DEALLOC_VGPRS: Final = 3  # the same number, from gfx11
@@ -114,12 +107,10 @@ class Depctr:
     __slots__ = ("_decoded", "fields", "idle", "mnemonic")
 
     def __init__(self, target: Target) -> None:
-        self.mnemonic = "s_wait_alu" if target.among("gfx12-") else "s_waitcnt_depctr"
-        self.fields = {
-            name: (first, largest)
-            for name, (first, largest, families) in _DEPCTR_FIELDS.items()
-            if target.among(families)
-        }
+        self.mnemonic = target.family.alu_wait or ""
+        self.fields = dict(_DEPCTR_FIELDS) if self.mnemonic else {}
+        if not target.has(Feature.HOLD_COUNT):
+            self.fields.pop("hold_cnt", None)
         self._decoded: dict[int, dict[str, int]] = {}
         #: The value that waits for nothing, with the undefined bits clear.
         self.idle = sum(largest << first for first, largest in self.fields.values())
@@ -204,8 +195,7 @@ def parse_hwreg(text: str, evaluate: Evaluate, target: Target) -> int:
         return evaluate(text) & 0xFFFF
     name = arguments[0].removeprefix("HW_REG_").removeprefix("WAVE_")
     if arguments[0].startswith("HW_REG_") and name in _HWREGS:
-        families, moved = _MOVED_HWREGS.get(name, ("", 0))
-        number = moved if target.among(families) else _HWREGS[name]
+        number = target.family.moved_hwregs.get(name, _HWREGS[name])
     else:
         number = evaluate(arguments[0])
     return number & 63 | (evaluate(arguments[1]) & 31) << 6 | (evaluate(arguments[2]) - 1 & 31) << 11

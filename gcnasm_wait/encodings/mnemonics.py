@@ -5,17 +5,16 @@ import re
 from functools import cache, lru_cache
 from typing import Final
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 
 ENCODING_SUFFIX: Final = re.compile(r"(?:_e32|_e64|_dpp|_sdwa)+$")
 
 # Names that LLVM has retired and old sources still hold.
 _ADDED: Final = {
-    "gfx8": r"v_(add|sub|subrev)_i32",
-    "gfx9-gfx950": r"v_(addc|subb|subbrev)_u32|v_subrev_i32",
+    Feature.ADD_U32_NAMES: r"v_(add|sub|subrev)_i32",
+    Feature.ADD_CO_NAMES: r"v_(addc|subb|subbrev)_u32|v_subrev_i32",
 }
-# The assembler takes this on gfx12.0, but its operand means nothing there and LLVM gives it no credit.
-_REFUSED: Final = {"gfx12-": "s_waitcnt"}
 #: The search for the nearest name is slow, so only the first unknown names of a file get one.
 _MOST_SUGGESTIONS: Final = 10
 
@@ -54,10 +53,11 @@ class Mnemonics:
         return self._has(name, _groups(name))
 
     def _has(self, name: str, groups: int) -> bool:
-        if any(name == refused and self.target.among(among) for among, refused in _REFUSED.items()):
+        # The assembler takes this on gfx12.0, but its operand means nothing there and LLVM ignores it.
+        if name == "s_waitcnt" and not self.target.family.waitcnt:
             return False
         return bool(groups & self.bit) or any(
-            self.target.among(among) and re.fullmatch(pattern, name) for among, pattern in _ADDED.items()
+            self.target.has(feature) and re.fullmatch(pattern, name) for feature, pattern in _ADDED.items()
         )
 
     def names(self) -> list[str]:

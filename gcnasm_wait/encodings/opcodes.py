@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Final
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.registers import EXEC, FLAT_SCRATCH, M0, SCC, VCC, span
 from gcnasm_wait.encodings.targets import Target
 
@@ -33,6 +34,11 @@ JUMP_REGISTER: Final = 5
 JUMP_RELATIVE: Final = 6  # s_add_pc_i64
 END: Final = 7
 UNFOLLOWED: Final = 8  # through the branch stack, or into data
+#: The flows whose operand names their destination.
+DIRECT_FLOWS: Final = frozenset({BRANCH, CONDITIONAL, CALL})
+#: The flows whose destination is computed.
+INDIRECT_FLOWS: Final = frozenset({CALL_REGISTER, JUMP_REGISTER, JUMP_RELATIVE})
+CALL_FLOWS: Final = frozenset({CALL, CALL_REGISTER})
 
 # Traits.
 COUNTER_WAIT: Final = 1 << 0
@@ -79,7 +85,6 @@ FIRST_RULE_TRAIT: Final = 48
 #: Instructions that do no work, so that a wait ahead of them counts as directly before the next.
 FILLER: Final = COUNTER_WAIT | ALU_WAIT | NOP | CLAUSE | DELAY | ASYNC_MARK | ASYNC_WAIT
 
-_ALL: Final = "gfx6-"
 _SAVE_EXEC: Final = r"s_\w+_(save|wr)exec_b\d+"
 _CARRY_IN: Final = r"v_(addc|subb|subbrev)(_co)?_u32|v_\w+_co_ci_u32"
 _SWAP: Final = r"v_swap(rel)?_b\d+|v_permlane\d+_swap_b32"
@@ -116,44 +121,43 @@ _FLOWS: Final = (
 
 # How many leading operands an ALU instruction writes. The first row that matches decides; else one.
 _RESULTS: Final = (
-    (r"v_(nop|clrexcp|pipeflush|illegal|(mfma|wmma)_ld_scale.*)", _ALL, 0),
-    (r"v_cmpx_.*", "gfx10.1-", 0),
-    (rf"{_SWAP}|v_div_scale_.*|v_mad_(co_)?[iu]64_[iu]32", _ALL, 2),
-    (r"s_(cmpk?|bitcmp[01]|c?branch|set|barrier|wait|wakeup|endpgm|rfe|sleep|ttracedata).*", _ALL, 0),
-    (r"s_(nop|clause|delay_alu|trap|sendmsg(halt)?|(denorm|round)_mode|code_end|version)", _ALL, 0),
-    (r"s_((in|de)cperflevel|icache_inv|inst_prefetch|add_pc_i64|alloc_vgpr|monitor_sleep)", _ALL, 0),
+    (r"v_(nop|clrexcp|pipeflush|illegal|(mfma|wmma)_ld_scale.*)", 0),
+    (rf"{_SWAP}|v_div_scale_.*|v_mad_(co_)?[iu]64_[iu]32", 2),
+    (r"s_(cmpk?|bitcmp[01]|c?branch|set|barrier|wait|wakeup|endpgm|rfe|sleep|ttracedata).*", 0),
+    (r"s_(nop|clause|delay_alu|trap|sendmsg(halt)?|(denorm|round)_mode|code_end|version)", 0),
+    (r"s_((in|de)cperflevel|icache_inv|inst_prefetch|add_pc_i64|alloc_vgpr|monitor_sleep)", 0),
 )
 
-# Forms whose lane masks may be left out, which then mean vcc: the number of operands in the full
-# form and its results; then the results and the hidden reads and writes of the short form.
+# Forms whose lane masks may be left out, which then mean vcc: the feature that the row needs, if any;
+# the number of operands in the full form and its results; then the results and the hidden reads and
+# writes of the short form. The last row that applies decides.
 _SHORT_FORMS: Final = (
-    (r"v_(dual_)?cndmask_.*", _ALL, 4, 1, 1, VCC, 0),
-    (r"v_cmps?_.*", _ALL, 3, 1, 0, 0, VCC),
-    (r"v_cmps?x_.*", "gfx6-gfx950", 3, 1, 0, 0, VCC),
-    (_CARRY_IN, _ALL, 5, 2, 1, VCC, VCC),
-    (r"v_(add|sub|subrev)_co_u32", _ALL, 4, 2, 1, 0, VCC),
-    (r"v_(add|sub|subrev)_[iu]32", "gfx6-gfx8", 4, 2, 1, 0, VCC),
+    (r"v_(dual_)?cndmask_.*", None, 4, 1, 1, VCC, 0),
+    (r"v_cmps?x?_.*", None, 3, 1, 0, 0, VCC),
+    (r"v_cmpx_.*", Feature.CMPX_EXEC_ONLY, 0, 0, 0, 0, 0),
+    (_CARRY_IN, None, 5, 2, 1, VCC, VCC),
+    (r"v_(add|sub|subrev)_co_u32", None, 4, 2, 1, 0, VCC),
+    (r"v_(add|sub|subrev)_[iu]32", Feature.ADD_CARRIES, 4, 2, 1, 0, VCC),
     # No carry here, but old assemblers still took the gfx8 form.
-    (r"v_(add|sub|subrev)_[iu]32", "gfx9-gfx950", 4, 2, 1, 0, 0),
+    (r"v_(add|sub|subrev)_[iu]32", Feature.ADD_CO_NAMES, 4, 2, 1, 0, 0),
 )
 
 # Registers read and written without being named. Every row that matches adds to them.
 _HIDDEN: Final = (
-    (r"(?!v_(read|write)lane)(v|l?ds|t?buffer|image|flat|global|scratch|cluster|exp).*", _ALL, EXEC, 0),
-    (r"s_cbranch_exec.*|s_sendmsg(halt)?|tensor_(save|stop)", _ALL, EXEC, 0),
-    (r"v_cmps?x_.*", _ALL, 0, EXEC),
-    (rf"{_SAVE_EXEC}|s_subvector_loop_.*", _ALL, EXEC, EXEC),
-    (r"v_div_fmas_.*|s_cbranch_vcc.*", _ALL, VCC, 0),
-    (r"(flat|scratch|s_scratch)_.*", _ALL, FLAT_SCRATCH, 0),
-    (r"[sv]_(movrel|swaprel).*|s_sendmsg(halt)?|s_ttracedata|l?ds_(param|direct)_load", _ALL, M0, 0),
-    (r"ds_(\w+_addtid_b32|append|consume)|cluster_.*|\w+_block|s_barrier_init", _ALL, M0, 0),
-    (r"ds_(?!nop|swizzle|b?permute).*", "gfx6-gfx8", M0, 0),
-    (r"v_interp_.*", _ALL, M0, 0),
-    (r"s_set_gpr_idx_(on|idx|mode)", _ALL, M0, M0),
-    (r"s_(cbranch_scc|cselect|cmov|addc|subb|\w+_co_ci).*", _ALL, SCC, 0),
-    (r"s_(cmpk?|bitcmp[01]|lsh[lr]\d?|ashr|bfe|absdiff|abs|bcnt[01]|quadmask|wqm|not)_.*", _ALL, 0, SCC),
-    (r"s_(n?and|n?or|xn?or|andn[12]|orn[12])_.*|s_alloc_vgpr", _ALL, 0, SCC),
-    (r"s_(add[ck]?|subb?|min|max)(_co)?(_ci)?_[iu]32", _ALL, 0, SCC),
+    (r"(?!v_(read|write)lane)(v|l?ds|t?buffer|image|flat|global|scratch|cluster|exp).*", EXEC, 0),
+    (r"s_cbranch_exec.*|s_sendmsg(halt)?|tensor_(save|stop)", EXEC, 0),
+    (r"v_cmps?x_.*", 0, EXEC),
+    (rf"{_SAVE_EXEC}|s_subvector_loop_.*", EXEC, EXEC),
+    (r"v_div_fmas_.*|s_cbranch_vcc.*", VCC, 0),
+    (r"(flat|scratch|s_scratch)_.*", FLAT_SCRATCH, 0),
+    (r"[sv]_(movrel|swaprel).*|s_sendmsg(halt)?|s_ttracedata|l?ds_(param|direct)_load", M0, 0),
+    (r"ds_(\w+_addtid_b32|append|consume)|cluster_.*|\w+_block|s_barrier_init", M0, 0),
+    (r"v_interp_.*", M0, 0),
+    (r"s_set_gpr_idx_(on|idx|mode)", M0, M0),
+    (r"s_(cbranch_scc|cselect|cmov|addc|subb|\w+_co_ci).*", SCC, 0),
+    (r"s_(cmpk?|bitcmp[01]|lsh[lr]\d?|ashr|bfe|absdiff|abs|bcnt[01]|quadmask|wqm|not)_.*", 0, SCC),
+    (r"s_(n?and|n?or|xn?or|andn[12]|orn[12])_.*|s_alloc_vgpr", 0, SCC),
+    (r"s_(add[ck]?|subb?|min|max)(_co)?(_ci)?_[iu]32", 0, SCC),
 )
 
 # Every row that matches adds its traits.
@@ -234,7 +238,7 @@ class _Rows:
     def __init__(self, name: str) -> None:
         self.unit = next(unit for pattern, unit in _UNITS if matches(pattern, name))
         self.flow = next((flow for pattern, flow in _FLOWS if matches(pattern, name)), NEXT)
-        self.results = [row for row in _RESULTS if matches(row[0], name)]
+        self.results = next((count for pattern, count in _RESULTS if matches(pattern, name)), 1)
         self.short_forms = [row for row in _SHORT_FORMS if matches(row[0], name)]
         self.hidden = [row for row in _HIDDEN if matches(row[0], name)]
         self.traits = 0
@@ -255,24 +259,24 @@ def classify(name: str, target: Target, wave64: bool) -> Opcode:
     lanes = -1 if wave64 else ~((VCC | EXEC) & (VCC | EXEC) << 1)
 
     if rows.unit in (VALU, SALU):
-        opcode.results = next((count for _, among, count in rows.results if target.among(among)), 1)
-    for _, among, full, results, short_results, reads, writes in rows.short_forms:
-        if target.among(among):
+        opcode.results = rows.results
+    for _, feature, full, results, short_results, reads, writes in rows.short_forms:
+        if feature is None or target.has(feature):
             opcode.full_operands, opcode.results, opcode.short_results = full, results, short_results
             opcode.short_reads, opcode.short_writes = reads & lanes, writes & lanes
-    for _, among, reads, writes in rows.hidden:
-        if target.among(among):
-            opcode.hidden_reads |= reads & lanes
-            opcode.hidden_writes |= writes & lanes
-    if not target.among("gfx11-"):  # the older v_interp_p2_f32 has no wait field, and accumulates
-        if opcode.traits & WAITS_FOR_EXPORTS:
-            opcode.traits ^= WAITS_FOR_EXPORTS | TIED
+    for _, reads, writes in rows.hidden:
+        opcode.hidden_reads |= reads & lanes
+        opcode.hidden_writes |= writes & lanes
+    if target.has(Feature.DS_READS_M0) and matches(r"ds_(?!nop|swizzle|b?permute).*", name):
+        opcode.hidden_reads |= M0
+    if opcode.traits & WAITS_FOR_EXPORTS and not target.has(Feature.INTERP_WAITS):
+        opcode.traits ^= WAITS_FOR_EXPORTS | TIED  # the older v_interp_p2_f32 accumulates instead
     return opcode
 
 
 def read_by_trap(number: int, target: Target) -> int:
-    """Before gfx9, HSA's handler for `s_trap 2` takes the queue's address from s[0:1]."""
-    return span(0, 2) if number == 2 and target.among("gfx6-gfx8") else 0
+    """The registers that the handler for `s_trap number` reads."""
+    return span(0, 2) if number == 2 and target.has(Feature.TRAP_READS_QUEUE) else 0
 
 
 def matches(pattern: str, name: str) -> bool:

@@ -1,40 +1,18 @@
-"""Processors, and the families by which every other table names them.
-
-Source: the processor list of llvm-mc 22 and the table of processors in LLVM's AMDGPUUsage.
-"""
+"""A target: one processor with the record of its family, and the spellings that name it."""
 
 import re
-from typing import Final
+from enum import StrEnum
+from functools import cache
+from typing import Final, NamedTuple
 
-#: In order of age, so that a table can say `gfx6-gfx8`. A family shares its counters and hazards.
-FAMILIES: Final = (
-    *("gfx6", "gfx7", "gfx8", "gfx9", "gfx908", "gfx90a", "gfx942", "gfx950"),
-    *("gfx10.1", "gfx10.3", "gfx11", "gfx11.5", "gfx12", "gfx12.5"),
-)
+from gcnasm_wait.encodings.families import FAMILIES, Family
+from gcnasm_wait.encodings.features import Feature, Gcn, Rdna
 
-# Tags, then the processors that have them. The first tag is the family; `xnack` means that the
-# processor can replay a memory access; any other tag brings in rules that are listed under it.
-_PROCESSORS: Final = {
-    "gfx6": "gfx600 gfx601 gfx602",
-    "gfx7": "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705",
-    "gfx8": "gfx802 gfx803 gfx805",
-    "gfx8 xnack": "gfx801 gfx810",
-    "gfx9 xnack": "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c gfx9-generic",
-    "gfx908 xnack": "gfx908",
-    "gfx90a xnack": "gfx90a",
-    "gfx942 xnack": "gfx942 gfx9-4-generic",
-    "gfx950 xnack": "gfx950",
-    "gfx10.1 xnack": "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic",
-    "gfx10.3": "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx10-3-generic",
-    "gfx11": "gfx1100 gfx1101 gfx1102 gfx1103",
-    "gfx11 gfx11.5": "gfx11-generic",
-    "gfx11.5": "gfx1150 gfx1151 gfx1152 gfx1153",
-    "gfx12": "gfx1200 gfx1201 gfx12-generic",
-    "gfx12.5 xnack": "gfx1250",
-    "gfx12.5 xnack gfx1250s": "gfx1250-strict",
-    "gfx12.5 xnack gfx1251": "gfx1251",
+PROCESSORS: Final = {name: family for family in FAMILIES for name in family.processors}
+#: By EF_AMDGPU_MACH number. The first two are those of gfx940 and gfx941, which are retired.
+ELF_MACHINES: Final = {0x40: "gfx942", 0x4B: "gfx942"} | {
+    number: name for family in FAMILIES for name, number in family.processors.items()
 }
-PROCESSORS: Final = {name: tags.split() for tags, names in _PROCESSORS.items() for name in names.split()}
 
 # Other names for a processor: product names, LLVM's defaults, retired numbers, and processors to
 # which LLVM 24 gives the same waits.
@@ -67,28 +45,42 @@ _UNSUPPORTED: Final = "gfx1170 gfx1171 gfx1172 gfx11-7-generic gfx12-5-generic g
 _TRIPLE: Final = re.compile(r"^amd(?:gcn|gpu[\w.]*)-\w*-\w*-(?:-|unknown-|\w+-(?!\d|generic|hsa|strict))?")
 _FEATURE: Final = re.compile(r":(xnack|sramecc)([+-])|\+(xnack|sram-?ecc)")
 
-#: By processor: the answers of `Target.among` so far.
-_AMONG: Final[dict[str, dict[str, bool]]] = {}
+
+def features_of(family: Family, processor: str) -> frozenset[StrEnum]:
+    """All that a record says yes to for one processor. Raises ValueError unless it answers everything."""
+    present: set[StrEnum] = set()
+    for kind, text in ((Feature, family.features), (Gcn, family.gcn_hazards), (Rdna, family.rdna_hazards)):
+        if text is None:
+            continue
+        unanswered = {member.value: member for member in kind}
+        for answer in text.split():
+            name, _, only = answer[1:].partition(":")
+            if answer[0] not in "+-" or name not in unanswered:
+                raise ValueError(f"{family.name}: '{answer}' is unknown or repeated")
+            feature = unanswered.pop(name)
+            if answer[0] == "+" and (not only or processor in only.split(",")):
+                present.add(feature)
+        if unanswered:
+            raise ValueError(f"{family.name} has no answer for {', '.join(unanswered)}")
+    return frozenset(present)
 
 
-class Target:
-    """A processor with the features that change a rule. Tables ask it `among(...)`."""
+@cache
+def _features(processor: str) -> frozenset[StrEnum]:
+    return features_of(PROCESSORS[processor], processor)
 
-    __slots__ = ("_among", "processor", "tags", "xnack")
 
-    def __init__(self, processor: str, xnack: bool | None = None) -> None:
-        self.processor = processor
-        self.tags = PROCESSORS[processor]
-        #: None if unspecified, which means that the code must work with it on.
-        self.xnack = xnack
-        self._among = _AMONG.setdefault(processor, {})
-
-    def __repr__(self) -> str:
-        return f"Target({self.processor!r}, {self.xnack})"
+class Target(NamedTuple):
+    processor: str
+    #: None if unspecified, which means that the code must work with it on.
+    xnack: bool | None = None
 
     @property
-    def family(self) -> str:
-        return self.tags[0]
+    def family(self) -> Family:
+        return PROCESSORS[self.processor]
+
+    def has(self, feature: StrEnum) -> bool:
+        return feature in _features(self.processor)
 
     @property
     def llvm_name(self) -> str:
@@ -98,7 +90,7 @@ class Target:
     @property
     def replays(self) -> bool:
         """Whether a memory access may be replayed after a page fault."""
-        return "xnack" in self.tags and self.xnack is not False
+        return self.has(Feature.XNACK) and self.xnack is not False
 
     @property
     def version(self) -> tuple[int, int, int]:
@@ -111,20 +103,13 @@ class Target:
 
     def among(self, families: str) -> bool:
         """Whether it is in a list such as `gfx6-gfx8 gfx10.1 gfx12-`, where a range may be open."""
-        known = self._among.get(families)
-        if known is None:
-            known = any(tag in self.tags for item in families.split() for tag in _span(item))
-            self._among[families] = known
-        return known
-
-
-def _span(item: str) -> tuple[str, ...]:
-    first, dash, last = item.partition("-")
-    if not dash:
-        if not any(item in tags for tags in PROCESSORS.values()):
-            raise KeyError(item)
-        return (item,)
-    return FAMILIES[FAMILIES.index(first) : FAMILIES.index(last) + 1 if last else None]
+        names = [family.name for family in FAMILIES]
+        for item in families.split():
+            first, dash, last = item.partition("-")
+            end = names.index(last or first) + 1 if last or not dash else None
+            if self.family.name in names[names.index(first) : end]:
+                return True
+        return families == "gfx11.5" and self.processor == "gfx11-generic"
 
 
 def parse_target(text: str) -> Target:

@@ -3,55 +3,24 @@
 Source: what llvm-mc 22 accepts and encodes. The tests round-trip each layout through it.
 """
 
+from functools import cache
 from typing import Final
 
-from gcnasm_wait.encodings.counters import (
-    ASYNC,
-    BVH,
-    COUNTER_COUNT,
-    EXP,
-    KM,
-    LDS,
-    LOAD,
-    SAMPLE,
-    STORE,
-    TENSOR,
-    Counters,
-    Counts,
-    X,
-)
+from gcnasm_wait.encodings.counters import COUNTER_COUNT, COUNTER_NAMED, LDS, LOAD, STORE, Counters, Counts
 from gcnasm_wait.encodings.immediates import Evaluate, split_fields
 from gcnasm_wait.encodings.targets import Target
 
-# Where a counter lies in an immediate: first bit and width of each piece, low piece first.
-_Layout = dict[int, tuple[tuple[int, int], ...]]
-_WAITCNT: Final[dict[str, _Layout]] = {
-    "gfx6-gfx8": {LOAD: ((0, 4),), EXP: ((4, 3),), LDS: ((8, 4),)},
-    "gfx9-gfx950": {LOAD: ((0, 4), (14, 2)), EXP: ((4, 3),), LDS: ((8, 4),)},
-    "gfx10.1-gfx10.3": {LOAD: ((0, 4), (14, 2)), EXP: ((4, 3),), LDS: ((8, 6),)},
-    "gfx11-gfx11.5": {LOAD: ((10, 6),), EXP: ((0, 3),), LDS: ((4, 6),)},
-}
+#: Each counter's bits in an immediate. They need not be neighbours: gfx9 widened vmcnt by bits 14 and 15.
+_Layout = dict[int, int]
 _PAIRED: Final[dict[str, _Layout]] = {
-    "s_wait_loadcnt_dscnt": {LOAD: ((8, 6),), LDS: ((0, 6),)},
-    "s_wait_storecnt_dscnt": {STORE: ((8, 6),), LDS: ((0, 6),)},
+    "s_wait_loadcnt_dscnt": {LOAD: 0x3F00, LDS: 0x3F},
+    "s_wait_storecnt_dscnt": {STORE: 0x3F00, LDS: 0x3F},
 }
+_OLD_NAMES: Final = ("vmcnt", "vscnt", "expcnt", "lgkmcnt")
+_WITH_REGISTER: Final = {f"s_waitcnt_{name}": COUNTER_NAMED[name] for name in _OLD_NAMES}
 _SINGLE: Final = {
-    "s_wait_loadcnt": LOAD,
-    "s_wait_storecnt": STORE,
-    "s_wait_expcnt": EXP,
-    "s_wait_dscnt": LDS,
-    "s_wait_samplecnt": SAMPLE,
-    "s_wait_bvhcnt": BVH,
-    "s_wait_kmcnt": KM,
-    "s_wait_asynccnt": ASYNC,
-    "s_wait_tensorcnt": TENSOR,
-    "s_wait_xcnt": X,
-}
-_WITH_REGISTER: Final = {
-    "s_waitcnt_vmcnt": LOAD,
-    "s_waitcnt_vscnt": STORE,
-    "s_waitcnt_expcnt": EXP,
-    "s_waitcnt_lgkmcnt": LDS,
+    f"s_wait_{name}cnt": COUNTER_NAMED[f"{name}cnt"]
+    for name in ("load", "store", "exp", "ds", "sample", "bvh", "km", "async", "tensor", "x")
 }
 
 
@@ -63,7 +32,7 @@ class Waits:
     def __init__(self, target: Target, counters: Counters) -> None:
         self.counters = counters
         #: That of `s_waitcnt`. Empty where the counters are split.
-        self.layout: _Layout = next((layout for among, layout in _WAITCNT.items() if target.among(among)), {})
+        self.layout: _Layout = {COUNTER_NAMED[name]: bits for name, bits in target.family.waitcnt.items()}
 
     def drain(self) -> Counts:
         return {counter: 0 for counter in range(COUNTER_COUNT) if self.counters.largest[counter]}
@@ -105,13 +74,7 @@ class Waits:
 
     def number(self, counts: Counts) -> int:
         """The immediate of an `s_waitcnt`."""
-        value = 0
-        for counter, pieces in self.layout.items():
-            count = counts.get(counter, -1)
-            for first, width in pieces:
-                value |= (count & (1 << width) - 1) << first
-                count >>= width
-        return value
+        return _pack(counts, self.layout)
 
     def fields(self, mnemonic: str) -> tuple[int, ...]:
         """The counters that an instruction can name."""
@@ -139,17 +102,22 @@ class Waits:
             return written
         for mnemonic, layout in _PAIRED.items():
             if all(counter in left for counter in layout):
-                value = sum(left.pop(counter) << pieces[0][0] for counter, pieces in layout.items())
+                value = _pack({counter: left.pop(counter) for counter in layout}, layout)
                 written.append((mnemonic, f"{value:#x}"))
         written += [(name, f"{left[counter]:#x}") for name, counter in _SINGLE.items() if counter in left]
         return written
 
 
+@cache
+def _places(bits: int) -> list[tuple[int, int]]:
+    """Each bit's place in a count, with its place in the immediate."""
+    return list(enumerate(place for place in range(16) if bits >> place & 1))
+
+
+def _pack(counts: Counts, layout: _Layout) -> int:
+    """A counter that is absent gets all its bits set."""
+    return sum((counts.get(c, -1) >> low & 1) << high for c in layout for low, high in _places(layout[c]))
+
+
 def _unpack(value: int, layout: _Layout) -> Counts:
-    counts: Counts = {}
-    for counter, pieces in layout.items():
-        counts[counter] = done = 0
-        for first, width in pieces:
-            counts[counter] |= (value >> first & (1 << width) - 1) << done
-            done += width
-    return counts
+    return {c: sum((value >> high & 1) << low for low, high in _places(layout[c])) for c in layout}

@@ -5,19 +5,19 @@ from functools import partial
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.explain.probes import NOTHING, Probe, Prober
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.hazards.rulebook import rulebook
 from gcnasm_wait.ir.function import AT, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.variants import with_counts
 
-# The wait fields of an LDS-direct load: families, name, and the value that does not wait.
+# The wait fields of an LDS-direct load: feature, name, and the value that does not wait.
 _DIRECT_FIELDS: Final = (
-    ("gfx11 gfx11.5", "wait_vdst", 15),
-    ("gfx12", "wait_va_vdst", 15),
-    ("gfx12", "wait_vm_vsrc", 1),
+    (Rdna.DIRECT_VDST, "wait_vdst", 15),
+    (Rdna.DIRECT_VSRC, "wait_va_vdst", 15),
+    (Rdna.DIRECT_VSRC, "wait_vm_vsrc", 1),
 )
 
 _Search = tuple[Field, Probe]
@@ -72,7 +72,7 @@ def _own_fields(function: Function, position: int) -> Iterator[_Search]:
     name = instruction.opcode.name
     if instruction.traits & op.NOP:
         # A step takes one wait state away, so steps are the negated operand, up to 1 for no nop.
-        value = instruction.value & rulebook(decoder.target, decoder.wave64, False).longest_nop
+        value = instruction.value & decoder.target.family.longest_nop
         probe = Probe(
             position, -value, 1, lambda step: decoder.make(name, str(-step)) if step < 1 else NOTHING
         )
@@ -84,9 +84,9 @@ def _own_fields(function: Function, position: int) -> Iterator[_Search]:
             make = partial(_with_alu_count, function, name, counts, field)
             yield Field(field, count), Probe(position, count, absent, make)
     else:
-        for families, field, absent in _DIRECT_FIELDS:
+        for feature, field, absent in _DIRECT_FIELDS:
             written = instruction.modifier(field) or "0"
-            if decoder.target.among(families) and written.isdecimal() and int(written) < absent:
+            if decoder.target.has(feature) and written.isdecimal() and int(written) < absent:
                 probe = Probe(position, int(written), absent, partial(_with_field, instruction, field))
                 yield Field(field, int(written), form="{}:{}"), probe
 

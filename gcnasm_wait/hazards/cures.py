@@ -1,8 +1,8 @@
 """Collects the cures that are not counted, so that all that one consumer needs becomes one edit."""
 
-from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.rule import ALU_WAIT, IDLE_VALU, INSTRUCTION
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
@@ -98,7 +98,7 @@ class Cures:
                 self._held |= instruction.war_registers
         source = sum(function.code[position].operand_registers[1:2]) & r.VECTORS
         modal = function.traits & (op.SET_BANKS | op.SET_HWREG)
-        forwards = self.decoder.wave64 and self.decoder.target.among(features.PARTIAL_FORWARDING)
+        forwards = self.decoder.wave64 and self.decoder.target.has(Rdna.EXEC_FORWARDING)
         if source.bit_count() != 1 or source & self._held or modal or forwards:
             return self.decoder.make("v_cmp_eq_u32", "null, 0, 0")
         name = r.name_of(source)

@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.features import Gcn, Rdna
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.roles import dual_sources
@@ -21,7 +21,7 @@ _WRITTEN_BACK: Final = -1
 
 def errata(function: Function) -> list[Hazard]:
     """By position."""
-    among = function.decoder.target.among
+    has = function.decoder.target.has
     found: list[Hazard] = []
     stores = False
     last = 0
@@ -30,10 +30,10 @@ def errata(function: Function) -> list[Hazard]:
         if opcode.unit == op.SMEM:
             stores = True
         elif opcode.traits & op.DUAL:
-            found += _wide_dual(function, position) if among(features.FAULTY_WIDE_DUAL) else []
+            found += _wide_dual(function, position) if has(Rdna.LAST_VGPR_DUAL) else []
         elif opcode.name.startswith("v_pk_"):
-            found += _packed(function, position) if among(features.FAULTY_PACKED_OP_SEL) else []
-        elif among(features.FAULTY_WIDE_SHIFT):
+            found += _packed(function, position) if has(Gcn.PACKED_OP_SEL) else []
+        elif has(Gcn.LAST_VGPR_SHIFT):
             last = last or _last_before_agprs(function) | _last_vgpr(function, _SHIFT_BLOCK, r.BANK_SIZE)
             found += _wide_shift(function, position, last)
     return sorted(found + (_unwritten_stores(function) if stores else []), key=lambda each: each.consumer)

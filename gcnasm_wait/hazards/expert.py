@@ -23,6 +23,7 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH
 from gcnasm_wait.flow.solver import Analysis, Solver
@@ -219,7 +220,7 @@ class _Expert(Analysis[_State]):
         if name == "v_nop":  # discarded before it is counted
             return
         kind = _ORDINARY
-        if "xdl" in tags and self.decoder.banked:
+        if "xdl" in tags and self.decoder.target.has(Rdna.ORDERED_WMMA):
             kind = _MATRIX
             if name.startswith("v_wmma_scale"):  # its scales are loaded by an instruction of their own
                 state.issue_valu(kind, 0)

@@ -4,11 +4,13 @@ Each rule has three traits: one exempts an instruction from it, and two switch i
 """
 
 from collections.abc import Iterable
-from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings.opcodes import FIRST_RULE_TRAIT
+from gcnasm_wait.hazards.rules import gcn, memory, mfma, rdna
 
+#: Every row of every table.
+RULES: Final = (*mfma.RULES, *gcn.RULES, *rdna.RULES, *memory.RULES)
 #: The faults that no wait or nop cures.
 ERRATA: Final = (
     *("shift-by-last-vgpr", "packed-f32-op-sel", "dual-reads-last-vgpr", "scalar-store-then-endpgm"),
@@ -29,19 +31,13 @@ EXEMPT: Final = 0
 IGNORED: Final = 1
 SELECTED: Final = 2
 
-
-@cache
-def _numbers() -> dict[str, int]:
-    from gcnasm_wait.hazards.rules import gcn, memory, mfma, rdna
-
-    rows = [*gcn.RULES, *mfma.RULES, *rdna.RULES, *memory.RULES]
-    names = sorted({*[row.name for row in rows], *_OTHERS, *ERRATA, *_CODES})
-    return {name: number for number, name in enumerate(names)}
+_NAMES: Final = sorted({*[rule.name for rule in RULES], *_OTHERS, *ERRATA, *_CODES})
+_NUMBERS: Final = {name: number for number, name in enumerate(_NAMES)}
 
 
 def rule_names() -> frozenset[str]:
     """Every name that `Hazard.rule` can have."""
-    return frozenset(_numbers()).difference(_CODES)
+    return frozenset(_NUMBERS).difference(_CODES)
 
 
 def table_rule_names() -> frozenset[str]:
@@ -49,7 +45,7 @@ def table_rule_names() -> frozenset[str]:
 
 
 def _traits(words: Iterable[str], kind: int) -> int:
-    numbers = {_numbers()[word] for word in words if word in _numbers()}
+    numbers = {_NUMBERS[word] for word in words if word in _NUMBERS}
     return sum([1 << FIRST_RULE_TRAIT + 3 * number + kind for number in numbers])
 
 
@@ -75,4 +71,4 @@ def named_by(traits: int, kind: int) -> frozenset[str]:
     marks = traits >> FIRST_RULE_TRAIT + kind
     if marks == 0:
         return frozenset()
-    return frozenset([name for name, number in _numbers().items() if marks >> 3 * number & 1])
+    return frozenset([name for name, number in _NUMBERS.items() if marks >> 3 * number & 1])

@@ -6,8 +6,8 @@ Instructions that do no work may lie between. Sources are functions of LLVM's GC
 from typing import Final
 
 from gcnasm_wait.encodings import counters as q
-from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.immediates import HWREG_MODE, MESSAGE_DEALLOC_VGPRS
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Hazard, Reason
@@ -45,9 +45,9 @@ def _directly_before(function: Function, block: Block, position: int, name: str,
 
 
 def missing_escort_nops(scan: Scan) -> list[Hazard]:
-    function = scan.function
+    function, has = scan.function, scan.book.target.has
     hazards: list[Hazard] = []
-    if scan.book.has(features.NOP_BEFORE_DEALLOCATION):  # SIInsertWaitcnts
+    if has(Rdna.DEALLOC_NOP):  # SIInsertWaitcnts
         for position, block in sites_of(function, op.MESSAGE).items():
             releases = function.code[position].value == MESSAGE_DEALLOC_VGPRS
             if releases and not _directly_before(function, block, position, "s_nop", 1):
@@ -55,7 +55,7 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                 hazards.append(
                     with_s_nop(scan, block, position, 1, Reason("nop-before-dealloc", -1, message))
                 )
-    if scan.book.has(features.ESCORTED_INSTRUCTIONS):  # fixSetRegMode, which matches only hwreg(MODE, 0, 1)
+    if has(Rdna.MODE_NOPS):  # fixSetRegMode, which matches only hwreg(MODE, 0, 1)
         for position, block in sites_of(function, op.SET_HWREG).items():
             there = _directly_before(function, block, position, "v_nop", _V_NOPS_BEFORE_MODE)
             if function.code[position].value & 0xFFFF == HWREG_MODE and there < _V_NOPS_BEFORE_MODE:
@@ -64,10 +64,12 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
                 )
                 reason = Reason("nops-before-setreg-mode", -1, message)
                 hazards.append(with_v_nops(function, block, position, _V_NOPS_BEFORE_MODE - there, reason))
+    if has(Rdna.PERM_PK16):
         for position in sites_of(function, op.NEEDS_FOLLOWER):
             hazards += _follower(function, position)
-        if (scan.book.strict or "nop-before-first-prefetch" in scan.book.selected) and function.is_kernel:
-            hazards += _opening_prefetch(function)
+    selected = scan.book.strict or "nop-before-first-prefetch" in scan.book.selected
+    if selected and function.is_kernel and has(Rdna.FIRST_PREFETCH):
+        hazards += _opening_prefetch(function)
     return hazards
 
 
@@ -104,19 +106,18 @@ def _opening_prefetch(function: Function) -> list[Hazard]:
 
 
 def cure_escort_waits(scan: Scan, cures: Cures) -> None:
-    """For gfx12.5."""
-    function = scan.function
+    function, has = scan.function, scan.book.target.has
     for position, block in sites_of(function, op.GET_HWREG | op.ORDERS).items():
         instruction = function.code[position]
         name = instruction.opcode.name
         before = idle_before(function, block, position)
-        if instruction.traits & op.GET_HWREG and instruction.value & 63 in _UNSETTLED_HWREGS:
+        if instruction.traits & op.GET_HWREG and has(Rdna.GETREG_IDLE):
             fields = dict.fromkeys(function.decoder.depctr.fields, 0)  # fixGetRegWaitIdle
-            if not _waits_for(function, before, fields):
+            if instruction.value & 63 in _UNSETTLED_HWREGS and not _waits_for(function, before, fields):
                 message = f"{name} reads a status register while ALU work may be unfinished"
                 cures.wait(block, position, fields, Reason("idle-before-getreg", -1, message))
-        elif name == "ds_atomic_async_barrier_arrive_b64":  # fixDsAtomicAsyncBarrierArriveB64
-            fields = {"vm_vsrc": 0}
+        elif name == "ds_atomic_async_barrier_arrive_b64" and has(Rdna.ASYNC_ARRIVE):
+            fields = {"vm_vsrc": 0}  # fixDsAtomicAsyncBarrierArriveB64
             if not _waits_for(function, before, fields):
                 message = f"{name} needs earlier memory instructions to have read their sources"
                 cures.wait(block, position, fields, Reason("wait-before-async-arrive", -1, message))

@@ -1,6 +1,7 @@
 """One row of a rule table."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from typing import Final
 
 from gcnasm_wait.hazards.roles import ALL, Side
@@ -45,13 +46,13 @@ class Rule:
     One that matches `ended_by` removes the hazard, and so does the second that matches `ended_by_two`.
     With `ended_by_rewrite`, so does a SALU write of all the registers, except under `--strict`.
     With `via`, there is no hazard unless such an instruction lies between. `only_if` judges the pair.
-    `needs` names a feature: `wave64`, or `xnack` (not known to be off).
+    It applies to targets with `feature`, in the mode that it `needs`: `wave64`, or `xnack` not known off.
     """
 
     def __init__(
         self,
         name: str,
-        families: str,
+        feature: StrEnum,
         first: Side,
         then: Side,
         count: int | dict[str, int],
@@ -70,7 +71,7 @@ class Rule:
         strict: bool = False,
     ) -> None:
         self.name = name
-        self.families = families
+        self.feature = feature
         self.first = first
         self.then = then
         self.counts: dict[str, int] = count if isinstance(count, dict) else {}

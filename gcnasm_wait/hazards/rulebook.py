@@ -3,9 +3,9 @@
 All pattern matching happens here, once for each distinct set of tags. Searches see only integers.
 """
 
+from functools import cache
 from typing import Final
 
-from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.targets import Target
@@ -18,8 +18,6 @@ from gcnasm_wait.ir.instruction import Instruction
 STATES: Final = 0
 VALUS: Final = 1
 STOPPED: Final = 2
-
-_LONGEST_NOP: Final = (("gfx6 gfx7", 7), ("gfx8-gfx11.5", 15), ("gfx12-", 127))
 
 
 class Entry:
@@ -111,11 +109,10 @@ class Rulebook:
         self.strict = strict
         self.ignored = names.named_by(chosen, names.IGNORED)
         self.selected = names.named_by(chosen, names.SELECTED)
-        self.longest_nop = next(n for families, n in _LONGEST_NOP if target.among(families))
+        self.longest_nop = target.family.longest_nop
         self._depctr = Depctr(target)
-        self._among: dict[str, bool] = {}
         present = {"": True, "wave64": wave64, "xnack": target.replays}
-        rules = [rule for rule in _tables(target) if present[rule.needs] and self.has(rule.families)]
+        rules = [rule for rule in names.RULES if present[rule.needs] and target.has(rule.feature)]
         # Selecting a rule that is on anyway does not bring in its stricter form.
         added = self.selected - {rule.name for rule in rules if not rule.strict}
         rules = [rule for rule in rules if strict or not rule.strict or rule.name in added]
@@ -150,13 +147,6 @@ class Rulebook:
         self._variants: dict[tuple[str, ...], Profile] = {}
         self._profiles: dict[tuple[frozenset[str], str], Profile] = {}
 
-    def has(self, families: str) -> bool:
-        """`Target.among`, remembered."""
-        among = self._among.get(families)
-        if among is None:
-            among = self._among[families] = self.target.among(families)
-        return among
-
     def profile(self, instruction: Instruction) -> Profile:
         opcode = instruction.opcode
         name = opcode.name
@@ -184,35 +174,12 @@ class Rulebook:
         return profile
 
 
-def _tables(target: Target) -> list[Rule]:
-    """Only the tables that the target needs are imported."""
-    from gcnasm_wait.hazards.rules import memory
-
-    if target.among(features.WAVE32):
-        from gcnasm_wait.hazards.rules import rdna
-
-        return [*rdna.RULES, *memory.RULES]
-    from gcnasm_wait.hazards.rules import gcn
-
-    if target.among(features.MATRIX_INSTRUCTIONS):
-        from gcnasm_wait.hazards.rules import mfma
-
-        return [*mfma.RULES, *gcn.RULES, *memory.RULES]
-    return [*gcn.RULES, *memory.RULES]
-
-
 def foreign_rules(target: Target) -> frozenset[str]:
     """The rules of the tables that a processor has in no mode."""
-    return names.table_rule_names() - {rule.name for rule in _tables(target) if target.among(rule.families)}
+    return names.table_rule_names() - {rule.name for rule in names.RULES if target.has(rule.feature)}
 
 
-_BOOKS: Final[dict[tuple[str, bool | None, bool, bool, int], Rulebook]] = {}
-
-
+@cache
 def rulebook(target: Target, wave64: bool, strict: bool, chosen: int = 0) -> Rulebook:
     """`chosen` is a `names.choice`."""
-    key = (target.processor, target.xnack, wave64, strict, chosen)
-    book = _BOOKS.get(key)
-    if book is None:
-        book = _BOOKS[key] = Rulebook(target, wave64, strict, chosen)
-    return book
+    return Rulebook(target, wave64, strict, chosen)

@@ -7,6 +7,7 @@ the f64 forms count as XDL. Sources: SISchedule.td in LLVM, and the counts that 
 import re
 from typing import Final
 
+from gcnasm_wait.encodings.features import Gcn
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.instruction import Instruction
 
@@ -27,7 +28,7 @@ def of_mfma(instruction: Instruction, target: Target) -> str:
     passes = _PASSES[size]
     if inputs.endswith("f64"):
         return "dgemm4" if size == 4 else "dgemm16"
-    if not target.among("gfx942 gfx950"):
+    if not target.has(Gcn.SGEMM):
         return f"xdl{passes}"
     if inputs.endswith("f32") and not inputs.endswith("xf32"):
         return f"sgemm{passes}"

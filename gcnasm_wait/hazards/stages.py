@@ -1,7 +1,9 @@
 """The searches, in the order in which their cures must be applied."""
 
-from gcnasm_wait.encodings import features
+from typing import Final
+
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.features import Gcn, Rdna
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.expert import cure_expert_mode
 from gcnasm_wait.hazards.hazard import Hazard
@@ -20,6 +22,12 @@ from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
 from gcnasm_wait.hazards.until_cleared import cure_lasting
 from gcnasm_wait.hazards.vccz import stale_vccz
 from gcnasm_wait.ir.function import Function
+
+#: The hazards that `_uncounted` looks for although no table has a row for them.
+_OUTSIDE_TABLES: Final = (
+    *(Rdna.GETREG_IDLE, Rdna.ASYNC_ARRIVE, Rdna.EXPORT_PRIORITY),
+    *(Rdna.SGPR_READ, Rdna.LANE_MASK, Rdna.EXPERT_MODE),
+)
 
 
 def all_missing(function: Function, strict: bool) -> list[Hazard]:
@@ -59,14 +67,15 @@ def _counted(policy: Policy) -> list[Hazard]:
 
 def _uncounted(policy: Policy) -> list[Hazard]:
     function, book = policy.function, policy.book
-    if not book.has(features.LASTING_HAZARDS):
-        stale = function.traits & op.READS_VCCZ and book.has(features.STALE_VCCZ)
+    has = book.target.has
+    if not book.unpadded and not book.lasting and not any(has(feature) for feature in _OUTSIDE_TABLES):
+        stale = function.traits & op.READS_VCCZ and has(Gcn.STALE_VCCZ)
         return _applying(policy, stale_vccz(function)) if stale else []
     scan = Scan(policy)
     cures = Cures(scan)
-    if book.has(features.ESCORTED_INSTRUCTIONS):
+    if has(Rdna.GETREG_IDLE) or has(Rdna.ASYNC_ARRIVE):
         cure_escort_waits(scan, cures)
-    if book.has(features.EXPORT_PRIORITY) and not function.is_kernel:
+    if has(Rdna.EXPORT_PRIORITY) and not function.is_kernel:
         cure_export_priority(scan, cures)
     made = Made({}, cures.ends)
     for suspect in suspects(scan, book.unpadded):
@@ -75,11 +84,11 @@ def _uncounted(policy: Policy) -> list[Hazard]:
             if found is not None:
                 cures.apply(suspect.block, suspect.position, found)
     cure_lasting(scan, cures)
-    if book.has(features.SGPR_READ_HAZARD):
+    if has(Rdna.SGPR_READ):
         cure_sgpr_reads(scan, cures, masks_only=False)
-    elif book.has(features.LANE_MASK_HAZARD) and function.decoder.wave64:
+    elif has(Rdna.LANE_MASK) and function.decoder.wave64:
         cure_sgpr_reads(scan, cures, masks_only=True)
-    if book.has(features.EXPERT_SCHEDULING) and function.traits & op.SET_HWREG:
+    if has(Rdna.EXPERT_MODE) and function.traits & op.SET_HWREG:
         cure_expert_mode(scan, cures)
     return cures.hazards()
 

@@ -13,7 +13,7 @@ from typing import Final
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.encodings.events import LOADS_CORRUPT_VCCZ
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.scan import idle_before, last_before
@@ -27,7 +27,7 @@ _LOADING: Final = 2
 class _Vccz(Analysis[int]):
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.loads_corrupt = function.decoder.target.among(LOADS_CORRUPT_VCCZ)
+        self.loads_corrupt = function.decoder.target.has(Feature.SMEM_SPOILS_VCCZ)
         self.found: dict[int, Block] = {}
 
     def initial(self, block: Block) -> int:

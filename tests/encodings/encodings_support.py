@@ -8,6 +8,7 @@ import support
 import gcnasm_wait
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.source.symbols import Symbols
@@ -22,7 +23,7 @@ REPRESENTATIVES = (
 @cache
 def decoder(mcpu):
     target = Target(mcpu)
-    return Decoder(target, not target.among("gfx10.1-"), Assumptions(True, False, False, False), Symbols())
+    return Decoder(target, not target.has(Feature.WAVE32), Assumptions(True, False, False, False), Symbols())
 
 
 def decode(line, mcpu):

@@ -31,7 +31,7 @@ NO_RESULT = re.compile(r"s_(cmpk_|setreg_|cbranch_i_fork|waitcnt_)|\w+_async_to_
 
 def formats(target):
     """Unit, the words of opcode 0, the opcode's first bit, and how many opcodes there are."""
-    among, result = target.among, RESULT
+    generation, result = target.version[0], RESULT
     yield op.SALU, [0xBE800000 | result << 16], 8, 256  # SOP1
     yield op.SALU, [0xBE800000], 8, 256
     yield op.SALU, [0x80000000 | result << 16], 23, 96  # SOP2
@@ -41,22 +41,22 @@ def formats(target):
     yield op.VALU, [0x00000100 | result << 17], 25, 62  # VOP2
     yield op.VALU, [0x7C000100], 17, 256  # VOPC
     for sources in (0x100, 0x20100, 0x4020100):  # VOP3
-        base = 0xD4000000 if among("gfx10.1-") else 0xD0000000
+        base = 0xD4000000 if generation >= 10 else 0xD0000000
         yield op.VALU, [base | result, sources], 16, 1024
-        if among("gfx10.1-"):  # VOP3P
+        if generation >= 10:  # VOP3P
             yield op.VALU, [0xCC004000 | result, 0x18000000 | sources], 16, 256
     for destination in (0, result << 24):
-        yield op.DS, [0xD8000000, destination], *((17, 256) if among("gfx8-gfx950") else (18, 256))
-        if among("gfx12-"):
+        yield op.DS, [0xD8000000, destination], *((17, 256) if generation in (8, 9) else (18, 256))
+        if generation >= 12:
             for base in (0xEC00007C, 0xED00007C, 0xEE00007C):  # flat, scratch, global
                 yield op.VMEM, [base, destination >> 24, 0], 14, 256
         else:
-            off = 0x7C0000 if among("gfx11-") else 0x7D0000 if among("gfx10.1-") else 0
+            off = 0x7C0000 if generation >= 11 else 0x7D0000 if generation >= 10 else 0
             yield op.VMEM, [0xDC000000, destination | off], 18, 128
-    if among("gfx12-"):
+    if generation >= 12:
         yield op.SMEM, [0xF4000000 | result << 6, 0xF8000000], 13, 64
     else:
-        yield op.SMEM, [(0xF4000000 if among("gfx10.1-") else 0xC0020000) | result << 6, 0], 18, 256
+        yield op.SMEM, [(0xF4000000 if generation >= 10 else 0xC0020000) | result << 6, 0], 18, 256
 
 
 @cache

@@ -5,7 +5,8 @@ import support
 from encodings_support import REPRESENTATIVES
 
 import gcnasm_wait
-from gcnasm_wait.encodings.targets import ALIASES, FAMILIES, PROCESSORS, Target, parse_target
+from gcnasm_wait.encodings.families import FAMILIES, Family
+from gcnasm_wait.encodings.targets import ALIASES, PROCESSORS, Target, features_of, parse_target
 
 RACE = "s_load_dword s0, s[4:5], 0\ns_mov_b32 s1, s0\ns_endpgm\n"
 
@@ -61,5 +62,32 @@ def test_the_tests_cover_every_family():
 
 def test_the_page_lists_each_processor_under_its_family():
     rows = (support.ROOT / "docs" / "targets.md").read_text().splitlines()
-    for name, (family, *_) in PROCESSORS.items():
-        assert any(row.startswith(f"| {family} |") and name in re.findall(r"[\w-]+", row) for row in rows)
+    for name, family in PROCESSORS.items():
+        assert any(
+            row.startswith(f"| {family.name} |") and name in re.findall(r"[\w-]+", row) for row in rows
+        )
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+def test_a_record_answers_every_question(family):
+    assert (family.gcn_hazards is None) != (family.rdna_hazards is None)
+    assert all(features_of(family, processor) for processor in family.processors)
+    answers = f"{family.features} {family.gcn_hazards or family.rdna_hazards}"
+    assert set(re.findall(r"gfx[\w-]+", answers)) <= set(family.processors)
+    assert all(2 ** bits.bit_count() - 1 == family.counters[name] for name, bits in family.waitcnt.items())
+    assert not Family._field_defaults
+
+
+@pytest.mark.parametrize(
+    ("field", "old", "new", "message"),
+    [
+        ("features", "-xnack", "", "no answer for xnack"),
+        ("rdna_hazards", "+sgpr_read", "", "no answer for sgpr_read"),
+        ("features", "-xnack", "-xnack +xnack", "unknown or repeated"),
+        ("features", "-xnack", "xnack", "unknown or repeated"),
+    ],
+)
+def test_a_record_that_lacks_an_answer_is_refused(field, old, new, message):
+    family = PROCESSORS["gfx1200"]
+    with pytest.raises(ValueError, match=message):
+        features_of(family._replace(**{field: getattr(family, field).replace(old, new)}), "gfx1200")

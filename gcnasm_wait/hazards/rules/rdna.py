@@ -5,6 +5,7 @@ A source that begins with `fix` or `check` is a function of LLVM's GCNHazardReco
 
 from typing import Final
 
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.registers import EXEC, SCALARS, SGPRS, VECTORS, span
 from gcnasm_wait.hazards import roles as does
 from gcnasm_wait.hazards.roles import reads, reads_as_ab, runs, uses, writes
@@ -45,7 +46,7 @@ _COEXECUTION: Final = {
 
 
 # fmt: off
-def _coexecution(families: str, column: int, strict: bool) -> list[Rule]:
+def _coexecution(feature: Rdna, column: int, strict: bool) -> list[Rule]:
     pick = max if strict else min
     counts = {shape: pick(row[0], row[column]) for shape, row in _COEXECUTION.items()}
     longer = {shape: count + 1 for shape, count in counts.items()}
@@ -54,85 +55,86 @@ def _coexecution(families: str, column: int, strict: bool) -> list[Rule]:
     ends = "" if strict else "xdl"
     plain = "valu -wmma" if strict else "valu -wmma -trans"  # LLVM 22 leaves transcendentals out
     return [
-        Rule("wmma-then-valu", families, writes("xdl"), uses(plain), counts,
+        Rule("wmma-then-valu", feature, writes("xdl"), uses(plain), counts,
              on=VECTORS, cure=V_NOP, ended_by=ends, source=source, strict=strict),
-        Rule("wmma-factor-then-write", families, reads_as_ab("xdl"), writes(plain), counts,
+        Rule("wmma-factor-then-write", feature, reads_as_ab("xdl"), writes(plain), counts,
              on=VECTORS, cure=V_NOP, ended_by=ends, source=source, strict=strict),
-        Rule("wmma-then-factor", families, writes("xdl"), reads_as_ab("xdl"), longer,
+        Rule("wmma-then-factor", feature, writes("xdl"), reads_as_ab("xdl"), longer,
              on=VECTORS, cure=V_NOP, ended_by=ends, source=source, strict=strict),
     ]
 
 
 RULES: Final = (
-    Rule("vmem-sgpr-then-scalar-write", "gfx10.1", reads("vmem ds"), does.writes_by_name("salu smem"),
-         FOREVER, on=SCALARS, ended_by="valu drain vm_vsrc(0)", cure=Cure(ALU_WAIT, "vm_vsrc"),
-         source="fixVMEMtoScalarWriteHazards"),
-    Rule("smem-then-valu-write", "gfx10.1", reads("smem"), writes("mask-out lane-read"), FOREVER,
+    Rule("vmem-sgpr-then-scalar-write", Rdna.VMEM_SGPR_WAR, reads("vmem ds"),
+         does.writes_by_name("salu smem"), FOREVER, on=SCALARS, ended_by="valu drain vm_vsrc(0)",
+         cure=Cure(ALU_WAIT, "vm_vsrc"), source="fixVMEMtoScalarWriteHazards"),
+    Rule("smem-then-valu-write", Rdna.SMEM_SGPR_WAR, reads("smem"), writes("mask-out lane-read"), FOREVER,
          on=SCALARS, ended_by="scalar-work lgkmcnt(0)", cure=Cure(INSTRUCTION, "s_mov_b32 null, 0"),
          source="fixSMEMtoVectorWriteHazards"),
-    Rule("exec-read-then-valu-write", "gfx10.1", reads("any -valu"), writes("mask-out lane-read"), FOREVER,
-         on=EXEC, ended_by="mask-out sa_sdst(0)", cure=Cure(ALU_WAIT, "sa_sdst"),
+    Rule("exec-read-then-valu-write", Rdna.EXEC_WAR, reads("any -valu"), writes("mask-out lane-read"),
+         FOREVER, on=EXEC, ended_by="mask-out sa_sdst(0)", cure=Cure(ALU_WAIT, "sa_sdst"),
          source="fixVcmpxExecWARHazard"),
-    Rule("lds-branch-then-vmem", "gfx10.1", runs(_LDS), runs(_GLOBAL), FOREVER,
+    Rule("lds-branch-then-vmem", Rdna.LDS_BRANCH_VMEM, runs(_LDS), runs(_GLOBAL), FOREVER,
          via="branch", ended_by="vmem ds vscnt(0)", cure=_STORES_DONE, source="fixLdsBranchVmemWARHazard"),
-    Rule("vmem-branch-then-lds", "gfx10.1", runs(_GLOBAL), runs(_LDS), FOREVER,
+    Rule("vmem-branch-then-lds", Rdna.LDS_BRANCH_VMEM, runs(_GLOBAL), runs(_LDS), FOREVER,
          via="branch", ended_by="vmem ds vscnt(0)", cure=_STORES_DONE, source="fixLdsBranchVmemWARHazard"),
-    Rule("scalar-store-then-load", "gfx10.1", runs("smem+store"), runs("s_load_ s_buffer_load_"), FOREVER,
-         ended_by="lgkmcnt(0)", cure=Cure(INSTRUCTION, "s_waitcnt lgkmcnt(0)"), source="ACO", strict=True),
-    Rule("long-image-then-buffer", "gfx10.1", does.lists_addresses("image_"), does.has_odd_offset("buffer"),
-         1, source="checkNSAtoVMEMHazard"),
-    Rule("float-atomic-then-denorm-mode", "gfx10.1 gfx10.3", runs("float-atomic"), runs("s_denorm_mode"), 3,
+    Rule("scalar-store-then-load", Rdna.SCALAR_STORE, runs("smem+store"), runs("s_load_ s_buffer_load_"),
+         FOREVER, ended_by="lgkmcnt(0)", cure=Cure(INSTRUCTION, "s_waitcnt lgkmcnt(0)"), source="ACO",
+         strict=True),
+    Rule("long-image-then-buffer", Rdna.LONG_IMAGE, does.lists_addresses("image_"),
+         does.has_odd_offset("buffer"), 1, source="checkNSAtoVMEMHazard"),
+    Rule("float-atomic-then-denorm-mode", Rdna.DENORM_MODE, runs("float-atomic"), runs("s_denorm_mode"), 3,
          ended_by="valu counter-wait", source="checkFPAtomicToDenormModeHazard"),
     # The sequencer discards a v_nop, so that does not separate them.
-    Rule("cmpx-then-permlane", "gfx10.1 gfx11-", writes("cmpx"), reads("v_permlane"), 1,
+    Rule("cmpx-then-permlane", Rdna.CMPX_PERMLANE, writes("cmpx"), reads("v_permlane"), 1,
          on=EXEC, clock="valu -v_nop", cure=Cure(IDLE_VALU), source="fixVcmpxPermlaneHazards"),
 
-    Rule("valu-then-direct-load", "gfx11 gfx11.5", uses("valu"), writes("direct"), 15,
+    Rule("valu-then-direct-load", Rdna.DIRECT_VDST, uses("valu"), writes("direct"), 15,
          on=VECTORS, clock="valu", ended_by=_RESULTS_DONE, search=DIRECT_LOAD,
          cure=Cure(OWN_FIELD, "wait_vdst va_vdst"), source="fixLdsDirectVALUHazard"),
-    Rule("valu-then-direct-load", "gfx12", uses("valu"), writes("direct"), 15,
+    Rule("valu-then-direct-load", Rdna.DIRECT_VSRC, uses("valu"), writes("direct"), 15,
          on=VECTORS, clock="valu", ended_by=_RESULTS_DONE, search=DIRECT_LOAD,
          cure=Cure(OWN_FIELD, "wait_va_vdst va_vdst"), source="fixLdsDirectVALUHazard"),
-    Rule("memory-then-direct-load", "gfx11 gfx11.5", uses("vmem ds"), writes("direct"), FOREVER,
+    Rule("memory-then-direct-load", Rdna.DIRECT_VDST, uses("vmem ds"), writes("direct"), FOREVER,
          on=VECTORS, ended_by="valu export drain vm_vsrc(0)", cure=Cure(ALU_WAIT, "vm_vsrc"),
          source="fixLdsDirectVMEMHazard"),
-    Rule("memory-then-direct-load", "gfx12", uses("vmem ds"), writes("direct -wait_vm_vsrc:0"), FOREVER,
-         on=VECTORS, ended_by="valu export vm_vsrc(0) wait_vm_vsrc:0",
+    Rule("memory-then-direct-load", Rdna.DIRECT_VSRC, uses("vmem ds"), writes("direct -wait_vm_vsrc:0"),
+         FOREVER, on=VECTORS, ended_by="valu export vm_vsrc(0) wait_vm_vsrc:0",
          cure=Cure(OWN_FIELD, "wait_vm_vsrc vm_vsrc"), source="fixLdsDirectVMEMHazard"),
-    Rule("trans-then-valu", "gfx11", writes("trans"), reads("valu"), 6,
+    Rule("trans-then-valu", Rdna.TRANS_USE, writes("trans"), reads("valu"), 6,
          on=VECTORS, clock="valu", ended_by=_RESULTS_DONE, ended_by_two="trans",
          only_if=does.result_is_read, cure=Cure(ALU_WAIT, "va_vdst"), source="fixVALUTransUseHazard"),
     # Such a pair can lose its interlock with an earlier write. No source says at what distance it is safe.
-    Rule("valu-then-dual-parity", "gfx11 gfx11.5", writes("valu"), does.reads_with_one_parity("v_dual_"),
+    Rule("valu-then-dual-parity", Rdna.DUAL_PARITY, writes("valu"), does.reads_with_one_parity("v_dual_"),
          FOREVER, on=VECTORS, ended_by=_RESULTS_DONE, cure=Cure(ALU_WAIT, "va_vdst"),
          source="LLVM pull request 220348", strict=True),
-    Rule("exec-between-writes-then-valu", "gfx11 gfx11.5", writes("salu"), reads("valu"), 8,
+    Rule("exec-between-writes-then-valu", Rdna.EXEC_FORWARDING, writes("salu"), reads("valu"), 8,
          on=EXEC, clock="valu", ended_by=_RESULTS_DONE, search=PARTIAL_FORWARDING, needs="wave64",
          cure=Cure(ALU_WAIT, "va_vdst"), source="fixVALUPartialForwardingHazard"),
-    Rule("wmma-then-factor", "gfx11-", writes("wmma"), reads_as_ab("wmma"), 1,
+    Rule("wmma-then-factor", Rdna.WMMA_FACTOR, writes("wmma"), reads_as_ab("wmma"), 1,
          on=VECTORS, cure=V_NOP, source="fixWMMAHazards"),
 
-    Rule("trans-then-valu", "gfx12.5", writes("trans"), reads("valu -trans"), 1, on=VECTORS | SGPRS,
+    Rule("trans-then-valu", Rdna.TRANS_OVERLAP, writes("trans"), reads("valu -trans"), 1, on=VECTORS | SGPRS,
          only_if=does.result_is_read, cure=V_NOP, source="fixVALUTransCoexecutionHazards"),
-    Rule("trans-source-then-write", "gfx12.5", reads("trans"), writes("valu -trans -v_dual_"), 1,
+    Rule("trans-source-then-write", Rdna.TRANS_OVERLAP, reads("trans"), writes("valu -trans -v_dual_"), 1,
          on=VECTORS, only_if=does.source_is_written, cure=V_NOP, source="fixVALUTransCoexecutionHazards"),
     # LLVM 22 does not look at the results of a dual-issue pair.
-    Rule("trans-source-then-write", "gfx12.5", reads("trans"), writes("v_dual_"), 1,
+    Rule("trans-source-then-write", Rdna.TRANS_OVERLAP, reads("trans"), writes("v_dual_"), 1,
          on=VECTORS, cure=V_NOP, source="fixVALUTransCoexecutionHazards", strict=True),
-    Rule("sgpr-write-then-scratch-base", "gfx12.5", writes("salu smem mask-out lane-read v_s_"),
+    Rule("sgpr-write-then-scratch-base", Rdna.SCRATCH_BASE, writes("salu smem mask-out lane-read v_s_"),
          does.reads_scratch_base("salu valu"), 10, on=span(102, 2),
          clock="scalar-work mask-out lane-read v_s_", ended_by="sa_sdst(0)+va_sdst(0)",
          cure=Cure(ALU_WAIT, "sa_sdst va_sdst"), source="fixScratchBaseForwardingHazard"),
-    Rule("tensor-then-tensor", "gfx12.5", runs("tensor"), runs("tensor"), FOREVER,
+    Rule("tensor-then-tensor", Rdna.TENSOR_LIMIT, runs("tensor"), runs("tensor"), FOREVER,
          ended_by="few-tensors", cure=Cure(INSTRUCTION, f"s_wait_tensorcnt {TENSOR_LIMIT:#x}"),
          source="LLVM 24", strict=True),
     # The hardware drops the s_set_vgpr_msb. LLVM 22 does not know that.
-    Rule("setreg-mode-then-set-banks", "gfx12.5", does.sets_mode("s_setreg_"), runs("s_set_vgpr_msb"), 1,
-         source="LLVM pull request 184904"),
-    *_coexecution("gfx12.5", 1, False),
-    *_coexecution("gfx12.5", 1, True),
-    *_coexecution("gfx1250s", 0, False),
-    *_coexecution("gfx1251", 2, False),
-    *_coexecution("gfx1251", 2, True),
+    Rule("setreg-mode-then-set-banks", Rdna.MODE_BANKS, does.sets_mode("s_setreg_"), runs("s_set_vgpr_msb"),
+         1, source="LLVM pull request 184904"),
+    *_coexecution(Rdna.WMMA_OVERLAP, 1, False),
+    *_coexecution(Rdna.WMMA_OVERLAP, 1, True),
+    *_coexecution(Rdna.STRICT_WMMA, 0, False),
+    *_coexecution(Rdna.SLOW_WMMA, 2, False),
+    *_coexecution(Rdna.SLOW_WMMA, 2, True),
 )
 # fmt: on
