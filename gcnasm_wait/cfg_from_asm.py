@@ -1,30 +1,58 @@
-"""A program's functions, each with its control-flow graph.
+"""A program's functions, each with its control-flow graph: leaders, blocks, edges and calls.
 
-A *callable* keeps the calling convention: it drains on entry and before it returns, and its callers
-rely on that. Any other called label is a *subroutine*, analysed as part of its callers. All other
-code is entered with nothing pending. Symbols that branch or fall into one another form one function.
+Control is followed from each function symbol. Symbols that branch or fall into one another form one
+function. A called label that keeps no calling convention is a *subroutine*, and part of its callers' graph.
+A *context* is the chain of subroutine calls that is open, and a block exists once for each that reaches it.
+
+The addresses in registers decide where indirect jumps lead, so they flow along the edges as those are found.
+That is why the walk has its own worklist: the solver needs a finished graph. A newly found destination
+inside a block is a new leader, and the walk starts over; there are finitely many positions, so that ends.
+
+Some kernels make their own calls: a getpc, a branch, and later a jump back through that register. Merged at
+the joins, such addresses would send each caller's loads to every other caller. So if a jump has several
+destinations or none, the walk is repeated path-sensitively: a block then also exists once for each set of
+values in the registers that decide later jumps, up to a limit past which the merged walk stands.
 """
 
+from bisect import bisect_left, bisect_right
 from typing import Final, NamedTuple
 
-from gcnasm_wait.cfg.branches import Control
-from gcnasm_wait.cfg.control import Walk
-from gcnasm_wait.cfg.endings import ending, place_of_end
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.flow.order import order_blocks
+from gcnasm_wait.ir import convention
+from gcnasm_wait.ir.branches import Undefined, direct_target, direct_targets
 from gcnasm_wait.ir.declarations import Declarations
 from gcnasm_wait.ir.decode import Decoder
-from gcnasm_wait.ir.function import CALLED, Function
-from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, NeedsLayout, Refusal, SymbolRange
+from gcnasm_wait.ir.extraction import Reach, extract
+from gcnasm_wait.ir.function import LAUNCHED, Block, Edge, Function
+from gcnasm_wait.ir.listing import END, Listing, NeedsLayout, Refusal, SymbolRange, read_listing
 from gcnasm_wait.ir.wave_size import Decoders
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
-from gcnasm_wait.values import pins
+from gcnasm_wait.values import addresses, pins
+from gcnasm_wait.values.addresses import Addresses, Destinations, Registers
+from gcnasm_wait.values.jump_inputs import JumpInputs
 
-_PRELOAD_HEADER: Final = "the kernel's preload header, which must stay within its 256 bytes"
+#: Instructions, counting a subroutine once for each context.
+MOST_INSTRUCTIONS: Final = 20_000_000
+MOST_CALL_DEPTH: Final = 32
+#: Chains of calls, beyond one for each jump and call in the file.
+MOST_CONTEXTS: Final = 10_000
+#: Copies of one block, and instructions over all the path-sensitive walks of a function.
+MOST_VARIANTS: Final = 256
+MOST_PATH_SENSITIVE_INSTRUCTIONS: Final = 1_000_000
+# A walk goes on after a refusal only to learn what code it spans, for which more contexts are no help.
+_ENOUGH_WHEN_REFUSED: Final = 50_000
+
+_UNSEEN: Final = "the text does not show where this {} leads"
+
+#: The positions of the open calls, outermost first.
+_Context = tuple[int, ...]
 
 
 class Unanalysed(NamedTuple):
@@ -45,44 +73,33 @@ class Graphs(NamedTuple):
 
 
 def build(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
-    """`decoder` may be that of an earlier version of the program, whose cache then serves."""
+    """The program's functions. `decoder` may be that of an earlier version of it, whose cache then serves."""
     declared = Declarations(program)
     decoders = Decoders(program, declared, options.wave64)
     if decoder is None:
         decoder = _decoder(program, declared, options, decoders.first_is_wave64)
     decoder.operands.symbols = program.symbols
-    listing = Listing(program, declared, decoder, decoders)
-    control = Control(listing)
-    numbered = {listing.index(at): listing.index(target) for at, target in control.numbered.items()}
+    listing = read_listing(program, declared, decoder, decoders)
+    targets = direct_targets(listing)
+    numbered = {listing.index(at): listing.index(target) for at, target in listing.numbered.items()}
     graphs = Graphs([], [], decoder, numbered)
     pinned: set[pins.Pin] = set()
-    problems: dict[int, list[int]] = {}  # by the start of a piece
-    for at in listing.problems:
-        problems.setdefault(listing.piece_at(at).start, []).append(at)
-    walks = _walks(control)[::-1]
+    walks = _connected_walks(listing, targets, _leaders(listing, targets))[::-1]
     while walks:
-        walk = walks.pop()  # frees it, for the next function to have its memory
-        pieces = sorted(walk.pieces.values(), key=_start)
-        name = walk.entries[0].name
-        broken = [at for piece in pieces for at in problems.get(piece.start, [])]
-        pinned |= walk.addresses.fixed_size_ranges
-        refusal = walk.refusal
-        if broken:
-            graphs.unanalysed.append(
-                Unanalysed(name, [(listing.index(at), *listing.problems[at]) for at in broken])
-            )
+        walk = walks.pop()  # Each is freed, so that the next function can have its memory.
+        name, refusal = walk.reach.entries[0].name, walk.refusal
+        pinned |= walk.addresses.pinned
+        if problems := [problem for symbol in walk.reach.in_order() for problem in symbol.problems]:
+            graphs.unanalysed.append(Unanalysed(name, problems))
         elif refusal is not None:
-            code = refusal.code if isinstance(refusal, Refusal) else "machine-code"
-            problem = (listing.index(refusal.position), code, str(refusal))
+            problem = (listing.index(refusal.position), refusal.code, str(refusal))
             graphs.unanalysed.append(Unanalysed(name, [problem], isinstance(refusal, NeedsLayout)))
-        elif walk.blocks:
-            graphs.functions.append(_function(name, walk, pieces, options))
+        elif walk.reach.blocks:
+            function = extract(listing, walk.reach, options)
+            function.set_regions(order_blocks(function.blocks))
+            graphs.functions.append(function)
     pins.hold(graphs.functions, pins.rigid_spans(listing, pinned))
     return graphs
-
-
-def _start(piece: SymbolRange) -> int:
-    return piece.start
 
 
 def _decoder(program: Program, declared: Declarations, options: Options, wave64: bool) -> Decoder:
@@ -99,143 +116,346 @@ def _decoder(program: Program, declared: Declarations, options: Options, wave64:
     return Decoder(target, wave64, assumed, program.symbols)
 
 
-def _is_code(control: Control, piece: SymbolRange) -> bool:
-    """A symbol that nothing declares to be code may be a table, unless it opens its section."""
-    listing = control.listing
-    declared, code, layout = listing.declared, listing.code, listing.program.layout
-    if piece.name in declared.functions or piece.name in declared.kernels or piece.start == piece.section:
-        return True
-    encoded = set() if layout is None else layout.encoded
-    if code[piece.start].opcode is not DATA and listing.index(piece.start) not in encoded:
-        return True
-    real = (at for at in range(piece.start, piece.end) if code[at].opcode.unit != op.PSEUDO)
-    if any(listing.index(at) not in encoded for at in real):
-        return True
-    if piece.name in declared.objects:
-        return False
-    # Words are code if they hold a jump or an `s_endpgm`, or may run on into what follows.
-    opcodes = [code[at].opcode for at in control.transfers_in(piece)]
-    return layout is None or DATA not in opcodes or any(each.unit != op.PSEUDO for each in opcodes)
+def _leaders(listing: Listing, targets: dict[int, int]) -> list[int]:
+    """The positions at which a block begins, in order, as far as they show without following addresses."""
+    leaders = {len(listing.code), *targets.values(), *[symbol.start for symbol in listing.ranges]}
+    for position in listing.transfers:
+        leaders.add(position + 1)
+        if listing.code[position].opcode.unit == op.PSEUDO:
+            leaders.add(position)
+    return sorted(leaders)
 
 
-def _walks(control: Control) -> list[Walk]:
-    """One walk for each set of pieces that control connects.
+def _connected_walks(listing: Listing, targets: dict[int, int], leaders: list[int]) -> "list[_Walk]":
+    """One walk for each group of symbol ranges that control connects.
 
-    Each piece is first walked alone, which shows its neighbours. An address that one piece hands to
-    another may show more, so the sets are walked until they stop growing.
+    Each range is first walked alone, which shows its neighbours. An address that one range hands to
+    another may show more, so the groups are walked until they stop growing.
     """
-    listing = control.listing
-    entries = [piece for piece in listing.pieces if _is_code(control, piece)]
-    groups = {piece.start: [piece] for piece in listing.pieces}
+    entries = [symbol for symbol in listing.ranges if listing.is_code(symbol)]
+    groups = {symbol.start: [symbol] for symbol in listing.ranges}
     called: set[int] = set()
-    #: By the start of its first entry: each walk, and how many pieces its set had.
-    done: dict[int, tuple[Walk, int]] = {}
-    fresh = [(Walk(control, [piece], True), [piece]) for piece in entries]
+    #: By the start of its first entry: each walk, and how many ranges its group had.
+    done: dict[int, tuple[_Walk, int]] = {}
+    fresh = [(_Walk(listing, targets, leaders, [symbol], True), [symbol]) for symbol in entries]
+    together: dict[int, list[SymbolRange]] = {}
     while fresh:
         for walk, members in fresh:
             done[members[0].start] = walk, len(groups[members[0].start])
-        for walk, members in fresh:
             walk.run()
-            walk.pieces.update({piece.start: piece for piece in members})
-            called |= walk.subroutines
+            walk.reach.ranges.update({symbol.start: symbol for symbol in members})
+            called |= walk.reach.subroutines
         for walk, members in fresh:
-            for start in walk.pieces:
+            for start in walk.reach.ranges:
                 _unite(groups, members[0].start, start)
-        together: dict[int, list[SymbolRange]] = {}
-        for piece in entries:
-            together.setdefault(groups[piece.start][0].start, []).append(piece)
-        fresh = []
+        together, fresh = {}, []
+        for symbol in entries:
+            together.setdefault(groups[symbol.start][0].start, []).append(symbol)
         for members in together.values():
             walk, size = done[members[0].start]
-            outer = [p for p in members if p.start not in called or p.name in listing.declared.kernels]
-            if size < len(groups[members[0].start]) or 0 < len(outer) < len(walk.entries):
-                fresh.append((Walk(control, outer or members), members))
-        if not fresh:
-            return [done[members[0].start][0] for members in together.values()]
-    return []
+            outer = [s for s in members if s.start not in called or s.name in listing.declared.kernels]
+            if size < len(groups[members[0].start]) or 0 < len(outer) < len(walk.reach.entries):
+                fresh.append((_Walk(listing, targets, leaders, outer or members, False), members))
+    return [done[members[0].start][0] for members in together.values()]
 
 
 def _unite(groups: dict[int, list[SymbolRange]], first: int, second: int) -> None:
     smaller, larger = sorted([groups[first], groups[second]], key=len)
     if smaller is not larger:
         larger += smaller
-        groups.update({piece.start: larger for piece in smaller})
+        groups.update({symbol.start: larger for symbol in smaller})
 
 
-def _function(name: str, walk: Walk, pieces: list[SymbolRange], options: Options) -> Function:
-    listing, control = walk.listing, walk.control
-    declared = listing.declared
-    sizes = [piece.decoder for piece in walk.entries if piece.name in declared.wave64]
-    sizes = sizes or [piece.decoder for piece in pieces]
-    function = Function(name, listing.program, next((each for each in sizes if each.wave64), sizes[0]))
-    function.next_free_vgpr = declared.registers.get((name, ".amdhsa_next_free_vgpr"))
-    function.accum_offset = declared.registers.get((name, ".amdhsa_accum_offset"))
-    shifts: dict[int, int] = {}
-    for piece in pieces:
-        shifts[piece.start] = len(function.code) - piece.start
-        end = piece.end
-        while end > piece.start and listing.code[end - 1].opcode is END and end - 1 not in walk.ends:
-            end -= 1
-        function.code += listing.code[piece.start : end]
-        function.places += listing.places[piece.start : end]
-        function.traits |= piece.traits
-        function.is_kernel = function.is_kernel or piece.name in declared.kernels
-        if piece.name in declared.preloading:
-            _protect_header(function, control, piece)
-        if options.wave64 is not None and declared.wave64.get(piece.name) == (not piece.decoder.wave64):
-            function.contradicted = declared.wave_directives.get(piece.name, function.contradicted)
-
-    leaves = returns = False
-    for position, trait in walk.abi_transfers.items():
-        instruction = listing.code[position].copy()
-        instruction.traits |= trait
-        if trait == op.RETURNS:
-            instruction.must_be_ready |= r.RETURN | r.LATE_SCC
-        function.code[position + shifts[listing.piece_at(position).start]] = instruction
-        function.traits |= trait
-        leaves = leaves or instruction.opcode.flow in (op.JUMP_REGISTER, op.JUMP_RELATIVE)
-        returns = returns or trait == op.RETURNS
-    callables = {
-        piece.start: piece.name
-        for piece in walk.entries
-        if control.may_be_callable(piece)
-        if returns
-        or piece.start in control.called
-        or control.opens_with_drain(piece)
-        or (leaves and not declared.is_shader(piece.name))
-    }
-    names = set(callables.values())
-    for position, jumps in walk.ends.items():
-        piece = listing.piece_at(position)
-        at = position + shifts[piece.start]
-        function.code[at] = ending(control, piece, piece.owner in names, bool(jumps))
-        function.places[at] = place_of_end(control, piece)
-        function.traits |= function.code[at].traits | (op.ORDERS if jumps else 0)
-        for jump in jumps:  # LLVM puts the epilog's waits ahead of the jump, and there they stay
-            at = jump + shifts[listing.piece_at(jump).start]
-            function.code[at] = function.code[at].copy()
-            function.code[at].traits |= op.ORDERS
-    if options.force_zero:  # which makes any function open with a drain
-        callables = {piece.start: piece.name for piece in walk.entries if control.may_be_callable(piece)}
-
-    for block in walk.blocks:
-        if block.entry and block.start in callables:
-            block.entry = CALLED
-        shift = shifts[pieces[0].start if len(pieces) == 1 else listing.piece_at(block.start).start]
-        block.start += shift
-        block.end += shift
-    function.shares_code = walk.shares_code
-    function.set_regions(order_blocks(walk.blocks))
-    return function
+class _TooManyVariants(Exception):
+    pass
 
 
-def _protect_header(function: Function, control: Control, piece: SymbolRange) -> None:
-    """Firmware that preloads arguments enters 256 bytes in, past a header ending in a branch or padding."""
-    listing, following = control.listing, control.transfers_in(piece)[:1]
-    for position in range(piece.start, min(piece.end, piece.start + 64, *[at + 1 for at in following])):
-        opcode = listing.code[position].opcode
-        if opcode.flow == op.BRANCH or opcode is PADDING:
-            function.fixed_size_ranges.append(
-                (listing.index(piece.start) - 1, listing.index(position) + 1, _PRELOAD_HEADER)
-            )
-            return
+@mypyc_attr(acyclic=True)
+class _Node:
+    """A block in one context, with the addresses that registers may hold at its start."""
+
+    __slots__ = ("block", "context", "known", "live", "queued")
+
+    def __init__(self, block: Block, context: _Context, known: Registers, live: bool) -> None:
+        self.block = block
+        self.context = context
+        self.known = known
+        #: False for code that no entry reaches, whose jumps therefore need not be understood.
+        self.live = live
+        self.queued = True
+
+
+class _Walk:
+    """Finds what some entries reach. A `confined` walk notes the other ranges, but stays out of them."""
+
+    def __init__(
+        self,
+        listing: Listing,
+        targets: dict[int, int],
+        leaders: list[int],
+        entries: list[SymbolRange],
+        confined: bool,
+    ) -> None:
+        self.listing, self.targets, self.leaders, self.confined = listing, targets, leaders, confined
+        #: While the walk is path-sensitive: the registers that decide later jumps.
+        self._deciding: JumpInputs | None = None
+        self._spent = 0
+        #: The range of the block that is being left.
+        self._symbol = entries[0]
+        self._reset(entries)
+
+    def _reset(self, entries: list[SymbolRange]) -> None:
+        self.reach = Reach(entries)
+        self.addresses = Addresses(self.listing, 0 if self._deciding is None else self._deciding.registers)
+        #: What could not be followed, if anything.
+        self.refusal: Refusal | None = None
+        self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
+        self._variants: dict[tuple[_Context, int], dict[object, _Node]] = {}
+        self._queue: list[_Node] = []
+        self._reached: set[int] = set()
+        self._size = 0
+        self._live = True
+        self._guessed_tail_call = self._guessed_call = -1
+        #: Whether a path-sensitive walk may settle a jump or call, or tell its destinations apart.
+        self._has_ambiguous_jump = False
+
+    def run(self) -> None:
+        self._follow()
+        ranges = self.reach.ranges.values()
+        has_addresses = bool(self.reach.subroutines) or any(each.traits & op.GET_PC for each in ranges)
+        is_final = not isinstance(self.refusal, NeedsLayout) and not (self.confined and len(ranges) > 1)
+        if self._has_ambiguous_jump and has_addresses and is_final:
+            self._follow_each_path()
+        self.reach.shares_code = len(self._reached) < len(self.reach.blocks)
+        self._nodes, self._variants, self._reached = {}, {}, set()
+
+    def _follow_each_path(self) -> None:
+        # Arithmetic that decides no jump, as for the address of a table, is seen only by the merged walk.
+        pinned, was_understood = self.addresses.pinned, self.refusal is None
+        self._deciding = deciding = JumpInputs(self.listing.code)
+        try:
+            while deciding.widen(self.reach.blocks):
+                self._follow()
+            failed = was_understood and not (self.refusal is None or isinstance(self.refusal, NeedsLayout))
+        except _TooManyVariants:
+            failed = True
+        if failed:
+            self._deciding = None
+            self._follow()
+        self.addresses.pinned |= pinned
+
+    def _follow(self) -> None:
+        """Walk afresh from the entries, and then the code that they miss, until no new leader turns up."""
+        leaders = -1
+        while leaders != len(self.leaders):
+            leaders = len(self.leaders)
+            self._reset(self.reach.entries)
+            for symbol in self.reach.entries:
+                if symbol.start != symbol.closed:
+                    self._node_at(symbol.start, (), {}).block.entry = LAUNCHED
+            self._work_off_queue()
+            self._live = False
+            for symbol in self.reach.in_order():
+                self._enter_unreached(symbol)
+
+    def _work_off_queue(self) -> None:
+        while self._queue:
+            node = self._queue.pop()
+            node.queued = False
+            try:
+                self._leave(node)
+            except NeedsLayout as need:  # Sizes may settle a jump that was unresolved, so this comes first.
+                if not isinstance(self.refusal, NeedsLayout):
+                    self.refusal = need
+            except Refusal as refusal:
+                if node.live and self.refusal is None:
+                    self.refusal = refusal
+
+    def _enter_unreached(self, symbol: SymbolRange) -> None:
+        """Code that nothing reaches is analysed too, unless a jump whose aim was guessed may lead there."""
+        leaders, code = self.leaders, self.listing.code
+        end = symbol.closed if symbol.closed >= 0 else symbol.end
+        for start in leaders[bisect_left(leaders, symbol.start) : bisect_left(leaders, end)]:
+            if start in self._reached:
+                continue
+            stop = leaders[bisect_right(leaders, start)]
+            if all(each.opcode.unit == op.PSEUDO for each in code[start:stop]):
+                continue
+            if self._guessed_tail_call >= 0 and self.refusal is None and self.listing.labels_in(start, stop):
+                message = "this jump may be a tail call, or may lead to code that nothing else reaches"
+                self.refusal = Refusal(self._guessed_tail_call, "unresolved-jump", message)
+            if self._guessed_call >= 0 and self.refusal is None:
+                if any(not each.traits & op.FILLER for each in code[start:stop]):
+                    message = _UNSEEN.format("call") + ", and there is code that nothing else reaches"
+                    self.refusal = Refusal(self._guessed_call, "unresolved-jump", message)
+            self._node_at(start, (), {}).block.entry = LAUNCHED
+            self._work_off_queue()
+
+    def _node_at(self, position: int, context: _Context, known: Registers) -> _Node:
+        """The node that control enters there. It is queued if it is new, or `known` adds to what it had."""
+        nodes = self._nodes.get(context)
+        if nodes is None:
+            nodes = self._nodes[context] = {}
+        if self._deciding is not None and self._live:
+            return self._variant(position, context, self._deciding.restrict(position, known))
+        node = nodes.get(position)
+        if node is None:
+            node = nodes[position] = self._new_node(position, context, known)
+        elif (known or node.known) and node.live == self._live:
+            joined = addresses.join(node.known, known)
+            if joined is not node.known:
+                node.known = joined
+                if not node.queued:
+                    node.queued = True
+                    self._queue.append(node)
+        return node
+
+    def _variant(self, position: int, context: _Context, known: Registers) -> _Node:
+        variants = self._variants.setdefault((context, position), {})
+        key = frozenset(known.items())
+        node = variants.get(key)
+        if node is None:
+            if len(variants) == MOST_VARIANTS or self._spent > MOST_PATH_SENSITIVE_INSTRUCTIONS:
+                raise _TooManyVariants
+            node = variants[key] = self._nodes[context][position] = self._new_node(position, context, known)
+            self._spent += node.block.end - position
+        return node
+
+    def _new_node(self, position: int, context: _Context, known: Registers) -> _Node:
+        after = bisect_right(self.leaders, position)
+        end = self.leaders[after]
+        if self.leaders[after - 1] != position:
+            self.leaders.insert(after, position)
+        node = _Node(Block(position, end), context, known, self._live)
+        self.reach.blocks.append(node.block)
+        self._queue.append(node)
+        self._reached.add(position)
+        self._size += end - position
+        return node
+
+    def _link(self, node: _Node, edge: Edge, position: int, context: _Context, known: Registers) -> None:
+        """Add an edge from a node to the block at a position."""
+        listing, symbol = self.listing, self._symbol
+        if not symbol.start <= position < symbol.end:
+            if position >= len(listing.code):
+                return
+            symbol = listing.range_at(position)
+            self.reach.ranges[symbol.start] = symbol
+            if self.confined:
+                return
+        if listing.code[position].opcode is END:
+            if position != symbol.closed or not symbol.owner or not node.live:
+                return
+            jumps, last = self.reach.ends.setdefault(position, set()), node.block.end - 1
+            if listing.code[last].opcode.flow in (op.BRANCH, op.JUMP_REGISTER, op.JUMP_RELATIVE):
+                jumps.add(last)
+        node.block.link(self._node_at(position, context, known).block, edge)
+
+    def _leave(self, node: _Node) -> None:
+        """Add the edges that leave a node. Raises a Refusal if they are not all known."""
+        listing, block, context = self.listing, node.block, node.context
+        symbol = self._symbol = listing.range_at(block.start)
+        last = block.end - 1
+        opcode = listing.code[last].opcode
+        flow = opcode.flow
+        before = known = node.known
+        if known or symbol.traits & op.GET_PC or self._deciding is not None:
+            transfer = block.end if flow == op.NEXT else last
+            before = self.addresses.after(block.start, transfer, known)
+            known = self.addresses.after(transfer, block.end, before)
+        if flow in (op.NEXT, op.CONDITIONAL) or (opcode is END and convention.falls_past(listing, symbol)):
+            self._link(node, Edge.FALL_THROUGH, block.end, context, known)
+        if flow in (op.BRANCH, op.CONDITIONAL):
+            target = self.targets.get(last) or direct_target(listing, last)
+            self._link(node, Edge.TAKEN, target, context, known)
+            if target == symbol.end and convention.end_is_next_start(listing, symbol):
+                self._link(node, Edge.RETURN, symbol.closed, context, known)
+        elif flow == op.CALL:
+            self._call(node, self._direct_callee(last), known)
+        elif flow == op.CALL_REGISTER:
+            self._call(node, self.addresses.destinations(last, before), known)
+        elif flow in (op.JUMP_REGISTER, op.JUMP_RELATIVE):
+            self._jump(node, self.addresses.destinations(last, before), known)
+        elif flow == op.UNFOLLOWED and opcode is not END:
+            raise listing.refusal_at(last)
+
+    def _direct_callee(self, position: int) -> Destinations:
+        try:
+            return Destinations([self.targets.get(position) or direct_target(self.listing, position)])
+        except Undefined:
+            return Destinations([], outside=True)
+
+    def _call(self, node: _Node, callees: Destinations, known: Registers) -> None:
+        listing, position, context = self.listing, node.block.end - 1, node.context
+        # Compilers call through s[30:31]. Any other link is a sign of a routine in this very code.
+        is_usual = listing.code[position].writes == r.RETURN_ADDRESS
+        local = [at for at in callees.positions if not (is_usual and convention.is_callable(listing, at))]
+        if node.live and (callees.stray or (callees.unknown and not is_usual)):
+            self._has_ambiguous_jump = True
+            self._guessed_call = position
+        # If only some callees drain, the call as a whole is not relied on to.
+        self.reach.abi_transfers[position] = 0 if local else op.CALLS
+        if len(local) < callees.number():
+            self._link(node, Edge.FALL_THROUGH, position + 1, context, known)
+        if local and self._size > MOST_INSTRUCTIONS:
+            message = f"with each call of a subroutine counted, the code passes {MOST_INSTRUCTIONS:,}"
+            raise Refusal(position, "limit", f"{message} instructions")
+        if local and len(self._nodes) > MOST_CONTEXTS + len(listing.transfers):
+            message = f"subroutines are reached by over {MOST_CONTEXTS:,} chains of calls"
+            raise Refusal(position, "limit", message)
+        inside = self.addresses.with_link(position, known)
+        for callee in local:
+            if callee - 1 in context and not self.targets.get(position):  # A coroutine yields.
+                self._has_ambiguous_jump = True
+                self._return(node, callee - 1, inside)
+            elif position in context or len(context) == MOST_CALL_DEPTH:
+                message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
+                raise Refusal(position, "limit", message)
+            elif self.refusal is not None and self._size > _ENOUGH_WHEN_REFUSED and callee in self._reached:
+                self._link(node, Edge.FALL_THROUGH, position + 1, context, known)
+            else:
+                self.reach.subroutines.add(callee)
+                self._link(node, Edge.CALL, callee, (*context, position), inside)
+                if self.confined and not self._symbol.start <= callee < self._symbol.end:
+                    self._link(node, Edge.FALL_THROUGH, position + 1, context, known)
+        if callees.stray:
+            raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
+
+    def _return(self, node: _Node, call: int, known: Registers) -> None:
+        """Add the edge back to one of the open calls."""
+        self._link(node, Edge.RETURN, call + 1, node.context[: node.context.index(call)], known)
+
+    def _jump(self, node: _Node, targets: Destinations, known: Registers) -> None:
+        position = node.block.end - 1
+        if node.live and (targets.number() > 1 or targets.stray):
+            self._has_ambiguous_jump = True
+        for target in reversed(targets.positions):
+            if target - 1 in node.context:
+                self._return(node, target - 1, known)
+            elif convention.is_callable(self.listing, target):
+                self.reach.abi_transfers[position] = op.CALLS
+            else:
+                self._link(node, Edge.JUMP, target, node.context, known)
+        if targets.unknown or targets.outside:
+            self._jump_out_of_sight(node, targets.unknown, known)
+        if targets.stray:
+            raise Refusal(position, "unresolved-jump", _UNSEEN.format("jump"))
+
+    def _jump_out_of_sight(self, node: _Node, is_unknown: bool, known: Registers) -> None:
+        """A jump to no known place in this file is a return or a tail call, where it can be one."""
+        listing, position, context, name = self.listing, node.block.end - 1, node.context, self._symbol.name
+        through = listing.code[position].reads
+        if context and through == listing.code[context[-1]].writes:  # The link was saved and restored.
+            self._return(node, context[-1], known)
+        elif context or not any(convention.may_be_callable(listing, each) for each in self.reach.entries):
+            self._has_ambiguous_jump = self._has_ambiguous_jump or node.live
+            message = _UNSEEN.format("jump")
+            if through == r.RETURN_ADDRESS and name not in listing.declared.kernels:
+                message += f"; if this returns, declare '.type {name or 'NAME'},@function'"
+            raise Refusal(position, "unresolved-jump", message)
+        elif through == r.RETURN_ADDRESS and is_unknown:
+            self.reach.abi_transfers[position] = op.RETURNS
+        elif node.live:
+            self.reach.abi_transfers[position] = op.CALLS
+            if is_unknown:
+                self._guessed_tail_call = position

@@ -45,7 +45,7 @@ class Edge(Flag):
     FALL_THROUGH = 1
     TAKEN = 2  # a branch to a label
     CALL = 4  # into a subroutine
-    RETURN = 8  # out of a subroutine
+    RETURN = 8  # out of a subroutine, or from a shader to its epilog
     JUMP = 16  # to any other computed address
 
 

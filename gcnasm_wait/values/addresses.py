@@ -48,21 +48,36 @@ _OUTSIDE: Final = Value(ELSEWHERE, NOWHERE, 0)
 _ENTRY: Final = Value(IN_TABLE, NOWHERE, 0)
 
 
-def is_position(value: Value | None) -> bool:
+class Destinations(NamedTuple):
+    """Where a jump or call may lead: to some positions, and perhaps to three other kinds of place."""
+
+    positions: list[int]
+    #: Nothing is known of the address.
+    unknown: bool = False
+    #: It is known, and is no place in this file's code.
+    outside: bool = False
+    #: It points into this file's code, but at no instruction that is known.
+    stray: bool = False
+
+    def number(self) -> int:
+        return len(self.positions) + self.unknown + self.outside + self.stray
+
+
+def _is_position(value: Value | None) -> bool:
     """Whether it is the address of the instruction at `value.plus`."""
     return value is not None and value.plus >= 0 and value.minus < 0 and value.offset == 0
 
 
-def is_stray(value: Value | None) -> bool:
+def _is_stray(value: Value | None) -> bool:
     """Whether it points into this file's code, but not at an instruction that is known."""
     if value is None or value.minus >= 0:
         return False
     return value.plus <= SOMEWHERE or (value.plus >= 0 and value.offset != 0)
 
 
-def blurred(values: Values) -> Values:
+def _blurred(values: Values) -> Values:
     """What stands for these values and any more of their kind."""
-    inside = any(is_position(value) or is_stray(value) for value in values)
+    inside = any(_is_position(value) or _is_stray(value) for value in values)
     return frozenset([None, LOST]) if inside else UNKNOWN
 
 
@@ -83,7 +98,7 @@ def join(old: Registers, new: Registers) -> Registers:
         had = old.get(register, UNKNOWN)
         values = had | new.get(register, UNKNOWN)
         if len(values) > _MOST_VALUES:
-            values = (had if len(had) > _MOST_VALUES else values) | blurred(values)
+            values = (had if len(had) > _MOST_VALUES else values) | _blurred(values)
         if len(values) > len(had):
             joined = dict(old) if joined is old else joined
             joined[register] = values
@@ -97,11 +112,11 @@ class Addresses:
         self.listing = listing
         #: The registers in which any plain number may be a distance. In others, only one after a getpc may.
         self.wanted = wanted
-        self.fixed_size_ranges: set[pins.Pin] = set()
-        #: By the start of a piece: what `pins.relocated` says of it.
+        self.pinned: set[pins.Pin] = set()
+        #: By the start of a symbol: what `pins.relocated` says of it.
         self._pairs: dict[int, dict[int, int]] = {}
 
-    def run(self, start: int, end: int, known: Registers) -> Registers:
+    def after(self, start: int, end: int, known: Registers) -> Registers:
         """The registers after `code[start:end]`."""
         code = self.listing.code
         counting = False
@@ -138,7 +153,7 @@ class Addresses:
     def _note_uses(self, position: int, instruction: Instruction, known: Registers) -> None:
         """Pin what the instruction relies on, unless it is arithmetic or a jump that is followed."""
         followed, flow = inputs_of(instruction), instruction.opcode.flow
-        if op.CALL <= flow <= op.JUMP_RELATIVE:
+        if flow == op.CALL or flow in op.INDIRECT_FLOWS:
             followed = instruction.reads
             if self._leaves(position, known):  # the code there may use any register
                 for register, values in known.items():
@@ -179,8 +194,8 @@ class Addresses:
         for offset in offsets:
             if offset is not None and offset.plus == NOWHERE == offset.minus and base.plus >= 0:
                 first = base.offset + offset.offset
-                self.fixed_size_ranges.add(pins.spanning(self.listing, base.plus, first))
-                self.fixed_size_ranges.add(
+                self.pinned.add(pins.spanning(self.listing, base.plus, first))
+                self.pinned.add(
                     pins.spanning(self.listing, base.plus, first + 4 * instruction.loads.bit_count())
                 )
             elif base.plus < 0 or not self._is_table(base.plus):
@@ -195,8 +210,8 @@ class Addresses:
     def _is_function(self, position: int) -> bool:
         if not 0 <= position < len(self.listing.code):
             return False
-        piece = self.listing.piece_at(position)
-        return position == piece.start and piece.name in self.listing.declared.functions
+        symbol = self.listing.range_at(position)
+        return position == symbol.start and symbol.name in self.listing.declared.functions
 
     def _is_table(self, position: int) -> bool:
         listing, layout = self.listing, self.listing.program.layout
@@ -215,11 +230,11 @@ class Addresses:
         if self._is_table(value.plus) or (value.offset == 0 and self._is_function(value.plus)):
             return False
         flow = self.listing.code[value.plus - 1].opcode.flow if value.plus else op.NEXT
-        return not (op.CALL <= flow <= op.CALL_REGISTER and user.opcode.name.startswith("v_writelane"))
+        return not (flow in op.CALL_FLOWS and user.opcode.name.startswith("v_writelane"))
 
     def _lose(self, position: int) -> Value:
         """An address in this position's section may now point anywhere."""
-        self.fixed_size_ranges.add(pins.whole_section(self.listing, position))
+        self.pinned.add(pins.whole_section(self.listing, position))
         return LOST
 
     def _address(self, position: int) -> int:
@@ -252,13 +267,13 @@ class Addresses:
             return frozenset(self._relocate(position, getpc, a, b) for a in first for b in second)
         sign = -1 if kind == "sub" else 1
         results = frozenset(self._sum(a, b, sign) for a in sources[0] for b in sources[1])
-        return results if len(results) <= _MOST_VALUES else blurred(results)
+        return results if len(results) <= _MOST_VALUES else _blurred(results)
 
     def _getpc_of(self, position: int) -> int:
-        piece = self.listing.piece_at(position)
-        pairs = self._pairs.get(piece.start)
+        symbol = self.listing.range_at(position)
+        pairs = self._pairs.get(symbol.start)
         if pairs is None:
-            pairs = self._pairs[piece.start] = pins.relocated(self.listing.code, piece.start, piece.end)
+            pairs = self._pairs[symbol.start] = pins.relocated(self.listing.code, symbol.start, symbol.end)
         return pairs.get(position, -1)
 
     def _relocate(self, position: int, getpc: int, base: Value | None, literal: Value | None) -> Value | None:
@@ -272,9 +287,7 @@ class Addresses:
         distance = sum([least for least, _ in between])
         if distance != sum([most for _, most in between]) or pins.has_padding(self.listing, getpc, position):
             if self.listing.program.layout is None and self._is_table(literal.plus):
-                self.fixed_size_ranges.add(
-                    pins.spanning(self.listing, literal.plus, literal.offset - distance)
-                )
+                self.pinned.add(pins.spanning(self.listing, literal.plus, literal.offset - distance))
                 return _ENTRY
             distance = self._address(position) - self._address(getpc) - 4
         return self._displaced(literal.plus, literal.offset - distance)
@@ -305,7 +318,7 @@ class Addresses:
         follows_getpc = position > 0 and listing.code[position - 1].traits & op.GET_PC
         if minus in ("", ".") and follows_getpc and self._getpc_of(position) < 0:
             # It moves with this instruction, whereas a label above stays with the getpc.
-            self.fixed_size_ranges.add((position - 1, position))
+            self.pinned.add((position - 1, position))
         if origin is None:
             return UNKNOWN
         return frozenset([Value(ELSEWHERE, origin, 0) if to is None else Value(to, origin, offset)])
@@ -317,9 +330,7 @@ class Addresses:
                     if value.minus < 0 or sign < 0:
                         self._lose(other.plus - self._is_pc(other))
                     elif value.minus != other.plus:
-                        self.fixed_size_ranges.add(
-                            (min(value.minus, other.plus) - 1, max(value.minus, other.plus))
-                        )
+                        self.pinned.add((min(value.minus, other.plus) - 1, max(value.minus, other.plus)))
                 elif other is not None and other.plus == NOWHERE:
                     return value
                 return _OUTSIDE
@@ -344,7 +355,7 @@ class Addresses:
         if len(added) == 2 and taken:  # measured from a label that is not directly after the getpc
             base, far = sorted(added, key=lambda anchor: abs(anchor - taken[0]))
             offset += self._address(base) - self._address(taken[0])
-            self.fixed_size_ranges.add((min(base, taken[0]) - 1, max(base, taken[0])))
+            self.pinned.add((min(base, taken[0]) - 1, max(base, taken[0])))
             added, taken = [far], []
         if len(added) > 1 or len(taken) > 1:
             self._lose(max(added + taken))
@@ -358,27 +369,25 @@ class Addresses:
         if not offset:
             return Value(anchor, NOWHERE, 0)
         if listing.program.layout is None and self._is_table(anchor):
-            self.fixed_size_ranges.add(pins.spanning(listing, anchor, offset + (offset > 0)))
+            self.pinned.add(pins.spanning(listing, anchor, offset + (offset > 0)))
             return Value(anchor, NOWHERE, offset)
         address = self._address(anchor) + offset
         if self._is_ahead_of_padding(anchor):
             return self._lose(anchor)
         found = listing.position_at(anchor, address)
         if found is not None:
-            self.fixed_size_ranges.add(
-                (min(anchor, found) - 1, max(anchor, found))
-            )  # a jump passes no line above it
+            self.pinned.add((min(anchor, found) - 1, max(anchor, found)))  # a jump passes no line above it
             return Value(found, NOWHERE, 0)
-        piece = listing.piece_at(anchor)
+        symbol = listing.range_at(anchor)
         if (
-            not listing.address(piece.start)
+            not listing.address(symbol.start)
             <= address
-            < listing.address(piece.end - 1) + self._last_size(piece.end)
+            < listing.address(symbol.end - 1) + self._last_size(symbol.end)
         ):
             self._lose(anchor)
             return None
         # Further arithmetic may yet bring it onto an instruction.
-        self.fixed_size_ranges.add(pins.spanning(listing, anchor, offset + (offset > 0)))
+        self.pinned.add(pins.spanning(listing, anchor, offset + (offset > 0)))
         return Value(anchor, NOWHERE, offset)
 
     def _last_size(self, end: int) -> int:
@@ -398,16 +407,26 @@ class Addresses:
             for at in above
         )
 
-    def relative_target(self, position: int, known: Registers) -> Values:
-        """Where `s_add_pc_i64` leads."""
+    def destinations(self, position: int, known: Registers) -> Destinations:
+        """Where an indirect jump or call leads, given the registers ahead of it."""
         instruction = self.listing.code[position]
-        through = instruction.reads
-        distances = (
-            known.get(r.lowest(through), UNKNOWN)
-            if through
-            else self.constant(position, instruction.operand_text)
+        flow = instruction.opcode.flow
+        through = instruction.operand_registers[-1] if flow == op.CALL_REGISTER else instruction.reads
+        values = known.get(r.lowest(through), UNKNOWN)
+        if flow == op.JUMP_RELATIVE:
+            distances = values if through else self.constant(position, instruction.operand_text)
+            values = frozenset(self._sum(Value(position + 1, NOWHERE, 0), each, 1) for each in distances)
+        seen = [value for value in values if value is not None]
+        return Destinations(
+            sorted([value.plus for value in seen if _is_position(value)]),
+            unknown=None in values,
+            outside=any(not _is_position(value) and not _is_stray(value) for value in seen),
+            stray=any(_is_stray(value) for value in seen),
         )
-        return frozenset(self._sum(Value(position + 1, NOWHERE, 0), distance, 1) for distance in distances)
+
+    def with_link(self, call: int, known: Registers) -> Registers:
+        """The registers as the callee finds them, with the return address among them."""
+        return {**known, r.lowest(self.listing.code[call].writes): frozenset([Value(call + 1, NOWHERE, 0)])}
 
 
 def _short(value: Value | None) -> Value | None:

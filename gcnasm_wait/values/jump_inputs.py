@@ -8,7 +8,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.values.addresses import inputs_of
+from gcnasm_wait.values.addresses import Registers, inputs_of
 
 
 class JumpInputs:
@@ -18,6 +18,11 @@ class JumpInputs:
         self.masks: dict[int, int] = {}
         #: All the registers that decide one anywhere, inside a block too.
         self.registers = 0
+
+    def restrict(self, position: int, known: Registers) -> Registers:
+        """Those of the registers at the start of a block that decide a later jump."""
+        mask = self.masks.get(position, 0)
+        return {register: values for register, values in known.items() if mask >> register & 1}
 
     def widen(self, blocks: list[Block]) -> bool:
         """Add what the edges of `blocks` show. Returns whether that was anything."""
@@ -46,7 +51,7 @@ class JumpInputs:
 
     def _ahead_of(self, start: int, end: int, mask: int) -> int:
         last = self.code[end - 1]
-        if op.CALL_REGISTER <= last.opcode.flow <= op.JUMP_RELATIVE:
+        if last.opcode.flow in op.INDIRECT_FLOWS:
             through = last.operand_registers[-1] if last.operand_registers else 0
             mask = mask & ~last.writes | through & -through & r.SCALARS
             self.registers |= mask

@@ -65,14 +65,14 @@ def relocated(code: list[Instruction], start: int, end: int) -> dict[int, int]:
     return pairs
 
 
-def _section_of(piece: SymbolRange) -> int:
-    return piece.section
+def _section_of(symbol: SymbolRange) -> int:
+    return symbol.section
 
 
 def whole_section(listing: Listing, position: int) -> Pin:
     """It reaches one past each end, which is how it differs from a pin that counts bytes."""
-    section = listing.piece_at(min(position, len(listing.code) - 1)).section
-    return section - 1, listing.pieces[bisect_right(listing.pieces, section, key=_section_of) - 1].end
+    section = listing.range_at(min(position, len(listing.code) - 1)).section
+    return section - 1, listing.ranges[bisect_right(listing.ranges, section, key=_section_of) - 1].end
 
 
 def size_at(listing: Listing, position: int) -> tuple[int, int]:
@@ -142,9 +142,10 @@ def rigid_spans(listing: Listing, pins: set[Pin]) -> list[Rigid]:
 
 def hold(functions: list[Function], spans: list[Rigid]) -> None:
     """Give each function the spans that meet it, since one function's arithmetic may span another."""
-    spans = _merged(spans)
+    if not spans:
+        return
     firsts, lasts = [span[0] for span in spans], [span[1] for span in spans]
-    for function in functions if spans else []:
+    for function in functions:
         first, last = function.extent()
         function.fixed_size_ranges = (
             function.fixed_size_ranges + spans[bisect_left(lasts, first) : bisect_right(firsts, last)]
@@ -170,11 +171,10 @@ def _merged(spans: list[Rigid]) -> list[Rigid]:
 def _evident(listing: Listing) -> set[Pin]:
     """For additions to the high half of an address, which is not followed, and for relative prefetches."""
     code, pins = listing.code, set[Pin]()
-    prefetches = listing.program.target.among("gfx12-")
-    for piece in listing.pieces:
-        if piece.traits & op.GET_PC:
-            pairs, getpc = relocated(code, piece.start, piece.end), -1
-            for position in range(piece.start, piece.end):
+    for symbol in listing.ranges:
+        if symbol.traits & op.GET_PC:
+            pairs, getpc = relocated(code, symbol.start, symbol.end), -1
+            for position in range(symbol.start, symbol.end):
                 instruction = code[position]
                 if instruction.traits & op.GET_PC:
                     getpc = position
@@ -189,9 +189,9 @@ def _evident(listing: Listing) -> set[Pin]:
                     and _counts_from_itself(listing, position)
                 ):
                     pins.add((getpc, position))
-        for position in range(piece.start, piece.end if prefetches else piece.start):
-            opcode = code[position].opcode
-            if opcode.unit == op.SMEM and opcode.name.endswith("_pc_rel"):
+    if listing.program.target.among("gfx12-"):
+        for position, instruction in enumerate(code):
+            if instruction.opcode.unit == op.SMEM and instruction.opcode.name.endswith("_pc_rel"):
                 pins.update(_prefetched(listing, position))
     return pins
 
