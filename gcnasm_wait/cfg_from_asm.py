@@ -5,8 +5,8 @@ function. A called label that keeps no calling convention is a *subroutine*, and
 A *context* is the chain of subroutine calls that is open, and a block exists once for each that reaches it.
 
 The addresses in registers decide where indirect jumps lead, so they flow along the edges as those are found.
-That is why the walk has its own worklist: the solver needs a finished graph. A newly found destination
-inside a block is a new leader, and the walk starts over; there are finitely many positions, so that ends.
+A newly found destination inside a block is a new leader, and the walk starts over. There are finitely many
+positions and sets of addresses, so that ends.
 
 Some kernels make their own calls: a getpc, a branch, and later a jump back through that register. Merged at
 the joins, such addresses would send each caller's loads to every other caller. So if a jump has several
@@ -105,7 +105,7 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
 def _decoder(program: Program, declared: Declarations, options: Options, wave64: bool) -> Decoder:
     target = program.target
     # Before gfx9, flat is how global memory is reached. A split work-group has no LDS.
-    no_lds = declared.descriptors > 0 and sum(declared.split_groups) == declared.descriptors
+    no_lds = bool(declared.kernels) and all(each.setting("tg_split") for each in declared.kernels.values())
     generic_flat = (
         options.flat == "generic"
         if options.flat
@@ -206,6 +206,8 @@ class _Walk:
 
     def _reset(self, entries: list[SymbolRange]) -> None:
         self.reach = Reach(entries)
+        self._graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
+        self._graph.blocks = self.reach.blocks
         self.addresses = Addresses(self.listing, 0 if self._deciding is None else self._deciding.registers)
         #: What could not be followed, if anything.
         self.refusal: Refusal | None = None
@@ -234,7 +236,7 @@ class _Walk:
         pinned, was_understood = self.addresses.pinned, self.refusal is None
         self._deciding = deciding = JumpInputs(self.listing.code)
         try:
-            while deciding.widen(self.reach.blocks):
+            while deciding.learn(self._graph):
                 self._follow()
             failed = was_understood and not (self.refusal is None or isinstance(self.refusal, NeedsLayout))
         except _TooManyVariants:

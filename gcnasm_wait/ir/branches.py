@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.listing import Listing, NeedsLayout, Refusal
 
 
@@ -16,7 +15,7 @@ def direct_targets(listing: Listing) -> dict[int, int]:
     targets: dict[int, int] = {}
     for position in listing.transfers:
         instruction = listing.code[position]
-        if instruction.opcode.flow in op.DIRECT_FLOWS:
+        if instruction.opcode.flow in (op.BRANCH, op.CONDITIONAL, op.CALL):
             target = listing.labels.get(instruction.operand_text)
             if target is not None:
                 targets[position] = target
@@ -30,7 +29,8 @@ def direct_target(listing: Listing, position: int) -> int:
     """The destination of one. Raises NeedsLayout or a Refusal, which says why it has none."""
     symbols = listing.program.symbols
     try:
-        text = ["", *syntax.split(listing.code[position].operand_text)][-1]
+        operands = listing.code[position].operands.positional
+        text = operands[-1].text if operands else ""
         found = None if symbols.is_assigned(text) else listing.label(text, position)
         if found is not None:
             return found

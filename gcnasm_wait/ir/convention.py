@@ -17,12 +17,15 @@ from gcnasm_wait.encodings.opcodes import Opcode
 from gcnasm_wait.ir.function import AFTER, AT, Place, place_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.listing import DATA, END, PADDING, Listing, SymbolRange
+from gcnasm_wait.ir.operands import Constant
 
-_RETURN: Final = Instruction(Opcode("end of the function", op.PSEUDO, traits=op.RETURNS), "")
-_RETURN.must_be_ready = r.RETURN | r.LATE_SCC
+READY_AT_RETURN: Final = r.RETURN | r.LATE_SCC
+_RETURN: Final = Instruction(
+    Opcode("end of the function", op.PSEUDO, traits=op.RETURNS), "", must_be_ready=READY_AT_RETURN
+)
 _NO_RETURN: Final = Instruction(Opcode("end of the function", op.PSEUDO, traits=op.ORDERS), "")
 #: The number of the `s_trap` that aborts. Source: AMDGPUUsage, "Trap Handler ABI".
-_ABORT: Final = "s_trap 2"
+_ABORT: Final = 2
 
 
 def may_be_callable(listing: Listing, symbol: SymbolRange) -> bool:
@@ -76,8 +79,12 @@ def _last(listing: Listing, symbol: SymbolRange) -> Instruction:
     return listing.code[max(at, symbol.start)]
 
 
-def _has_returned(instruction: Instruction) -> bool:
-    return bool(instruction.traits & op.RETURNS) or instruction.text == _ABORT
+def _aborts(instruction: Instruction) -> bool:
+    if instruction.opcode.name != "s_trap":
+        return False
+    return any(
+        isinstance(each, Constant) and each.value == _ABORT for each in instruction.operands.positional
+    )
 
 
 def _is_aligned_for_launch(listing: Listing, end: int, after: int) -> bool:
@@ -97,13 +104,13 @@ def falls_past(listing: Listing, symbol: SymbolRange) -> bool:
     while listing.code[after].opcode is PADDING:
         after += 1
     last = _last(listing, symbol)
-    if listing.code[after].opcode is END or _has_returned(last):
+    if listing.code[after].opcode is END or last.traits & op.RETURNS or _aborts(last):
         return False
     if not _is_compiled(listing, end):
         return True
     following = listing.range_at(after)
     return not (
-        last.opcode.flow in op.CALL_FLOWS
+        last.opcode.flow in (op.CALL, op.CALL_REGISTER)
         or listing.code[after].opcode is DATA
         or following.name in listing.declared.kernels
         or _is_aligned_for_launch(listing, end, after)
@@ -121,7 +128,9 @@ def ending(listing: Listing, symbol: SymbolRange, keeps_convention: bool, jumped
         return _NO_RETURN
     if jumped:  # LLVM jumps for every return to an epilog that is not last.
         return _RETURN
-    if last.opcode.flow in op.CALL_FLOWS and (keeps_convention or _is_compiled(listing, symbol.closed)):
+    if last.opcode.flow in (op.CALL, op.CALL_REGISTER) and (
+        keeps_convention or _is_compiled(listing, symbol.closed)
+    ):
         return _NO_RETURN
     # LLVM marks any other return, but a tool may have dropped the mark. So look for further signs.
     exits = any(listing.code[at].opcode.name == "s_endpgm" for at in listing.transfers_in(symbol))
@@ -130,7 +139,7 @@ def ending(listing: Listing, symbol: SymbolRange, keeps_convention: bool, jumped
         return _NO_RETURN
     if exits and stores and _is_compiled(listing, symbol.closed):
         return _NO_RETURN
-    return _NO_RETURN if last.text == _ABORT else _RETURN
+    return _NO_RETURN if _aborts(last) else _RETURN
 
 
 def place_of_end(listing: Listing, symbol: SymbolRange) -> Place:

@@ -3,7 +3,6 @@
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.ir import convention
 from gcnasm_wait.ir.function import CALLED, Block, Function
 from gcnasm_wait.ir.listing import END, PADDING, Listing, SymbolRange
@@ -39,8 +38,7 @@ def extract(listing: Listing, reach: Reach, options: Options) -> Function:
     stated = [symbol for symbol in reach.entries if symbol.name in declared.wave64] or ranges
     decoder = next((symbol.decoder for symbol in stated if symbol.decoder.wave64), stated[0].decoder)
     function = Function(name, listing.program, decoder)
-    function.next_free_vgpr = declared.registers.get((name, ".amdhsa_next_free_vgpr"))
-    function.accum_offset = declared.registers.get((name, ".amdhsa_accum_offset"))
+    function.kernel = declared.kernels.get(name)
     shifts: dict[int, int] = {}
     for symbol in ranges:
         shifts[symbol.start] = len(function.code) - symbol.start
@@ -50,8 +48,9 @@ def extract(listing: Listing, reach: Reach, options: Options) -> Function:
         function.code += listing.code[symbol.start : end]
         function.places += listing.places[symbol.start : end]
         function.traits |= symbol.traits
-        function.is_kernel = function.is_kernel or symbol.name in declared.kernels
-        if symbol.name in declared.preloading:
+        kernel = declared.kernels.get(symbol.name)
+        function.kernel = function.kernel or kernel
+        if kernel is not None and kernel.setting("user_sgpr_kernarg_preload_length"):
             _protect_header(function, listing, symbol)
         if options.wave64 is not None and declared.wave64.get(symbol.name) == (not symbol.decoder.wave64):
             function.contradicted = declared.wave_directives.get(symbol.name, function.contradicted)
@@ -83,18 +82,18 @@ def extract(listing: Listing, reach: Reach, options: Options) -> Function:
 
 
 def _add_trait(function: Function, position: int, trait: int) -> None:
-    instruction = function.code[position].copy()
-    instruction.traits |= trait
-    if trait == op.RETURNS:
-        instruction.must_be_ready |= r.RETURN | r.LATE_SCC
-    function.code[position] = instruction
+    old = function.code[position]
+    must_be_ready = old.must_be_ready | (convention.READY_AT_RETURN if trait == op.RETURNS else 0)
+    function.code[position] = old.replace(traits=old.traits | trait, must_be_ready=must_be_ready)
     function.traits |= trait
 
 
 def _callables(listing: Listing, reach: Reach) -> list[SymbolRange]:
     """The entries that keep the calling convention."""
     returns = op.RETURNS in reach.abi_transfers.values()
-    jumps_out = any(listing.code[at].opcode.flow not in op.CALL_FLOWS for at in reach.abi_transfers)
+    jumps_out = any(
+        listing.code[at].opcode.flow not in (op.CALL, op.CALL_REGISTER) for at in reach.abi_transfers
+    )
     return [
         symbol
         for symbol in reach.entries

@@ -9,6 +9,7 @@ from mypy_extensions import mypyc_attr
 from gcnasm_wait.encodings.registers import name_of
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.lexer import LABEL, Statement
 from gcnasm_wait.source.program import Program
 
@@ -114,19 +115,6 @@ class Function:
     A *position* is an index into `code`. Edits give a new function, with new positions.
     """
 
-    __slots__ = (
-        *("blocks", "code", "decoder", "is_kernel", "name", "places", "program"),
-        *(
-            "accum_offset",
-            "contradicted",
-            "next_free_vgpr",
-            "regions",
-            "fixed_size_ranges",
-            "shares_code",
-            "traits",
-        ),
-    )
-
     def __init__(self, name: str, program: Program, decoder: Decoder) -> None:
         self.name = name
         self.program = program
@@ -140,11 +128,8 @@ class Function:
         self.regions: list[list[Block]] = []
         #: Whether any two blocks have the same range.
         self.shares_code = False
-        #: Whether it has a kernel descriptor.
-        self.is_kernel = False
-        #: From that descriptor: how many vector registers it has, and at which of them the AGPRs begin.
-        self.next_free_vgpr: int | None = None
-        self.accum_offset: int | None = None
+        #: Its descriptor and metadata, if it has them.
+        self.kernel: Kernel | None = None
         #: The index of the descriptor's directive that gives another wave size than the options; or -1.
         self.contradicted = -1
         #: Has at least the traits of all its instructions, so that a pass can skip it at once.
@@ -152,16 +137,23 @@ class Function:
         #: Pairs of statement indices between which the size of the code must not change, and why.
         self.fixed_size_ranges: list[tuple[int, int, str]] = []
 
+    @property
+    def is_kernel(self) -> bool:
+        return self.kernel is not None
+
+    @property
+    def next_free_vgpr(self) -> int | None:
+        return None if self.kernel is None else self.kernel.next_free_vgpr
+
+    @property
+    def accum_offset(self) -> int | None:
+        return None if self.kernel is None else self.kernel.accum_offset
+
     def like(self) -> "Function":
         """A function with no code or blocks yet, of which all else is the same."""
         twin = Function(self.name, self.program, self.decoder)
-        twin.shares_code, twin.is_kernel = self.shares_code, self.is_kernel
-        twin.next_free_vgpr, twin.accum_offset = self.next_free_vgpr, self.accum_offset
-        twin.traits, twin.fixed_size_ranges, twin.contradicted = (
-            self.traits,
-            self.fixed_size_ranges,
-            self.contradicted,
-        )
+        twin.shares_code, twin.kernel, twin.contradicted = self.shares_code, self.kernel, self.contradicted
+        twin.traits, twin.fixed_size_ranges = self.traits, self.fixed_size_ranges
         return twin
 
     def set_regions(self, components: list[list[Block]]) -> None:

@@ -13,9 +13,9 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.listing import BROKEN, DATA, Listing
+from gcnasm_wait.ir.operands import Constant, Operand, Reference, Register
 from gcnasm_wait.lexer import LABEL
 from gcnasm_wait.values import pins
 
@@ -29,7 +29,6 @@ IN_TABLE: Final = -4
 
 _MOST_VALUES: Final = 64
 _OPERATION: Final = re.compile(r"s_(addk?|sub|c?movk?|cselect)(?:_co|_nc)?_[biu](?:32|64)")
-_FORCED_LITERAL: Final = re.compile(r"lit(?:64)?(?=\()")
 _RELATIVE: Final = ("", "rel32@lo", "rel32", "rel64")
 
 
@@ -153,7 +152,7 @@ class Addresses:
     def _note_uses(self, position: int, instruction: Instruction, known: Registers) -> None:
         """Pin what the instruction relies on, unless it is arithmetic or a jump that is followed."""
         followed, flow = inputs_of(instruction), instruction.opcode.flow
-        if flow == op.CALL or flow in op.INDIRECT_FLOWS:
+        if flow == op.CALL or flow in (op.CALL_REGISTER, op.JUMP_REGISTER, op.JUMP_RELATIVE):
             followed = instruction.reads
             if self._leaves(position, known):  # the code there may use any register
                 for register, values in known.items():
@@ -174,8 +173,10 @@ class Addresses:
         """Whether a call or jump may lead to code that is analysed apart from this."""
         instruction = self.listing.code[position]
         if instruction.opcode.flow == op.CALL:
-            callee = instruction.operand_text.rpartition(",")[2].strip()
-            return self._is_function(self.listing.labels.get(callee, NOWHERE))
+            operands = instruction.operands.positional
+            return any(
+                self._is_function(self.listing.labels.get(each.text, NOWHERE)) for each in operands[-1:]
+            )
         if instruction.opcode.flow == op.JUMP_RELATIVE:
             return False
         targets = known.get(r.lowest(instruction.reads), UNKNOWN) if instruction.reads else UNKNOWN
@@ -187,19 +188,15 @@ class Addresses:
         if base is None or base.minus >= 0 or not (base.plus >= 0 or base.plus == SOMEWHERE):
             return
         instruction = self.listing.code[position]
-        offsets = UNKNOWN
-        if not instruction.operand_registers[2]:
-            text = syntax.split(instruction.operand_text)[2]
-            offsets = self.constant(position, instruction.modifier("offset") or text.replace("null", "0"))
-        for offset in offsets:
-            if offset is not None and offset.plus == NOWHERE == offset.minus and base.plus >= 0:
-                first = base.offset + offset.offset
-                self.pinned.add(pins.spanning(self.listing, base.plus, first))
-                self.pinned.add(
-                    pins.spanning(self.listing, base.plus, first + 4 * instruction.loads.bit_count())
-                )
-            elif base.plus < 0 or not self._is_table(base.plus):
-                self._lose(position if base.plus < 0 else base.plus - self._is_pc(base))
+        operand, offset = instruction.operands.positional[2], instruction.modifier_value("offset")
+        if offset is None:
+            offset = operand.value if isinstance(operand, Constant) else 0 if operand.text == "null" else None
+        if isinstance(offset, int) and not isinstance(operand, Register) and base.plus >= 0:
+            first = base.offset + _signed(offset)
+            for reach in first, first + 4 * instruction.loads.bit_count():
+                self.pinned.add(pins.spanning(self.listing, base.plus, reach))
+        elif base.plus < 0 or not self._is_table(base.plus):
+            self._lose(position if base.plus < 0 else base.plus - self._is_pc(base))
 
     def _is_pc(self, value: Value) -> bool:
         """Whether it is the result of a getpc, which is of use only with a count of bytes."""
@@ -230,7 +227,7 @@ class Addresses:
         if self._is_table(value.plus) or (value.offset == 0 and self._is_function(value.plus)):
             return False
         flow = self.listing.code[value.plus - 1].opcode.flow if value.plus else op.NEXT
-        return not (flow in op.CALL_FLOWS and user.opcode.name.startswith("v_writelane"))
+        return not (flow in (op.CALL, op.CALL_REGISTER) and user.opcode.name.startswith("v_writelane"))
 
     def _lose(self, position: int) -> Value:
         """An address in this position's section may now point anywhere."""
@@ -246,11 +243,7 @@ class Addresses:
         operation = _OPERATION.fullmatch(instruction.opcode.name)
         if operation is None:
             return UNKNOWN
-        texts = syntax.split(instruction.operand_text)[1:]
-        sources = [
-            known.get(r.lowest(field), UNKNOWN) if field else self.constant(position, text)
-            for field, text in zip(instruction.operand_registers[1:], texts, strict=False)
-        ]
+        sources = [self._values(position, each, known) for each in instruction.operands.positional[1:]]
         kind = operation.group(1)
         if kind.endswith("k"):
             sources = [frozenset([_short(value) for value in values]) for values in sources]
@@ -292,13 +285,17 @@ class Addresses:
             distance = self._address(position) - self._address(getpc) - 4
         return self._displaced(literal.plus, literal.offset - distance)
 
-    def constant(self, position: int, text: str) -> Values:
+    def _values(self, position: int, operand: Operand, known: Registers) -> Values:
+        if isinstance(operand, Register):
+            return known.get(r.lowest(operand.mask), UNKNOWN)
+        if isinstance(operand, Constant):
+            return frozenset([Value(NOWHERE, NOWHERE, _signed(operand.value))])
+        if not isinstance(operand, Reference) or not operand.plus:
+            return UNKNOWN
         listing, symbols = self.listing, self.listing.program.symbols
-        if text.startswith("lit"):
-            text = _FORCED_LITERAL.sub("", text, 1)
+        minus, offset = operand.minus, operand.offset
         try:
-            plus, minus, offset = symbols.relative(text, listing.index(position))
-            name, _, relocation = plus.partition("@")
+            name, _, relocation = operand.plus.partition("@")
             if relocation and symbols.is_assigned(name):
                 name, other, more = symbols.relative(f'"{name}"', listing.index(position))
                 offset += more
@@ -306,8 +303,6 @@ class Addresses:
                     return UNKNOWN
         except ValueError:
             return UNKNOWN
-        if not plus:
-            return UNKNOWN if minus else frozenset([Value(NOWHERE, NOWHERE, _signed(offset))])
         to = listing.label(name, position) if relocation.lower() in _RELATIVE else None
         if minus:
             origin = listing.label(minus, position)
@@ -376,7 +371,8 @@ class Addresses:
             return self._lose(anchor)
         found = listing.position_at(anchor, address)
         if found is not None:
-            self.pinned.add((min(anchor, found) - 1, max(anchor, found)))  # a jump passes no line above it
+            # A line put just above the destination would be jumped over, so that place is pinned too.
+            self.pinned.add((min(anchor, found) - 1, max(anchor, found)))
             return Value(found, NOWHERE, 0)
         symbol = listing.range_at(anchor)
         if (
@@ -414,7 +410,8 @@ class Addresses:
         through = instruction.operand_registers[-1] if flow == op.CALL_REGISTER else instruction.reads
         values = known.get(r.lowest(through), UNKNOWN)
         if flow == op.JUMP_RELATIVE:
-            distances = values if through else self.constant(position, instruction.operand_text)
+            operands = instruction.operands.positional
+            distances = self._values(position, operands[0], known) if operands else UNKNOWN
             values = frozenset(self._sum(Value(position + 1, NOWHERE, 0), each, 1) for each in distances)
         seen = [value for value in values if value is not None]
         return Destinations(

@@ -6,12 +6,13 @@ ends. A mask that is too small cannot mislead: what it leaves out becomes unknow
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir.function import Block
+from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.addresses import Registers, inputs_of
 
 
-class JumpInputs:
+class JumpInputs(Analysis[int]):
     def __init__(self, code: list[Instruction]) -> None:
         self.code = code
         #: The registers, by the position at which a block starts.
@@ -24,34 +25,34 @@ class JumpInputs:
         mask = self.masks.get(position, 0)
         return {register: values for register, values in known.items() if mask >> register & 1}
 
-    def widen(self, blocks: list[Block]) -> bool:
-        """Add what the edges of `blocks` show. Returns whether that was anything."""
-        following: dict[tuple[int, int], set[int]] = {}
-        for block in blocks:
-            following.setdefault((block.start, block.end), set()).update([s.start for s in block.successors])
-        leading: dict[int, list[tuple[int, int]]] = {}
-        for span, starts in following.items():
-            for start in starts:
-                leading.setdefault(start, []).append(span)
+    def learn(self, function: Function) -> bool:
+        """Add what the edges of a function's blocks show. Returns whether that was anything."""
+        former = self.masks.copy(), self.registers
+        for index, block in enumerate(function.blocks):
+            block.index = index
+        solver = Solver(function, self)
+        solver.solve_region(function.blocks)
+        for block, mask in zip(function.blocks, solver.after, strict=True):
+            if mask:
+                self.masks[block.start] = mask | self.masks.get(block.start, 0)
+        return (self.masks, self.registers) != former
 
-        masks, grew, registers = self.masks, False, self.registers
-        queue = dict.fromkeys(sorted(following))
-        while queue:
-            span, _ = queue.popitem()
-            start, end = span
-            mask = 0
-            for successor in following[span]:
-                mask |= masks.get(successor, 0)
-            mask = self._ahead_of(start, end, mask)
-            if mask & ~masks.get(start, 0):
-                masks[start] = mask | masks.get(start, 0)
-                queue.update(dict.fromkeys(leading.get(start, [])))
-                grew = True
-        return grew or self.registers != registers
+    def is_backward(self) -> bool:
+        return True
 
-    def _ahead_of(self, start: int, end: int, mask: int) -> int:
+    def initial(self, block: Block) -> int:
+        mask = 0
+        for successor in block.successors:
+            mask |= self.masks.get(successor.start, 0)
+        return mask
+
+    def join(self, old: int, new: int) -> int:
+        return old | new
+
+    def across(self, start: int, end: int, state: int) -> int:
+        mask = state
         last = self.code[end - 1]
-        if last.opcode.flow in op.INDIRECT_FLOWS:
+        if last.opcode.flow in (op.CALL_REGISTER, op.JUMP_REGISTER, op.JUMP_RELATIVE):
             through = last.operand_registers[-1] if last.operand_registers else 0
             mask = mask & ~last.writes | through & -through & r.SCALARS
             self.registers |= mask

@@ -12,11 +12,11 @@ from typing import Final
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.listing import Listing, SymbolRange
+from gcnasm_wait.ir.operands import Constant, Reference
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.program import Program
 
@@ -179,15 +179,11 @@ def _evident(listing: Listing) -> set[Pin]:
                 if instruction.traits & op.GET_PC:
                     getpc = position
                 elif position in pairs:
-                    if pairs[position] < 0 or not _has_constant_addend(listing, position):
+                    if pairs[position] < 0 or not _has_constant_addend(instruction):
                         pins.add(whole_section(listing, position))
                     elif has_padding(listing, pairs[position], position):
                         pins.add((pairs[position], position))
-                elif (
-                    getpc >= 0
-                    and instruction.opcode.unit == op.SALU
-                    and _counts_from_itself(listing, position)
-                ):
+                elif getpc >= 0 and instruction.opcode.unit == op.SALU and _counts_from_itself(instruction):
                     pins.add((getpc, position))
     if listing.program.target.among("gfx12-"):
         for position, instruction in enumerate(code):
@@ -196,39 +192,29 @@ def _evident(listing: Listing) -> set[Pin]:
     return pins
 
 
-def _has_constant_addend(listing: Listing, position: int) -> bool:
+def _relocations(instruction: Instruction) -> list[Reference]:
+    return [
+        each for each in instruction.operands.positional if isinstance(each, Reference) and "@" in each.plus
+    ]
+
+
+def _has_constant_addend(instruction: Instruction) -> bool:
     """An addend that labels give follows an edit by itself, so mending it would count the edit twice."""
-    text = next(part for part in listing.code[position].operand_text.split(",") if "@" in part)
-    try:
-        return not listing.program.symbols.relative(text.strip(), listing.index(position)).minus
-    except ValueError:
-        return False
+    return any(not each.minus for each in _relocations(instruction))
 
 
-def _counts_from_itself(listing: Listing, position: int) -> bool:
+def _counts_from_itself(instruction: Instruction) -> bool:
     """Whether it adds a carry and a relocation that a symbol holds."""
-    instruction = listing.code[position]
-    if not _ADDS_CARRY.fullmatch(instruction.opcode.name):
-        return False
-    for field, text in zip(
-        instruction.operand_registers, syntax.split(instruction.operand_text), strict=False
-    ):
-        try:
-            if not field and "@" in listing.program.symbols.relative(text, listing.index(position)).plus:
-                return True
-        except ValueError:
-            continue
-    return False
+    return _ADDS_CARRY.fullmatch(instruction.opcode.name) is not None and bool(_relocations(instruction))
 
 
 def _prefetched(listing: Listing, position: int) -> list[Pin]:
-    instruction = listing.code[position]
-    parts = syntax.split(instruction.operand_text)
-    try:
-        offset = listing.program.symbols.evaluate(parts[0], listing.index(position))
-    except (ValueError, IndexError):  # labels follow an edit by themselves
+    operands = listing.code[position].operands.positional
+    first = operands[0] if operands else None
+    if not isinstance(first, Constant):  # Labels follow an edit by themselves.
         return []
-    if parts[1:2] != ["null"]:
+    if [each.text for each in operands[1:2]] != ["null"]:
         return [whole_section(listing, position)]
+    offset = first.value
     # One byte more, so that the instruction at the offset stays there too.
     return [spanning(listing, position + 1, offset + (offset > 0))] if offset else []
