@@ -42,9 +42,9 @@ Family(
     features="""+wave64 +ordered_loads +store_holds_data +smem_spoils_vccz +gs_done +barrier_drains
         +ds_reads_m0 +trap_reads_queue +add_carries +ordered_gds -wave32 -xnack -global -ordered_flat
         -point_samples -add_u32_names -add_co_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16
-        -vgpr_banks -unified_vgprs -clauses -hold_count -pc_prefetch -opening_settings -long_smem
-        -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits -disassembler
-        -smem_replay""",
+        -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count
+        -pc_prefetch -opening_settings -long_smem -long_vmem -vop3_literal -literal64 -short_duals
+        -image_dim -unused_bits -disassembler -smem_replay""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_smem +aco_only +interp +getreg +fast_setreg -sgpr_vmem
         -dpp -slow_setreg -m0_message -m0_index -m0_lds_direct -wide_store -slow_store -forwarding
         -permlane -vmem_replay -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -59,9 +59,9 @@ Family(
     features="""+wave64 +ordered_loads +smem_spoils_vccz +gs_done +barrier_drains +ds_reads_m0
         +trap_reads_queue +add_carries +ordered_gds -wave32 -xnack -global -ordered_flat -point_samples
         -store_holds_data -add_u32_names -add_co_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16
-        -vgpr_banks -unified_vgprs -clauses -hold_count -pc_prefetch -opening_settings -long_smem
-        -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits -disassembler
-        -smem_replay""",
+        -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count
+        -pc_prefetch -opening_settings -long_smem -long_vmem -vop3_literal -literal64 -short_duals
+        -image_dim -unused_bits -disassembler -smem_replay""",
     gcn_hazards="""+stale_vccz +sgpr_controls +aco_only +getreg +fast_setreg +wide_store -sgpr_smem
         -sgpr_vmem -interp -dpp -slow_setreg -m0_message -m0_index -m0_lds_direct -slow_store -forwarding
         -permlane -vmem_replay -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -77,8 +77,9 @@ Family(
         +trap_reads_queue +add_carries +add_u32_names +unpacked_d16:gfx801,gfx802,gfx803,gfx805 +long_smem
         +disassembler +smem_replay +ordered_gds -wave32 -global -ordered_flat -point_samples
         -store_holds_data -smem_spoils_vccz -add_co_names -cmpx_exec_only -interp_waits -true16
-        -vgpr_banks -unified_vgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem
-        -vop3_literal -literal64 -short_duals -image_dim -unused_bits""",
+        -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count
+        -pc_prefetch -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim
+        -unused_bits""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +wide_store
         +vmem_replay -sgpr_smem -aco_only -interp -fast_setreg -m0_index -m0_lds_direct -slow_store
         -forwarding -permlane -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -93,8 +94,9 @@ Family(
     features="""+wave64 +xnack +global +ordered_loads +gs_done +barrier_drains +add_co_names +long_smem
         +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
         -smem_spoils_vccz -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -cmpx_exec_only
-        -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs -clauses -hold_count -pc_prefetch
-        -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits""",
+        -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode
+        -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
+        -literal64 -short_duals -image_dim -unused_bits""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +m0_lds_direct +wide_store +vmem_replay -sgpr_smem -aco_only -interp -fast_setreg -slow_store
         -forwarding -permlane -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -108,8 +110,9 @@ Family(
     features="""+wave64 +xnack +global +ordered_loads +gs_done +barrier_drains +add_co_names +long_smem
         +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
         -smem_spoils_vccz -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -cmpx_exec_only
-        -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs -clauses -hold_count -pc_prefetch
-        -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits""",
+        -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode
+        -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
+        -literal64 -short_duals -image_dim -unused_bits""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +m0_lds_direct +wide_store +vmem_replay +cdna1 -sgpr_smem -aco_only -interp -fast_setreg
         -slow_store -forwarding -permlane -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -120,11 +123,12 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
-    features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +long_smem
-        +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
-        -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names
-        -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -clauses -hold_count -pc_prefetch
-        -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits""",
+    features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +packed_ids
+        +long_smem +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples
+        -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
+        -add_u32_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -ttmp_ids -wgp_mode
+        -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
+        -literal64 -short_duals -image_dim -unused_bits""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +wide_store +vmem_replay +cdna2 +mfma_in_valu +last_vgpr_shift -sgpr_smem -aco_only -interp
         -fast_setreg -m0_lds_direct -slow_store -forwarding -permlane -cdna1 -cdna3 -cdna4 -sgemm
@@ -135,11 +139,12 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="sc0", moved_hwregs={}, rdna_hazards=None,
-    features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +long_smem
-        +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
-        -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names
-        -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -clauses -hold_count -pc_prefetch
-        -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits""",
+    features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +packed_ids
+        +long_smem +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples
+        -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
+        -add_u32_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -ttmp_ids -wgp_mode
+        -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
+        -literal64 -short_duals -image_dim -unused_bits""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +slow_store +forwarding +vmem_replay +cdna3 +mfma_in_valu +sgemm +last_vgpr_shift -sgpr_smem
         -aco_only -interp -fast_setreg -m0_lds_direct -wide_store -permlane -cdna1 -cdna2 -cdna4
@@ -150,11 +155,12 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="sc0", moved_hwregs={}, rdna_hazards=None,
-    features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +long_smem
-        +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
-        -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names
-        -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -clauses -hold_count -pc_prefetch
-        -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits""",
+    features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +packed_ids
+        +long_smem +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples
+        -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
+        -add_u32_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -ttmp_ids -wgp_mode
+        -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
+        -literal64 -short_duals -image_dim -unused_bits""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +slow_store +forwarding +permlane +vmem_replay +cdna4 +mfma_in_valu +sgemm +last_vgpr_shift
         +packed_op_sel -sgpr_smem -aco_only -interp -fast_setreg -m0_lds_direct -wide_store -cdna1 -cdna2
@@ -168,11 +174,11 @@ Family(
         longest_nop=15,
     atomic_return="glc", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
     features="""+wave32 +wave64 +xnack +global +ordered_flat +ordered_loads +gs_done +cmpx_exec_only
-        +clauses +long_smem +vop3_literal +image_dim +disassembler +smem_replay +ordered_gds
+        +wgp_mode +clauses +long_smem +vop3_literal +image_dim +disassembler +smem_replay +ordered_gds
         -point_samples -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue
         -add_carries -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16 -vgpr_banks
-        -unified_vgprs -hold_count -pc_prefetch -opening_settings -long_vmem -literal64 -short_duals
-        -unused_bits""",
+        -unified_vgprs -packed_ids -ttmp_ids -many_user_sgprs -hold_count -pc_prefetch -opening_settings
+        -long_vmem -literal64 -short_duals -unused_bits""",
     rdna_hazards="""+vmem_sgpr_war +smem_sgpr_war +exec_war +lds_branch_vmem +scalar_store +long_image
         +branch_offset +denorm_mode +cmpx_permlane -direct_vdst -direct_vsrc -trans_use -dual_parity
         -exec_forwarding -lane_mask -sgpr_read -export_priority -dealloc_nop -expert_mode -wmma_factor
@@ -186,11 +192,12 @@ Family(
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0x3F00}, alu_wait="s_waitcnt_depctr",
         longest_nop=15,
     atomic_return="glc", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
-    features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +gs_done +cmpx_exec_only +clauses
-        +hold_count +long_smem +vop3_literal +image_dim +disassembler +ordered_gds -xnack -point_samples
-        -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
-        -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs
-        -pc_prefetch -opening_settings -long_vmem -literal64 -short_duals -unused_bits -smem_replay""",
+    features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +gs_done +cmpx_exec_only +wgp_mode
+        +clauses +hold_count +long_smem +vop3_literal +image_dim +disassembler +ordered_gds -xnack
+        -point_samples -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue
+        -add_carries -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16 -vgpr_banks
+        -unified_vgprs -packed_ids -ttmp_ids -many_user_sgprs -pc_prefetch -opening_settings -long_vmem
+        -literal64 -short_duals -unused_bits -smem_replay""",
     rdna_hazards="""+denorm_mode -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store
         -long_image -branch_offset -cmpx_permlane -direct_vdst -direct_vsrc -trans_use -dual_parity
         -exec_forwarding -lane_mask -sgpr_read -export_priority -dealloc_nop -expert_mode -wmma_factor
@@ -206,11 +213,11 @@ Family(
     moved_hwregs={"HW_ID": 23, "PERF_SNAPSHOT_PC_LO": 18, "PERF_SNAPSHOT_PC_HI": 19,
         "PERF_SNAPSHOT_DATA": 27},
     features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +cmpx_exec_only +interp_waits +true16
-        +clauses +hold_count +opening_settings:gfx11-generic +long_smem +vop3_literal +short_duals
-        +image_dim +disassembler +ordered_gds -xnack -point_samples -store_holds_data -smem_spoils_vccz
-        -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names
-        -unpacked_d16 -vgpr_banks -unified_vgprs -pc_prefetch -long_vmem -literal64 -unused_bits
-        -smem_replay""",
+        +packed_ids +wgp_mode +clauses +hold_count +opening_settings:gfx11-generic +long_smem
+        +vop3_literal +short_duals +image_dim +disassembler +ordered_gds -xnack -point_samples
+        -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
+        -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs -ttmp_ids
+        -many_user_sgprs -pc_prefetch -long_vmem -literal64 -unused_bits -smem_replay""",
     rdna_hazards="""+cmpx_permlane +direct_vdst +trans_use +dual_parity +exec_forwarding +lane_mask
         +export_priority:gfx11-generic +dealloc_nop +wmma_factor -vmem_sgpr_war -smem_sgpr_war -exec_war
         -lds_branch_vmem -scalar_store -long_image -branch_offset -denorm_mode -direct_vsrc -sgpr_read
@@ -226,11 +233,12 @@ Family(
     moved_hwregs={"HW_ID": 23, "PERF_SNAPSHOT_PC_LO": 18, "PERF_SNAPSHOT_PC_HI": 19,
         "PERF_SNAPSHOT_DATA": 27},
     features="""+wave32 +wave64 +global +ordered_flat +ordered_loads
-        +point_samples:gfx1150,gfx1151,gfx1152 +cmpx_exec_only +interp_waits +true16 +clauses +hold_count
-        +opening_settings +long_smem +vop3_literal +short_duals +image_dim +disassembler +ordered_gds
-        -xnack -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
-        -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs -pc_prefetch
-        -long_vmem -literal64 -unused_bits -smem_replay""",
+        +point_samples:gfx1150,gfx1151,gfx1152 +cmpx_exec_only +interp_waits +true16 +packed_ids +wgp_mode
+        +clauses +hold_count +opening_settings +long_smem +vop3_literal +short_duals +image_dim
+        +disassembler +ordered_gds -xnack -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains
+        -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks
+        -unified_vgprs -ttmp_ids -many_user_sgprs -pc_prefetch -long_vmem -literal64 -unused_bits
+        -smem_replay""",
     rdna_hazards="""+cmpx_permlane +direct_vdst +dual_parity +exec_forwarding +lane_mask +export_priority
         +dealloc_nop +wmma_factor -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store
         -long_image -branch_offset -denorm_mode -direct_vsrc -trans_use -sgpr_read -expert_mode
@@ -243,11 +251,12 @@ Family(
         "kmcnt": 31},
     waitcnt={}, alu_wait="s_wait_alu", longest_nop=127,
     atomic_return="th", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
-    features="""+wave32 +wave64 +global +ordered_flat +cmpx_exec_only +interp_waits +true16 +clauses
-        +hold_count +pc_prefetch +opening_settings +long_smem +long_vmem +vop3_literal +short_duals
-        +image_dim +disassembler -xnack -ordered_loads -point_samples -store_holds_data -smem_spoils_vccz
-        -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names
-        -unpacked_d16 -vgpr_banks -unified_vgprs -literal64 -unused_bits -smem_replay -ordered_gds""",
+    features="""+wave32 +wave64 +global +ordered_flat +cmpx_exec_only +interp_waits +true16 +packed_ids
+        +ttmp_ids +wgp_mode +clauses +hold_count +pc_prefetch +opening_settings +long_smem +long_vmem
+        +vop3_literal +short_duals +image_dim +disassembler -xnack -ordered_loads -point_samples
+        -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
+        -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs
+        -many_user_sgprs -literal64 -unused_bits -smem_replay -ordered_gds""",
     rdna_hazards="""+cmpx_permlane +direct_vsrc +sgpr_read +dealloc_nop +expert_mode +wmma_factor
         -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store -long_image -branch_offset
         -denorm_mode -direct_vdst -trans_use -dual_parity -exec_forwarding -lane_mask -export_priority
@@ -261,10 +270,11 @@ Family(
     waitcnt={}, alu_wait="s_wait_alu", longest_nop=127,
     atomic_return="th", moved_hwregs={"HW_ID": 23, "XNACK_MASK": 34}, gcn_hazards=None,
     features="""+wave32 +xnack +global +ordered_flat +cmpx_exec_only +interp_waits +true16 +vgpr_banks
-        +clauses +hold_count +pc_prefetch +opening_settings +long_smem +long_vmem +vop3_literal +literal64
-        +image_dim +unused_bits +disassembler +smem_replay -wave64 -ordered_loads -point_samples
-        -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
-        -add_carries -add_u32_names -add_co_names -unpacked_d16 -unified_vgprs -short_duals -ordered_gds""",
+        +packed_ids +ttmp_ids +many_user_sgprs +clauses +hold_count +pc_prefetch +opening_settings
+        +long_smem +long_vmem +vop3_literal +literal64 +image_dim +unused_bits +disassembler +smem_replay
+        -wave64 -ordered_loads -point_samples -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains
+        -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names -unpacked_d16
+        -unified_vgprs -wgp_mode -short_duals -ordered_gds""",
     rdna_hazards="""+cmpx_permlane +expert_mode +wmma_factor +wmma_overlap +strict_wmma:gfx1250-strict
         +slow_wmma:gfx1251 +ordered_wmma +trans_overlap +scratch_base +tensor_limit +mode_banks +mode_nops
         +getreg_idle +async_arrive +perm_pk16 +first_prefetch +last_vgpr_dual -vmem_sgpr_war

@@ -32,6 +32,10 @@ class Feature(StrEnum):
     TRUE16 = auto()  # Compilers allocate the halves of a VGPR apart.
     VGPR_BANKS = auto()  # `s_set_vgpr_msb` chooses among banks of 256 VGPRs.
     UNIFIED_VGPRS = auto()  # AGPRs lie behind the VGPRs, and a descriptor can split a work-group.
+    PACKED_IDS = auto()  # A kernel gets all three work-item ids in v0.
+    TTMP_IDS = auto()  # It gets its work-group ids in trap registers.
+    WGP_MODE = auto()  # A work-group may be spread over two compute units.
+    MANY_USER_SGPRS = auto()  # The descriptor counts user SGPRs in six bits.
     CLAUSES = auto()  # It has `s_clause`.
     HOLD_COUNT = auto()  # Its ALU wait has the field `hold_cnt`.
     PC_PREFETCH = auto()  # It can prefetch at an offset from the program counter.

@@ -12,6 +12,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import EXP, Counters, Counts
 from gcnasm_wait.encodings.events import Assumptions, Event, Events
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.mnemonics import ENCODING_SUFFIX, Mnemonics
 from gcnasm_wait.encodings.opcodes import Opcode
@@ -102,7 +103,7 @@ class Decoder:
         self.counters = Counters(target)
         self.waits = Waits(target, self.counters)
         self.depctr = Depctr(target)
-        self.banked = target.among(modes.BANKED)
+        self.banked = target.has(Feature.VGPR_BANKS)
         self.operands = syntax.RegisterReader(symbols, self.banked)
         self._mnemonics = Mnemonics(target)
         self._events = Events(target, self.counters, assumed)
@@ -358,7 +359,7 @@ class Decoder:
             # The assembler takes a range that leaves out the status register; compilers print it.
             dmask = self._evaluator(at)(syntax.modifier_text(text, "dmask") or "0")
             d16 = syntax.modifier_text(text, "d16") is not None
-            if loads.bit_count() == implicit.image_data_size(name, dmask, d16, self.target.processor):
+            if loads.bit_count() == implicit.image_data_size(name, dmask, d16, self.target):
                 loads |= loads << 1
         return loads
 

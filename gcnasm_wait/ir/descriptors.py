@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Final
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.kernel import SYSTEM_SGPRS, USER_SGPRS, Kernel
 from gcnasm_wait.ir.metadata import Document, Metadata
@@ -18,7 +19,6 @@ from gcnasm_wait.source.program import Program
 Settings = dict[str, int | None]
 
 _DOCUMENTS: Final = (".amdgpu_metadata", ".amd_amdgpu_hsa_metadata", ".amdgpu_code_object_metadata")
-_UNIFIED_REGISTERS: Final = "gfx90a-gfx950"
 #: The analysis depends on these, so it is an error if their value cannot be worked out.
 _REQUIRED: Final = (
     ".amdhsa_wavefront_size32",
@@ -80,17 +80,19 @@ def settings_from_bytes(descriptor: bytes, target: Target) -> Settings:
     is_old, wave32 = len(descriptor) > 64, properties >> 10 & 1
     settings: Settings = {f"user_sgpr_{name}": properties >> n & 1 for n, name in enumerate(USER_SGPRS)}
     settings |= {f"system_sgpr_{name}": second >> n & 1 for n, name in enumerate(SYSTEM_SGPRS, 7)}
-    settings["user_sgpr_count"] = second >> 1 & (63 if target.among("gfx12.5") else 31)
+    settings["user_sgpr_count"] = second >> 1 & (63 if target.has(Feature.MANY_USER_SGPRS) else 31)
     settings["system_vgpr_workitem_id"] = second >> 11 & 3
     settings["group_segment_fixed_size"] = struct.unpack_from("<I", descriptor, 64 if is_old else 0)[0]
-    granule = 16 if target.among("gfx12.5") else 8 if wave32 or target.among(_UNIFIED_REGISTERS) else 4
+    granule = (
+        16 if target.has(Feature.VGPR_BANKS) else 8 if wave32 or target.has(Feature.UNIFIED_VGPRS) else 4
+    )
     settings["next_free_vgpr"] = ((first & 63) + 1) * granule
-    if target.among("gfx10.1-"):
+    if target.has(Feature.WAVE32):
         settings |= {"wavefront_size32": wave32, "workgroup_processor_mode": first >> 29 & 1}
     if not is_old:
         settings["user_sgpr_kernarg_preload_length"] = preload & 127
         settings["user_sgpr_kernarg_preload_offset"] = preload >> 7
-        if target.among(_UNIFIED_REGISTERS):
+        if target.has(Feature.UNIFIED_VGPRS):
             settings |= {"accum_offset": ((third & 63) + 1) * 4, "tg_split": third >> 16 & 1}
     return settings
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.metadata import Metadata
 
@@ -24,10 +25,6 @@ USER_SGPRS: Final = {
 #: One register each, after the user SGPRs.
 SYSTEM_SGPRS: Final = ("workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "workgroup_info")
 _DEFAULTS: Final = {"system_sgpr_workgroup_id_x": 1, "workgroup_processor_mode": 1}
-
-_PACKED_IDS: Final = "gfx90a-gfx950 gfx11-"
-_IDS_IN_TRAP_REGISTERS: Final = "gfx12-"
-_WORKGROUP_PROCESSORS: Final = "gfx10.1-gfx12"
 
 
 @dataclass(frozen=True)
@@ -69,17 +66,17 @@ class Kernel:
     @property
     def is_cu_mode(self) -> bool:
         """Whether a workgroup stays on one compute unit where it could span a workgroup processor."""
-        return self.target.among(_WORKGROUP_PROCESSORS) and self.setting("workgroup_processor_mode") == 0
+        return self.target.has(Feature.WGP_MODE) and self.setting("workgroup_processor_mode") == 0
 
     @property
     def packs_work_item_ids(self) -> bool:
         """Whether x, y and z have ten bits each of v0, not v0, v1 and v2."""
-        return self.target.among(_PACKED_IDS)
+        return self.target.has(Feature.PACKED_IDS)
 
     @property
     def has_ids_in_trap_registers(self) -> bool:
         """Whether ttmp9 and ttmp7 hold the workgroup's id, and ttmp8[29:25] the wave's number in it."""
-        return self.target.among(_IDS_IN_TRAP_REGISTERS)
+        return self.target.has(Feature.TTMP_IDS)
 
     @cached_property
     def entry_sgprs(self) -> Mapping[str, range]:

@@ -7,6 +7,7 @@ Source: the chapters on microcode formats in AMD's instruction set guides.
 import re
 from typing import Final
 
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.source.program import Program
 
@@ -57,11 +58,15 @@ def instruction_size(program: Program, name: str, operands: str, index: int) -> 
     if _WITHOUT_LITERAL.match(name):
         return 4, 4
     if _SMEM.match(name):
-        return (8, 8) if target.among("gfx8-") else (4, 8)
+        return (8, 8) if target.has(Feature.LONG_SMEM) else (4, 8)
     if name.startswith("image_"):
-        return (12, 12) if target.among("gfx12-") else (8, LONGEST_INSTRUCTION if ", [" in operands else 8)
+        return (
+            (12, 12)
+            if target.has(Feature.LONG_VMEM)
+            else (8, LONGEST_INSTRUCTION if ", [" in operands else 8)
+        )
     if _VMEM.match(name):
-        return (12, 12) if target.among("gfx12-") else (8, 8)
+        return (12, 12) if target.has(Feature.LONG_VMEM) else (8, 8)
     if not name.startswith(("s_", "v_")):
         return 8, 8
     try:
@@ -73,7 +78,7 @@ def instruction_size(program: Program, name: str, operands: str, index: int) -> 
         if not _REGISTER.fullmatch(part):
             surely, perhaps = _literal(program, part, index, name.endswith(("32", "32_e32")))
             least, most = max(least, surely), max(most, perhaps)
-    if most and "64" in name.removesuffix("_e64") and target.among("gfx12.5"):
+    if most and "64" in name.removesuffix("_e64") and target.has(Feature.LITERAL64):
         most = 8
     if name.startswith("s_") or name.endswith("_e32"):
         return 4 + least, 4 + most
@@ -82,7 +87,7 @@ def instruction_size(program: Program, name: str, operands: str, index: int) -> 
     if name.startswith("v_dual_") or "scale" in name:
         return 8, 16 if "scale" in name else 12
     is_long = name.endswith(("_e64", "_dpp", "_sdwa")) or name.startswith(("v_mfma", "v_wmma", "v_fma_"))
-    return 8 if is_long else 4, 8 + most if target.among("gfx10.1-") else 8
+    return 8 if is_long else 4, 8 + most if target.has(Feature.VOP3_LITERAL) else 8
 
 
 def _fits_one_word(parts: list[str]) -> bool:

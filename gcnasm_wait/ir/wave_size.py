@@ -9,8 +9,8 @@ from bisect import bisect_right
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.declarations import Declarations
 from gcnasm_wait.ir.decode import Decoder
@@ -49,9 +49,9 @@ class Decoders:
         self._made: dict[bool, Decoder] = {}
         #: The first statement of each function, and whether it is wave64.
         self._starts, self._sizes = [0], [True]
-        if given or not program.target.among(features.WAVE32):
+        if given or not program.target.has(Feature.WAVE32):
             return
-        if given is not None or program.target.among(features.WAVE32_ONLY):
+        if given is not None or not program.target.has(Feature.WAVE64):
             self._sizes = [False]
             return
         self._operands = syntax.RegisterReader(program.symbols, False)

@@ -10,6 +10,7 @@ from typing import Final
 from gcnasm_wait.encodings import counters, events, modes
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.modes import PLAIN, Mode
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.ir import operand_registers as syntax
@@ -39,9 +40,9 @@ def resolve_registers(function: Function) -> None:
                 function.code[position] = decoder.under(instruction, function.index(position), mode)
                 if mode.indexed and instruction.opcode.unit == op.VALU:
                     function.code[position].traits |= op.INDEXED_SOURCE
-    if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.among(modes.SEPARATE_HALVES):
+    if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.has(Feature.TRUE16):
         _separate_halves(function)
-    if function.traits & op.READS_VCCZ and decoder.target.among(events.LOADS_CORRUPT_VCCZ):
+    if function.traits & op.READS_VCCZ and decoder.target.has(Feature.SMEM_SPOILS_VCCZ):
         _wait_ahead_of_vccz_moves(function)
 
 
