@@ -15,8 +15,8 @@ with atheris.instrument_imports(include=["gcnasm_wait"]):
     from gcnasm_wait import InputError, textio
     from gcnasm_wait.binary import load  # noqa: F401  (imported here to be instrumented
     from gcnasm_wait.cli.inputs import check_bytes
-    from gcnasm_wait.fixer import fix_text
     from gcnasm_wait.lexer import Frame, Source, lex
+    from gcnasm_wait.library import fix_text
     from gcnasm_wait.options import Options
     from gcnasm_wait.source import limits
     from gcnasm_wait.source.flatten import Flat

@@ -5,11 +5,21 @@ from typing import TYPE_CHECKING
 from gcnasm_wait._version import __version__
 from gcnasm_wait.results import InputError
 
-__all__ = ["CheckResult", "Finding", "FixResult", "InputError", "Note", "__version__", "check", "fix"]
+__all__ = [
+    "CheckResult",
+    "Finding",
+    "FixResult",
+    "InputError",
+    "Note",
+    "TextEdit",
+    "__version__",
+    "check",
+    "fix",
+]
 
 if TYPE_CHECKING:
     from gcnasm_wait.library import check, fix
-    from gcnasm_wait.results import CheckResult, Finding, FixResult, Note
+    from gcnasm_wait.results import CheckResult, Finding, FixResult, Note, TextEdit
 else:
     # The command passes through this module too, and starts faster without these.
     def __getattr__(name: str) -> object:

@@ -11,11 +11,11 @@ search goes on over all the other drains. Every round adds one that is not yet f
 from collections.abc import Callable, Sequence
 
 from gcnasm_wait.checker import analyse
-from gcnasm_wait.edit.rewrite import Rewriter
+from gcnasm_wait.edit.legality import Legality
 from gcnasm_wait.explain.explanation import Explanation
-from gcnasm_wait.fixer import fix_text
-from gcnasm_wait.insert import Inserter
+from gcnasm_wait.fixer import repair_text
 from gcnasm_wait.options import Options
+from gcnasm_wait.repair.drains import missing_drains
 from gcnasm_wait.results import InputError
 from gcnasm_wait.source.reader import read
 
@@ -78,13 +78,13 @@ class Candidates:
         program, graphs = analyse(read(text, name, options), options)
         self.explanation = Explanation(program, graphs, options)
         origins = self.explanation.origins
-        inserter = Inserter(Rewriter(graphs.decoder, origins))
+        legality = Legality(graphs.decoder, origins)
         #: The statements of each drain: all the expansions of its line, unless the text is expanded.
         self.drains: dict[int, list[int]] = {}
         #: Whether `--expand` would allow more.
         self.is_partial = False
         for function in graphs.functions:
-            for position in inserter.drains(function):
+            for position in missing_drains(function, legality):
                 index = function.index(position)
                 if options.expand:
                     self.drains[index] = [index]
@@ -97,7 +97,7 @@ class Candidates:
         if not drains and not self._options.expand:
             return self._text
         statements = frozenset(index for drain in drains for index in self.drains[drain])
-        result = fix_text(self._text, self._name, self._options._replace(drain_before=statements))
+        result = repair_text(self._text, self._name, self._options._replace(drain_before=statements))
         for finding in result.findings:
             if finding.severity == "error":
                 message = f"a candidate cannot be written: {finding.message}"

@@ -1,27 +1,51 @@
-"""A program's functions, and the faults in them."""
+"""`check`, from text to result."""
 
-from gcnasm_wait import findings
-from gcnasm_wait.cfg_from_asm import Graphs, build
+from gcnasm_wait import insert
+from gcnasm_wait.cfg_from_asm import Graphs
+from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.findings import Fault
-from gcnasm_wait.hazards import stages
-from gcnasm_wait.ir.decode import Decoder
-from gcnasm_wait.ir.function import Function
 from gcnasm_wait.options import Options
+from gcnasm_wait.repair.draft import draft_of
+from gcnasm_wait.repair.offers import with_cures
+from gcnasm_wait.results import CheckResult
 from gcnasm_wait.review import warnings
-from gcnasm_wait.review.selection import exempt
+from gcnasm_wait.review.faults import faults_of, functions_of, program_faults
+from gcnasm_wait.review.shown import review
 from gcnasm_wait.source.program import Program
-from gcnasm_wait.values.register_modes import resolve_registers
-from gcnasm_wait.waits.handover import guard_barriers
-from gcnasm_wait.waits.planner import Plan
+from gcnasm_wait.source.reader import read
 
 
-def functions_of(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
-    graphs = build(program, options, decoder)
+def check_text(text: str, name: str, options: Options) -> CheckResult:
+    return check_program(read(text, name, options), options)
+
+
+def check_program(program: Program, options: Options) -> CheckResult:
+    program, graphs = analyse(program, options)
+    faults = program_faults(program, graphs)
+    errors: list[Fault] = []
     for function in graphs.functions:
-        resolve_registers(function)
-        guard_barriers(function, options)
-    exempt(program, graphs.functions, options)
-    return graphs
+        faults += warnings.for_function(function, options)
+        errors += faults_of(function, options)
+    if errors:
+        faults += _cured(program, graphs, options, errors)
+    for function in graphs.functions:
+        function.release()
+    return CheckResult(review(program, options, faults), *names_of(graphs))
+
+
+def _cured(program: Program, graphs: Graphs, options: Options, errors: list[Fault]) -> list[Fault]:
+    """The errors, each with its share of the repair that `fix` would make."""
+    faulty = {error.function for error in errors}
+
+    def cure(revision: Revision) -> None:
+        if any(function.name in faulty for function in revision.functions):
+            insert.cure(revision, options.strict)
+
+    def uncured(revision: Revision, number: int) -> list[Fault]:
+        return faults_of(revision.functions[number], options) if number in revision.unfinished else []
+
+    return with_cures(program, errors, draft_of(Origins(program), graphs, options, cure, uncured))
 
 
 def analyse(program: Program, options: Options) -> tuple[Program, Graphs]:
@@ -42,24 +66,6 @@ def analyse(program: Program, options: Options) -> tuple[Program, Graphs]:
                 ]
         return program, graphs
     return program, functions_of(program, options, graphs.decoder)
-
-
-def faults_of(function: Function, options: Options) -> list[Fault]:
-    hazards = stages.all_missing(function, options.strict)
-    return counter_faults(function) + [findings.from_hazard(function, hazard) for hazard in hazards]
-
-
-def counter_faults(function: Function) -> list[Fault]:
-    plan = Plan(function).run()
-    return findings.missing_waits(plan) if plan.sites else []
-
-
-def program_faults(program: Program, graphs: Graphs) -> list[Fault]:
-    """Those that lie in no analysed function."""
-    faults = warnings.for_program(program)
-    for each in graphs.unanalysed:
-        faults += [Fault(index, each.name, code, message) for index, code, message in each.problems]
-    return faults
 
 
 def names_of(graphs: Graphs) -> tuple[list[str], list[str]]:

@@ -4,28 +4,27 @@ A fault belongs to an instruction, but a finding belongs to a source line, which
 many times. The faults of a line become one finding.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Final, NamedTuple
+from collections.abc import Sequence
+from typing import Final, NamedTuple
 
 from gcnasm_wait import lexer
+from gcnasm_wait.edit.expansions import beside, edited_place
 from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.ir.function import AFTER, Function
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function, Place, index_of, side_of
+from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source
-from gcnasm_wait.results import Severity
+from gcnasm_wait.results import Finding, Note, Severity, TextEdit
+from gcnasm_wait.source.program import Program
 from gcnasm_wait.waits.clashes import address_of, replaced_address
 from gcnasm_wait.waits.planner import Plan
 from gcnasm_wait.waits.provenance import Cause, causes
 
-if TYPE_CHECKING:
-    from gcnasm_wait.results import Finding, Note
-
-_CALLS: Final = (op.CALL, op.CALL_REGISTER)
 _JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
 _RUNS_OFF: Final = (
     "control runs off the end of the function, as a shader does to its epilog, "
@@ -63,6 +62,12 @@ class Fault(NamedTuple):
     rule: str | None = None
     #: The warning that is left once a wait has been put in, if the cause may be a register clash.
     clash: Clash | None = None
+    #: The cure, in words and as edits. Until a repair is planned, the words ask for a plain insertion.
+    help: tuple[Note, ...] = ()
+    edits: tuple[TextEdit, ...] = ()
+    #: Where a hazard asks for its cure. For a missing wait, its consumer and the counters that it needs.
+    places: tuple[Place, ...] = ()
+    counters: tuple[int, ...] = ()
 
 
 def missing_waits(plan: Plan) -> list[Fault]:
@@ -74,9 +79,20 @@ def missing_waits(plan: Plan) -> list[Fault]:
         message = _message(function, position, found[0]) if found else "this loop needs a wait here"
         notes = [note for cause in found for note in _cause_notes(function, position, cause)]
         doubt, clash = _clash(function, position, found)
-        notes += doubt + _cure(function, position, counts)
-        index, need = function.index(position), function.decoder.counters.describe(counts)
-        faults.append(Fault(index, function.name, "missing-wait", message, tuple(notes), need, clash=clash))
+        notes += doubt + _symbolic_waits(function, position, counts)
+        fault = Fault(
+            function.index(position),
+            function.name,
+            "missing-wait",
+            message,
+            tuple(notes),
+            need=function.decoder.counters.describe(counts),
+            clash=clash,
+            help=help_for(function, [Edit(position, BEFORE, function.decoder.make_waits(counts))]),
+            places=(Place(function.places[position]),),
+            counters=tuple(counts),
+        )
+        faults.append(fault)
     return faults
 
 
@@ -99,18 +115,40 @@ def _clash(function: Function, position: int, found: list[Cause]) -> tuple[list[
 
 def from_hazard(function: Function, hazard: Hazard) -> Fault:
     message, note = hazard.reason.words()
-    notes = [function.statement(hazard.producer).note(note)] if hazard.producer >= 0 else []
-    cured = hazard.edits[0].position if hazard.edits else hazard.consumer
-    cure = hazard.cure.replace("before it", "after it") if _is_end(function, cured) else hazard.cure
-    notes.append(function.statement(cured).note(cure, "help"))
-    need = "; ".join(each.text for edit in hazard.edits for each in edit.code)
-    index = function.index(hazard.consumer)
-    return Fault(index, function.name, hazard.code, message, tuple(notes), need, rule=hazard.rule)
+    insertions = [beside(function, edit) for edit in hazard.edits]
+    return Fault(
+        function.index(hazard.consumer),
+        function.name,
+        hazard.code,
+        message,
+        (function.statement(hazard.producer).note(note),) if hazard.producer >= 0 else (),
+        need="; ".join(each.text for edit in hazard.edits for each in edit.code),
+        rule=hazard.rule,
+        help=help_for(function, insertions)
+        or (function.statement(hazard.consumer).note(hazard.cure, "help"),),
+        places=tuple(edited_place(function, edit) for edit in [*hazard.edits, *insertions]),
+    )
+
+
+def help_for(function: Function, edits: Sequence[Edit]) -> tuple[Note, ...]:
+    return tuple(help_at(function.program, edited_place(function, each), each.code) for each in edits)
+
+
+def help_at(program: Program, place: Place, code: Sequence[Instruction]) -> Note:
+    """A change in words, at the line where it is made."""
+    statement = program.statements[index_of(place)]
+    new = " and ".join(f"'{instruction.text}'" for instruction in code)
+    if side_of(place) != AT:
+        return statement.note(
+            f"insert {new} {'after' if side_of(place) == AFTER else 'before'} this line", "help"
+        )
+    old = " ".join([statement.name, *statement.operands.split()])
+    return statement.note(f"change '{old}' to {new}" if code else f"delete '{old}'", "help")
 
 
 def _is_end(function: Function, position: int) -> bool:
     """Whether it is the pseudo-instruction after a last line from which control runs on."""
-    return function.places[position] & 3 == AFTER and function.code[position].opcode.unit == op.PSEUDO
+    return side_of(function.places[position]) == AFTER and function.code[position].opcode.unit == op.PSEUDO
 
 
 def _message(function: Function, position: int, cause: Cause) -> str:
@@ -159,41 +197,35 @@ def _path_notes(function: Function, cause: Cause) -> list[Note]:
     notes: list[Note] = []
     for block, successor in cause.jumps:
         jump = _JUMPS.get(function.code[block.end - 1].opcode.flow, "branch")
-        if jump == "jump" and successor.start and function.code[successor.start - 1].opcode.flow in _CALLS:
+        if (
+            jump == "jump"
+            and successor.start
+            and function.code[successor.start - 1].opcode.flow in op.CALL_FLOWS
+        ):
             jump = "return"
         notes.append(function.statement(block.end - 1).note(f"on the path that takes this {jump}"))
     return notes
 
 
-def _cure(function: Function, position: int, counts: Counts) -> list[Note]:
-    decoder = function.decoder
-    describe = decoder.counters.describe
+def _symbolic_waits(function: Function, position: int, counts: Counts) -> list[Note]:
+    """What a wait ahead comes to if the text does not show it, since its formula may be the real fault."""
+    describe = function.decoder.counters.describe
     notes: list[Note] = []
-    rest = dict(counts)
-    start = position
-    while start and function.code[start - 1].traits & op.FILLER and not function.has_label_before(start):
-        start -= 1
-    for at in range(position, start - 1, -1):
-        had = {c: count for c, count in (function.code[at].counts or {}).items() if c in rest}
-        if had and not function.is_inserted(at):
-            wanted = {counter: rest.pop(counter) for counter in had}
-            statement = function.statement(at)
-            if function.code[at].symbolic or "\\" in statement.frame.source.masked[statement.line]:
-                cure = f"this comes to {describe(had)}, but {describe(wanted)} is needed"
-            else:
-                cure = f"change {describe(had)} to {describe(wanted)}"
-            notes.append(statement.note(cure, "help"))
-    if rest:
-        waits = " and ".join(f"'{wait.text}'" for wait in decoder.make_waits(rest))
-        side = "after" if _is_end(function, position) else "before"
-        notes.append(function.statement(position).note(f"insert {waits} {side} this line", "help"))
+    for at in fillers(function.code, position - 1, -1):
+        if function.has_label_before(at + 1):
+            break
+        had = {
+            counter: count for counter, count in (function.code[at].counts or {}).items() if counter in counts
+        }
+        statement = function.statement(at)
+        if had and (function.code[at].symbolic or "\\" in statement.frame.source.masked[statement.line]):
+            needed = describe({counter: counts[counter] for counter in had})
+            notes.append(statement.note(f"this comes to {describe(had)}, but {needed} is needed"))
     return notes
 
 
 def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | None = None) -> list[Finding]:
     """One finding for each line, code and rule. `reasons` says, by statement, why a repair was not made."""
-    from gcnasm_wait.results import Finding
-
     statements = origins.program.statements
     lines: dict[tuple[Source, int, str, str | None, int], list[Fault]] = {}
     for fault in sorted(faults, key=lambda fault: fault.at):
@@ -207,7 +239,7 @@ def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | Non
     for group in lines.values():
         first = group[0]
         statement = statements[first.at]
-        message, notes = first.message, [*statement.call_chain(), *first.notes]
+        message, notes = first.message, [*statement.call_chain(), *first.notes, *first.help]
         copies = origins.copies(first.at)
         if len(copies) > 1 and first.severity == "error" and statement.kind == lexer.INSTRUCTION:
             faulty = {fault.at for fault in group}
@@ -220,7 +252,9 @@ def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | Non
         reason = next((reasons[fault.at] for fault in group if fault.at in reasons), "") if reasons else ""
         if reason:
             notes.append(statement.note(f"not repaired: {reason}"))
-        file = statement.frame.source.name
-        place = (file, statement.line + 1, first.function)
-        findings.append(Finding(first.code, first.severity, message, *place, tuple(notes), rule=first.rule))
+        where = (statement.frame.source.name, statement.line + 1, first.function)
+        edits = tuple(sorted({edit for fault in group for edit in fault.edits}))
+        findings.append(
+            Finding(first.code, first.severity, message, *where, tuple(notes), rule=first.rule, edits=edits)
+        )
     return findings

@@ -1,72 +1,109 @@
-"""The whole of `check` and `fix`, from text to result."""
+"""`fix`, from text to result: the order of its stages, and the re-check."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Final
 
-from gcnasm_wait.checker import analyse, faults_of, names_of, program_faults
-from gcnasm_wait.edit.draft import Draft
+from gcnasm_wait import insert, peephole
+from gcnasm_wait.checker import analyse, names_of
+from gcnasm_wait.edit.editor import Editor
+from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import InputError
+from gcnasm_wait.repair import recheck
+from gcnasm_wait.repair.draft import draft_of
+from gcnasm_wait.repair.drains import add_drains
+from gcnasm_wait.repair.rebuild import rebuild_waits
+from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, TextEdit
 from gcnasm_wait.review import warnings
+from gcnasm_wait.review.faults import program_faults
 from gcnasm_wait.review.shown import review
-from gcnasm_wait.source.program import Program
 from gcnasm_wait.source.reader import read
 
-if TYPE_CHECKING:
-    from gcnasm_wait.results import CheckResult, Finding
+#: Edits to a text, then edits to the result of those, and so on.
+Passes = list[list[TextEdit]]
+
+_MOST_PASSES: Final = 32
 
 
-class Fixed(NamedTuple):
-    """The fields of a `FixResult`, for a command that can do without importing it."""
-
-    findings: "list[Finding]"
-    analysed: list[str]
-    not_analysed: list[str]
-    text: str
-    changed: bool
-
-
-def check_text(text: str, name: str, options: Options) -> "CheckResult":
-    return check_program(read(text, name, options), options)
-
-
-def check_program(program: Program, options: Options) -> "CheckResult":
-    from gcnasm_wait.results import CheckResult
-
-    program, graphs = analyse(program, options)
-    faults = program_faults(program, graphs)
-    for function in graphs.functions:
-        faults += warnings.for_function(function, options) + faults_of(function, options)
-        function.release()
-    return CheckResult(review(program, options, faults), *names_of(graphs))
-
-
-def fix_text(text: str, name: str, options: Options) -> Fixed:
-    """Raises InputError if the input cannot be read, or `options.verify` is set and LLVM does not agree."""
-    result = _fixed(text, name, options)
-    if options.verify:
-        if _has_failed(result):
-            raise InputError(result.findings[0].message, name)
-        from gcnasm_wait.binary.verify import verify
-
-        verify(text, result.text, name, options, result.findings)
+def repair_text(text: str, name: str, options: Options, passes: Passes | None = None) -> FixResult:
+    """Raises InputError if the text cannot be read. If the result is a change, `passes` gets its edits."""
+    result = _fix_once(text, name, options, passes)
+    if result.changed and (options.rebuild or options.prune or options.force_zero):
+        return _settled(text, result, name, options, passes)
     return result
 
 
-def _fixed(text: str, name: str, options: Options) -> Fixed:
-    result = _repaired(text, name, options)
-    if result.changed and (options.rebuild or options.prune or options.force_zero):
-        result = _settled(text, result, name, options)
-    if not options.annotate or _has_failed(result):
-        return result
-    from gcnasm_wait.explain.annotate import annotated
-    from gcnasm_wait.explain.explanation import Explanation
+def _stages(revision: Revision, options: Options) -> None:
+    """Merges come before padding, since a merge takes a wait state away."""
+    if options.force_zero or options.drain_before:
+        add_drains(revision, options.drain_before)
+    if options.rebuild and not options.force_zero:
+        rebuild_waits(revision)
+    else:
+        insert.add_counter_waits(revision)
+    if options.force_zero and not revision.origins.is_flat:  # A new wait at a call can take a drain.
+        add_drains(revision, options.drain_before)
+    searched = list(revision.functions)
+    waited = insert.add_alu_waits(revision, options.strict)
+    if options.prune and not options.force_zero:
+        peephole.prune_waits(revision)
+    withheld = peephole.merge_waits(revision)
+    padded = insert.add_padding(revision, options.strict)
+    if padded and withheld:  # The padding may have freed a wait.
+        peephole.merge_waits(revision)
+    revision.is_hazard_free = not waited and not padded and revision.functions == searched
 
-    program, graphs = analyse(read(result.text, name, options), options)
-    output = annotated(Explanation(program, graphs, options))
-    return result._replace(text=output, changed=output != text)
+
+def _fix_once(text: str, name: str, options: Options, passes: Passes | None) -> FixResult:
+    editor, remaining, verdicts = _drafted(text, name, options, passes)
+    output, has_whole_lines = editor.text(), editor.has_whole_lines
+    del editor  # The second reading needs its memory.
+    failure = next((verdict.failure for verdict in verdicts if verdict.failure), "")
+    if not failure and any(v.is_edited and (v.shape is not None or not has_whole_lines) for v in verdicts):
+        failure = _read_again(output, name, options, remaining, verdicts)
+    if failure:
+        return _failed(text, name, remaining, f"the repair failed its own re-check ({failure})")
+    return FixResult(remaining.findings, remaining.analysed, remaining.not_analysed, output, output != text)
 
 
-def _settled(text: str, first: Fixed, name: str, options: Options) -> Fixed:
+def _drafted(
+    text: str, name: str, options: Options, passes: Passes | None
+) -> tuple[Editor, CheckResult, list[recheck.Verdict]]:
+    """The edits and what they leave unrepaired, with nothing that keeps the program in memory."""
+    program, graphs = analyse(read(text, name, options), options)
+    origins = Origins(program, options.expand)
+    judge = partial(recheck.judge, options=options, has_numbered_branches=bool(graphs.numbered))
+    draft = draft_of(origins, graphs, options, partial(_stages, options=options), judge)
+    if passes is not None:
+        passes += [origins.expanding_edits(), list(draft.editor.edits().values())]
+
+    faults = program_faults(program, graphs)
+    faults += [fault for verdict in draft.verdicts for fault in verdict.warnings + verdict.errors]
+    if options.force_zero or options.drain_before:
+        faults += [warnings.undrained(span) for span in draft.held]
+    chasing = [verdict.name for verdict in draft.verdicts if verdict.may_hide_clash]
+    findings = review(program, options, faults, draft.reasons, chasing)
+    return draft.editor, CheckResult(findings, *names_of(graphs)), draft.verdicts
+
+
+def _read_again(
+    output: str, name: str, options: Options, planned: CheckResult, verdicts: list[recheck.Verdict]
+) -> str:
+    """What is wrong with the output, if anything."""
+    try:
+        _, graphs = analyse(read(output, name, options), options)
+    except InputError as error:
+        return error.message
+    if names_of(graphs) != (planned.analysed, planned.not_analysed):
+        return "the functions are not the same"
+    for function, verdict in zip(graphs.functions, verdicts, strict=True):
+        if verdict.is_edited and (failure := recheck.difference(function, verdict, options)):
+            return failure
+    return ""
+
+
+def _settled(text: str, first: FixResult, name: str, options: Options, passes: Passes | None) -> FixResult:
     """Repair until nothing changes, so that a second run has nothing to do.
 
     A rebuilt wait may retire more at an ordering point than the input did, which the next rebuild
@@ -74,27 +111,26 @@ def _settled(text: str, first: Fixed, name: str, options: Options) -> Fixed:
     Padding may free a wait that `--prune` had to keep, and a new `v_nop` takes a drain under `--force-zero`.
     """
     last, seen = first, {text}
+    later: Passes | None = None if passes is None else []
     while last.text not in seen:
+        if len(seen) == _MOST_PASSES:
+            return _failed(text, name, first, f"the repair had not settled after {_MOST_PASSES} passes")
         seen.add(last.text)
-        last = _repaired(last.text, name, options)
-    if _has_failed(last):
+        last = _fix_once(last.text, name, options, later)
+    if has_failed(last):
         return first
+    if passes is not None and later:
+        passes += later
     remaining = {(finding.code, finding.function) for finding in last.findings}
     kept = [f for f in first.findings if f.severity == "warning" or (f.code, f.function) in remaining]
-    return Fixed(kept, first.analysed, first.not_analysed, last.text, last.text != text)
+    return replace(first, findings=kept, text=last.text, changed=last.text != text)
 
 
-def _repaired(text: str, name: str, options: Options) -> Fixed:
-    draft = Draft(text, name, options)
-    failure = draft.failure()
-    if not failure:
-        return Fixed(draft.findings, draft.analysed, draft.not_analysed, draft.text, draft.text != text)
-    from gcnasm_wait.results import Finding
-
-    message = f"the repair failed its own re-check ({failure}), so nothing was changed; please report this"
+def _failed(text: str, name: str, planned: CheckResult, cause: str) -> FixResult:
+    message = f"{cause}, so nothing was changed; please report this"
     finding = Finding("internal-error", "error", message, name, 0)
-    return Fixed([finding], [], draft.analysed + draft.not_analysed, text, False)
+    return FixResult([finding], [], planned.analysed + planned.not_analysed, text, False)
 
 
-def _has_failed(result: Fixed) -> bool:
+def has_failed(result: FixResult) -> bool:
     return any(finding.code == "internal-error" for finding in result.findings)

@@ -1,169 +1,205 @@
-"""Planned waits to edits.
+"""From a need to its cure. Whatever `fix` writes, `check` offers or `explain` shows is decided here.
 
-A wait that already stands just before the consumer is tightened. Otherwise a new one goes there.
+A wait that already stands just ahead of the consumer is tightened, unless it is pinned or symbolic.
+Otherwise a new one goes there, or where placement finds that it stalls less, such as before a loop.
+
+Counter waits come first, then ALU waits, then padding. Each stage counts what the earlier ones left,
+since every new wait is also a wait state.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
+from gcnasm_wait.edit.expansions import Proposal, Site, beside
 from gcnasm_wait.edit.legality import Legality
-from gcnasm_wait.encodings import features
+from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import EXP, Counts, covers, strongest
+from gcnasm_wait.flow.fillers import fillers
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import RemovedWait
+from gcnasm_wait.waits.placement import PlacedPlan
 from gcnasm_wait.waits.planner import Plan
 
 
-class Site(NamedTuple):
-    """The gap ahead of a call: the call's statement, and the first position of its expansion."""
-
-    call: int
-    position: int
-    #: `AFTER` the previous position if the expansion opens with a branch target; else `BEFORE`.
-    where: int
-
-    def edit(self, code: tuple[Instruction, ...]) -> Edit:
-        return Edit(self.position - (self.where == AFTER), self.where, code, self.call)
+def cure(revision: Revision, strict: bool) -> None:
+    """Make every cure, and no other change."""
+    add_counter_waits(revision)
+    add_alu_waits(revision, strict)
+    add_padding(revision, strict)
 
 
-class Inserter:
-    def __init__(self, legality: Legality) -> None:
-        self.legality = legality
-        self.decoder = legality.decoder
-        self.origins = legality.origins
+def add_counter_waits(revision: Revision) -> None:
+    legality, is_flat = revision.rewriter, revision.origins.is_flat
+    if not is_flat:
+        _waits_on_edges(revision)
+        plans = [Plan(function).run() for function in revision.functions]
+        _waits_at_calls(revision, plans)
+        _waits_on_shared_lines(revision, plans)
+    for number, function in enumerate(revision.functions):
+        edits = counter_wait_edits(function, legality)
+        if is_flat and not function.fixed_size_ranges and not function.traits & op.CLAUSE:
+            revision.apply(number, legality.place_all(function, edits))  # Nothing can be in their way.
+        elif edits:
+            revision.make([Proposal(number, [edit], function.index(edit.position)) for edit in edits])
 
-    def edits(self, plan: Plan) -> list[Edit]:
-        function = plan.function
-        wanted = {position: plan.added[position] or {} for position in plan.sites}
-        edits: list[Edit] = []
-        for index, counts in plan.leaving.items():
-            last = function.blocks[index].end - 1
-            if counts and function.code[last].opcode.flow == op.BRANCH:
-                wanted[last] = strongest(wanted.get(last, {}), counts)
-            elif counts:
-                edits.append(Edit(last, AFTER, self.decoder.make_waits(counts)))
-        return edits + self.before(function, wanted)
 
-    def before(self, function: Function, wanted: dict[int, Counts]) -> list[Edit]:
-        """Edits that have each position waited for as asked."""
-        edits: list[Edit] = []
-        tightened: dict[int, Counts] = {}
-        for position, counts in wanted.items():
-            consumer = function.code[position]
-            if consumer.traits & op.WAITS_FOR_EXPORTS and EXP in counts and self._is_ours(function, position):
-                edits.append(Edit(position, AT, (_with_export_wait(consumer, counts[EXP]),)))
-                counts = {counter: count for counter, count in counts.items() if counter != EXP}
-            if position and function.code[position - 1].traits & op.FILLER:
-                counts = self._tighten(function, position, counts, tightened)
-            if counts:
-                edits.append(Edit(position, BEFORE, self.decoder.make_waits(counts)))
-        for position, counts in tightened.items():
-            edits.append(Edit(position, AT, self.as_written(function.code[position], counts)))
-        return edits
+def add_alu_waits(revision: Revision, strict: bool) -> bool:
+    """Cure the hazards that a wait or a separating instruction ends. Returns whether there were any."""
+    return _cure_hazards(revision, stages.missing_waits, strict)
 
-    def at_call(self, function: Function, site: Site, counts: Counts) -> list[Edit]:
-        """Edits that have a macro call waited for as asked."""
-        tightened: dict[int, Counts] = {}
-        if site.where == BEFORE:
-            counts = self._tighten(function, site.position, counts, tightened)
-        edits = [Edit(at, AT, self.as_written(function.code[at], wait)) for at, wait in tightened.items()]
-        return [*edits, site.edit(self.decoder.make_waits(counts))] if counts else edits
 
-    def as_written(self, wait: Instruction, counts: Counts) -> tuple[Instruction, ...]:
-        """Instructions to take the place of a wait. The author's spelling stays if it already says so."""
-        former = wait.former if isinstance(wait, RemovedWait) else wait
-        return (former,) if former.counts == counts else self.decoder.make_waits(counts)
+def add_padding(revision: Revision, strict: bool) -> bool:
+    """Cure the hazards that count wait states. Returns whether there were any."""
+    return _cure_hazards(revision, stages.missing_padding, strict)
 
-    def waits_ahead(self, function: Function, position: int) -> list[int]:
-        """The counter waits with no work between them and a position, nearest first."""
-        found: list[int] = []
-        while (
-            not self.legality.starts_block(function, position)
-            and function.code[position - 1].traits & op.FILLER
+
+def counter_wait_edits(function: Function, legality: Legality) -> list[Edit]:
+    """The edits that give a function every counter wait that it lacks."""
+    plan = PlacedPlan(function, legality).run()
+    return _with_edges(plan, legality, {position: plan.added[position] or {} for position in plan.sites})
+
+
+def waits_before(function: Function, legality: Legality, wanted: dict[int, Counts]) -> list[Edit]:
+    """Edits that have each position waited for as asked."""
+    edits: list[Edit] = []
+    tightened: dict[int, Counts] = {}
+    for position, counts in wanted.items():
+        consumer = function.code[position]
+        if (
+            consumer.traits & op.WAITS_FOR_EXPORTS
+            and EXP in counts
+            and _is_ours(function, legality, position)
         ):
-            position -= 1
-            if function.code[position].traits & op.COUNTER_WAIT:
-                found.append(position)
-        return found
-
-    def _tighten(
-        self, function: Function, position: int, counts: Counts, tightened: dict[int, Counts]
-    ) -> Counts:
-        """Fold what can be folded into the waits ahead of a position. Returns the rest."""
-        waits = self.decoder.waits
-        rest = dict(counts)
-        for at in self.waits_ahead(function, position):
-            wait = function.code[at]
-            if waits.is_usual(wait.opcode.name) and self._is_ours(function, at):
-                had = tightened.get(at, wait.counts or {})
-                fields = waits.fields(wait.opcode.name)
-                share = {c: rest.pop(c) for c in list(rest) if c in fields or wait.traits & op.REMOVED}
-                if not covers(had, share):
-                    tightened[at] = strongest(had, share)
-        return rest
-
-    def _is_ours(self, function: Function, position: int) -> bool:
-        """Whether an instruction can be changed without changing any other expansion of its line."""
-        origins = self.origins
-        return origins.can_change(function, position) and len(origins.copies(function.index(position))) == 1
-
-    def lacking_from_a_drain(self, function: Function, position: int) -> Counts:
-        missing = self.decoder.waits.drain()
-        for at in self.waits_ahead(function, position):
-            for counter, count in (function.code[at].counts or {}).items():
-                if count == 0:
-                    missing.pop(counter, None)
-        return missing
-
-    def drains(self, function: Function) -> dict[int, Counts]:
-        """For `--force-zero`: a wait for everything before each instruction that can have one."""
-        code, legality = function.code, self.legality
-        wanted: dict[int, Counts] = {}
-        in_sequence = False  # between a getpc and the last of the additions to it
-        for position, instruction in enumerate(code):
-            if instruction.traits & op.FILLER or instruction.opcode.unit == op.PSEUDO:
-                continue
-            in_sequence = in_sequence and instruction.opcode.unit == op.SALU and _adds(instruction)
-            if not (in_sequence or _ends_block_too(function, position) or _opens_shader(function, position)):
-                lifted = legality.lift(function, position, False)
-                if not legality.is_closed(function, lifted):
-                    missing = self.lacking_from_a_drain(function, position)
-                    if lifted != position:  # an earlier run left its drain up there
-                        above = self.lacking_from_a_drain(function, lifted)
-                        missing = {counter: 0 for counter in missing if counter in above}
-                    if missing:
-                        wanted[lifted] = missing
-            in_sequence = in_sequence or bool(instruction.traits & op.GET_PC)
-        return wanted
+            edits.append(Edit(position, AT, (_with_export_wait(consumer, counts[EXP]),)))
+            counts = {counter: count for counter, count in counts.items() if counter != EXP}
+        if position and function.code[position - 1].traits & op.FILLER:
+            counts = _tighten(function, legality, position, counts, tightened)
+        if counts:
+            edits.append(Edit(position, BEFORE, function.decoder.make_waits(counts)))
+    return edits + _replacements(function, tightened)
 
 
-def _adds(instruction: Instruction) -> bool:
-    return instruction.opcode.name.startswith(("s_add", "s_sext")) and bool(instruction.reads & r.SGPRS)
+def wait_at_call(function: Function, legality: Legality, site: Site, counts: Counts) -> list[Edit]:
+    """Edits that have a macro call waited for as asked."""
+    tightened: dict[int, Counts] = {}
+    if site.where == BEFORE:
+        counts = _tighten(function, legality, site.position, counts, tightened)
+    edits = _replacements(function, tightened)
+    return [*edits, site.edit(function.decoder.make_waits(counts))] if counts else edits
 
 
-def _ends_block_too(function: Function, position: int) -> bool:
-    """Whether it is a branch that only the conditional branch just above it leads to."""
-    code = function.code
-    if position == 0 or code[position - 1].opcode.flow != op.CONDITIONAL:
-        return False
-    if code[position].opcode.flow not in (op.BRANCH, op.CONDITIONAL):
-        return False
-    return not function.has_label_before(position)
+def waits_ahead(function: Function, legality: Legality, position: int) -> list[int]:
+    """The counter waits with no work between them and a position, nearest first."""
+    found: list[int] = []
+    for at in fillers(function.code, position - 1, -1):
+        if legality.starts_block(function, at + 1):
+            break
+        if function.code[at].traits & op.COUNTER_WAIT:
+            found.append(at)
+    return found
 
 
-def _opens_shader(function: Function, position: int) -> bool:
-    """Whether it sets the priority or mode with which the hardware requires some entries to begin."""
-    return (
-        bool(function.code[position].traits & op.PROLOGUE)
-        and function.decoder.target.among(features.OPENING_SETTINGS)
-        and any(block.entry and block.start == position for block in function.blocks)
-    )
+def _with_edges(plan: Plan, legality: Legality, wanted: dict[int, Counts]) -> list[Edit]:
+    """Edits for the waits that a plan has on edges, and for those wanted before some positions."""
+    function = plan.function
+    edits: list[Edit] = []
+    for index, counts in plan.leaving.items():
+        last = function.blocks[index].end - 1
+        if counts and function.code[last].opcode.flow == op.BRANCH:
+            wanted[last] = strongest(wanted.get(last, {}), counts)
+        elif counts:
+            edits.append(Edit(last, AFTER, function.decoder.make_waits(counts)))
+    return edits + waits_before(function, legality, wanted)
+
+
+def _tighten(
+    function: Function, legality: Legality, position: int, counts: Counts, tightened: dict[int, Counts]
+) -> Counts:
+    """Fold what can be folded into the waits ahead of a position. Returns the rest."""
+    waits = function.decoder.waits
+    rest = dict(counts)
+    for at in waits_ahead(function, legality, position):
+        wait = function.code[at]
+        if waits.is_usual(wait.opcode.name) and _is_ours(function, legality, at):
+            had = tightened.get(at, wait.counts or {})
+            fields = waits.fields(wait.opcode.name)
+            share = {c: rest.pop(c) for c in list(rest) if c in fields or wait.traits & op.REMOVED}
+            if not covers(had, share):
+                tightened[at] = strongest(had, share)
+    return rest
+
+
+def _replacements(function: Function, tightened: dict[int, Counts]) -> list[Edit]:
+    """A wait that `--rebuild` took out gets its author's spelling back, if that says what is needed."""
+    edits: list[Edit] = []
+    for position, counts in tightened.items():
+        wait = function.code[position]
+        former = wait.former if isinstance(wait, RemovedWait) else wait
+        code = (former,) if former.counts == counts else function.decoder.make_waits(counts)
+        edits.append(Edit(position, AT, code))
+    return edits
+
+
+def _is_ours(function: Function, legality: Legality, position: int) -> bool:
+    """Whether an instruction can be changed without changing any other expansion of its line."""
+    origins = legality.origins
+    return origins.can_change(function, position) and len(origins.copies(function.index(position))) == 1
 
 
 def _with_export_wait(instruction: Instruction, count: int) -> Instruction:
-    tightened = instruction.copy()
-    tightened.operand_text = instruction.with_modifier("wait_exp", count)
-    tightened.counts = {EXP: count}
-    return tightened
+    return instruction.replace(operand_text=instruction.with_modifier("wait_exp", count), counts={EXP: count})
+
+
+def _waits_on_edges(revision: Revision) -> None:
+    """Put a wait that belongs before a loop there, before a call inside the loop can take it."""
+    proposals: list[Proposal] = []
+    for number, function in enumerate(revision.functions):
+        if len(function.blocks) > 1:
+            plan = PlacedPlan(function, revision.rewriter).run()
+            proposals += [Proposal(number, [edit]) for edit in _with_edges(plan, revision.rewriter, {})]
+    revision.make(proposals)
+
+
+def _waits_at_calls(revision: Revision, plans: list[Plan]) -> None:
+    proposals = [
+        Proposal(number, [edit])
+        for number, waits in enumerate(revision.expansions.waits_at_calls(plans))
+        for site, counts in waits.items()
+        for edit in wait_at_call(revision.functions[number], revision.rewriter, site, counts)
+    ]
+    revision.make(proposals)
+
+
+def _waits_on_shared_lines(revision: Revision, earlier: list[Plan]) -> None:
+    proposals: list[Proposal] = []
+    for number, function in enumerate(revision.functions):
+        plan = earlier[number] if earlier[number].function is function else Plan(function).run()
+        for position in plan.sites:
+            if len(revision.origins.copies(function.index(position))) > 1:
+                waits = function.decoder.make_waits(plan.added[position] or {})
+                proposals.append(Proposal(number, [Edit(position, BEFORE, waits)]))
+    revision.make(proposals, may_strengthen=True)
+
+
+def _cure_hazards(revision: Revision, search: Callable[[Function, bool], list[Hazard]], strict: bool) -> bool:
+    found = [search(function, strict) for function in revision.functions]
+    if not any(found):
+        return False
+    searched = list(revision.functions)
+    revision.make(revision.expansions.cures_at_calls(searched, found))
+    proposals: list[Proposal] = []
+    for number, function in enumerate(revision.functions):
+        for hazard in found[number] if function is searched[number] else search(function, strict):
+            edits = [_writable(function, revision.rewriter, edit) for edit in hazard.edits]
+            proposals.append(Proposal(number, edits, function.index(hazard.consumer)))
+    revision.make(proposals, may_strengthen=True)
+    return True
+
+
+def _writable(function: Function, legality: Legality, edit: Edit) -> Edit:
+    if edit.where == AT and not legality.origins.can_change(function, edit.position):
+        return beside(function, edit)
+    return edit

@@ -2,13 +2,17 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from os import fspath
 from typing import Any, TypeVar
 
-from gcnasm_wait.fixer import check_text, fix_text
+from gcnasm_wait.checker import analyse, check_text
+from gcnasm_wait.edit.editor import applied
+from gcnasm_wait.fixer import Passes, has_failed, repair_text
 from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options
-from gcnasm_wait.results import CheckResult, FixResult
+from gcnasm_wait.results import CheckResult, FixResult, InputError, TextEdit
 from gcnasm_wait.review.selection import parse_names
+from gcnasm_wait.source.reader import read
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -60,4 +64,33 @@ def fix(text: str, *, filename: str = "<input>", **options: Any) -> FixResult:
 
     The keywords are the options of `gcnasm-wait fix`. Raises InputError as `check` does.
     """
-    return FixResult(*fix_text(text, filename, options_from(options)))
+    return fix_text(text, filename, options_from(options))
+
+
+def fix_text(text: str, name: str, options: Options, passes: Passes | None = None) -> FixResult:
+    """Repair, annotate and verify. If the result is a change, `passes` gets its edits.
+
+    What only `--annotate` or `--verify` needs is imported on demand, to save start-up time.
+    """
+    result = repair_text(text, name, options, passes)
+    if has_failed(result):
+        if options.verify:
+            raise InputError(result.findings[0].message, name)
+        return result
+    if options.annotate:
+        from gcnasm_wait.explain.annotate import annotated
+        from gcnasm_wait.explain.explanation import Explanation
+
+        program, graphs = analyse(read(result.text, name, options), options)
+        edits = [
+            TextEdit(name, 1, len(program.source.lines) + 1, annotated(Explanation(program, graphs, options)))
+        ]
+        if passes is not None:
+            passes.append(edits)
+        output = applied(result.text, edits)
+        result = replace(result, text=output, changed=output != text)
+    if options.verify:
+        from gcnasm_wait.binary.verify import verify
+
+        verify(text, result.text, name, options, result.findings)
+    return result

@@ -1,18 +1,24 @@
 """Merging adjacent waits, and pruning idle ones.
 
-These only propose changes. `repair.harmless` withholds those that would uncover a hazard.
+Deleting a wait also deletes a wait state, and may delete what ends a hazard. So each change is tried
+against the hazard rules, and withheld if it uncovers anything.
 """
 
+from collections.abc import Callable
 from typing import Final
 
 from gcnasm_wait import lexer
+from gcnasm_wait.edit.expansions import Proposal
 from gcnasm_wait.edit.legality import Legality
+from gcnasm_wait.edit.revision import Revision
+from gcnasm_wait.edit.rewrite import Rewriter, as_one
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.encodings.counters import Counts, strongest
-from gcnasm_wait.flow.solver import Solver
+from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.flow.solver import replay
+from gcnasm_wait.hazards import stages
 from gcnasm_wait.ir.decode import Decoder
-from gcnasm_wait.ir.function import AT, Edit, Function
+from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.pending import Pending
 
@@ -25,11 +31,92 @@ _DEBUG_DIRECTIVES: Final = (".loc", ".file", ".cfi_", ".cv_")
 _DISPUTED: Final = (q.STORE, q.ASYNC, q.TENSOR, q.X)
 
 
-def merges(function: Function, legality: Legality) -> list[Change]:
+def merge_waits(revision: Revision) -> bool:
+    """Make one wait of each run of adjacent ones. Returns whether any merge was withheld."""
+    return _tidy(revision, _merges)
+
+
+def prune_waits(revision: Revision) -> None:
+    _tidy(revision, _idle_waits)
+
+
+def _tidy(revision: Revision, find: Callable[[Function, Legality], list[Change]]) -> bool:
+    """Make the changes that are legal, agreed and safe. Returns whether any was withheld."""
+    rewriter = revision.rewriter
+    proposals: list[Proposal] = []
+    wanted = 0
+    for number, function in enumerate(revision.functions):
+        changes = find(function, rewriter)
+        if changes:
+            changes = [c for c in changes if not any(rewriter.obstacle(function, edit) for edit in c)]
+            wanted += len(changes)
+            proposals += [Proposal(number, change) for change in safe_deletions(function, rewriter, changes)]
+    revision.make(proposals)
+    return len(proposals) < wanted
+
+
+def safe_deletions(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:
+    """The changes that together uncover no hazard, not even one that only `--strict` reports.
+
+    Each round withholds at least one change, the nearest above each new hazard, so the rounds end.
+    Those whose withholding did not cure their hazard get one more trial.
+    """
+    known: dict[tuple[int, str], int] | None = None
+
+    def uncovered_by(chosen: list[Change]) -> set[int]:
+        nonlocal known
+        trial = rewriter.apply(function, [edit for change in chosen for edit in change])
+        found = _hazards(trial)
+        if trial is not function:
+            trial.release()
+        if found and known is None:
+            known = _hazards(function)
+        return {place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)}
+
+    suspects: dict[int, Change] = {}  # by a hazard's place: what the last round withheld for it
+    innocent: list[Change] = []
+    while changes and (uncovered := uncovered_by(changes)):
+        for place in uncovered:
+            if place in suspects and suspects[place] not in innocent:
+                innocent.append(suspects[place])
+        positions = {place: position for position, place in enumerate(function.places)}
+        owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
+        nearest = {place: _nearest_above(function, positions.get(place, -1), owners) for place in uncovered}
+        withheld = set(nearest.values())
+        if -1 in withheld:
+            return []
+        suspects = {place: changes[number] for place, number in nearest.items()}
+        changes = [change for number, change in enumerate(changes) if number not in withheld]
+    return changes + innocent if innocent and not uncovered_by(changes + innocent) else changes
+
+
+def _hazards(function: Function) -> dict[tuple[int, str], int]:
+    found = stages.every_hazard(function)
+    return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}
+
+
+def _nearest_above(function: Function, position: int, owners: dict[int, int]) -> int:
+    """The change that control passes last on its way to a position, or the nearest by line; else -1."""
+    work = [(block, position) for block in function.blocks if block.start <= position < block.end]
+    seen: set[int] = set()
+    for block, end in work:
+        for at in range(min(end + 1, block.end) - 1, block.start - 1, -1):
+            if at in owners:
+                return owners[at]
+        for predecessor in block.predecessors:
+            if predecessor.index not in seen:
+                seen.add(predecessor.index)
+                work.append((predecessor, predecessor.end))
+    return owners[min(owners, key=lambda at: abs(at - position))] if position >= 0 else -1
+
+
+def _merges(function: Function, legality: Legality) -> list[Change]:
+    if not function.traits & _WAIT:
+        return []
     changes: list[Change] = []
     code = function.code
     run: list[int] = []
-    for position in range(len(code)) if function.traits & _WAIT else []:
+    for position in range(len(code)):
         traits = code[position].traits
         if run and not traits & (op.ASYNC_MARK | op.ASYNC_WAIT):
             if not (
@@ -64,7 +151,7 @@ def _adjacent(function: Function, legality: Legality, first: int, second: int) -
             return False
         if kind == lexer.COMMENT and "asyncmark" not in name:
             return False
-        if kind in (lexer.ASSIGNMENT, lexer.RAW) or (kind == lexer.CALL and not origins.is_expanded):
+        if kind in (lexer.ASSIGNMENT, lexer.METADATA) or (kind == lexer.CALL and not origins.is_expanded):
             return False
     return True
 
@@ -79,8 +166,8 @@ def _merge(function: Function, legality: Legality, run: list[int]) -> list[Chang
         return []
     # Of several results, one that is already written keeps its line. The rest fill the earliest lines left.
     lines: dict[int, Instruction] = {}
-    for at in run if len(merged) > 1 else []:
-        if code[at] in merged and code[at] not in lines.values():
+    for at in run:
+        if len(merged) > 1 and code[at] in merged and code[at] not in lines.values():
             lines[at] = code[at]
     fresh = [wait for wait in merged if wait not in lines.values()]
     lines.update(zip([at for at in run if at not in lines], fresh, strict=False))
@@ -95,52 +182,20 @@ def _is_mergeable(decoder: Decoder, wait: Instruction) -> bool:
     return decoder.waits.is_usual(wait.opcode.name)
 
 
-def as_one(decoder: Decoder, waits: list[Instruction]) -> tuple[Instruction, ...]:
-    """The fewest instructions that do what some counter waits, or some ALU waits, do together.
-
-    One that already says the right thing keeps its spelling.
-    """
-    first = waits[0]
-    if first.traits & op.ALU_WAIT:
-        depctr = decoder.depctr
-        fields: dict[str, int] = {}
-        for wait in waits:
-            fields = depctr.strongest(fields, depctr.decode(wait.value))
-        same = depctr.decode(first.value) == fields
-        return (first if same else decoder.make(first.opcode.name, depctr.text(fields)),)
-    counts: Counts = {}
-    for wait in waits:
-        counts = strongest(counts, wait.counts or {})
-    return tuple(
-        [next((old for old in waits if old.counts == new.counts), new) for new in decoder.make_waits(counts)]
-    )
-
-
-def idle_waits(function: Function, legality: Legality) -> list[Change]:
+def _idle_waits(function: Function, legality: Legality) -> list[Change]:
     """Drop each wait or field that retires nothing on any path. Dropping them all leaves the state alike."""
     pending = Pending(function)
     brackets, code = pending.brackets, function.code
     disputed = any(each.event is not None and each.event.may_count_on for each in code)
     useful: dict[int, Counts] = {}
-    for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
-        if state is None:
-            continue
+    waits = [position for position, each in enumerate(code) if each.traits & op.COUNTER_WAIT]
+    for block, position, state in replay(function, pending, waits):
         brackets.restore(state)
-        opening = bool(block.entry) and not function.is_kernel  # an unseen caller may rely on a drain here
-        for position in range(block.start, block.end):
-            instruction = code[position]
-            opening = opening and bool(instruction.traits & (op.FILLER | op.PROLOGUE))
-            if instruction.traits & op.COUNTER_WAIT:
-                fields = useful.setdefault(position, {})
-                whole = opening or (position > 0 and _needs_a_full_drain(code[position - 1]))
-                for counter, count in (instruction.counts or {}).items():
-                    if (
-                        whole
-                        or (disputed and counter in _DISPUTED)
-                        or brackets.retires_anything(counter, count)
-                    ):
-                        fields[counter] = count
-            brackets.step(instruction)
+        fields = useful.setdefault(position, {})
+        whole = _opens_callable(function, block, position) or _follows_ordered_gds(function, position)
+        for counter, count in (code[position].counts or {}).items():
+            if whole or (disputed and counter in _DISPUTED) or brackets.retires_anything(counter, count):
+                fields[counter] = count
 
     changes: list[Change] = []
     for position, fields in sorted(useful.items()):
@@ -154,6 +209,14 @@ def idle_waits(function: Function, legality: Legality) -> list[Change]:
     return changes
 
 
-def _needs_a_full_drain(instruction: Instruction) -> bool:
-    """LLVM writes these and a wait for every counter as one unit, whatever is in flight."""
-    return instruction.event is not None and instruction.event.kind == "ordered gds"
+def _opens_callable(function: Function, block: Block, position: int) -> bool:
+    """Whether a caller that is not in the text may rely on a drain here."""
+    if not block.entry or function.is_kernel:
+        return False
+    return all(function.code[at].traits & (op.FILLER | op.PROLOGUE) for at in range(block.start, position))
+
+
+def _follows_ordered_gds(function: Function, position: int) -> bool:
+    """LLVM writes such an operation and a wait for every counter as one unit, whatever is in flight."""
+    event = function.code[position - 1].event if position else None
+    return event is not None and event.kind == "ordered gds"

@@ -23,9 +23,9 @@ from gcnasm_wait.binary.image_addresses import WITHOUT_DIM
 from gcnasm_wait.binary.program import Code, build
 from gcnasm_wait.binary.recognise import is_binary
 from gcnasm_wait.binary.tools import ToolError
+from gcnasm_wait.checker import check_program
 from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings.targets import Target, parse_target
-from gcnasm_wait.fixer import check_program
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import CheckResult, Finding, InputError, Note

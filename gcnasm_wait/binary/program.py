@@ -48,7 +48,7 @@ class Code(NamedTuple):
         if self.member:
             notes.append(Note("note", f"in {self.member}", finding.file, 0))
         function, offset = self.places.get(finding.line - 1) or (finding.function, None)
-        return replace(finding, line=0, function=function, offset=offset, notes=tuple(notes))
+        return replace(finding, line=0, function=function, offset=offset, notes=tuple(notes), edits=())
 
     def _locate_note(self, note: Note) -> Note:
         function, offset = self.places.get(note.line - 1) or ("", None)

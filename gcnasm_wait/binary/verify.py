@@ -23,13 +23,13 @@ from gcnasm_wait.binary.load import decode_sections
 from gcnasm_wait.binary.program import build
 from gcnasm_wait.binary.tools import ToolError
 from gcnasm_wait.binary.words import with_machine_code
-from gcnasm_wait.checker import analyse, faults_of
+from gcnasm_wait.checker import analyse, check_program
 from gcnasm_wait.encodings import features
-from gcnasm_wait.fixer import check_program
 from gcnasm_wait.ir.declarations import Declarations
 from gcnasm_wait.lexer import INSTRUCTION, Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import Finding, InputError
+from gcnasm_wait.review.faults import faults_of
 from gcnasm_wait.review.selection import is_silenced
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.source.reader import read

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
@@ -52,22 +53,14 @@ def run_fix(
     files = find_files(paths, SOURCE_SUFFIXES, not common.no_settings)
     if in_place or diff:
         files = _without_aliases(files)
-    run_batch(_patch if diff else _repair, files, common, deliver)
+    run_batch(partial(_repair, as_diff=diff), files, common, deliver)
     return status
 
 
-def _repair(path: str, name: str, options: Options) -> _Done:
+def _repair(path: str, name: str, options: Options, as_diff: bool) -> _Done:
     held = [read_bytes(path, name)]
     read = fingerprint(held[0])
-    return fix_bytes(held.pop(), name, options), read  # `fix_bytes` frees what nothing else holds.
-
-
-def _patch(path: str, name: str, options: Options) -> _Done:
-    from gcnasm_wait.report.diff import format_diff
-
-    data = read_bytes(path, name)
-    fixed = fix_bytes(data, name, options)
-    return fixed._replace(data=format_diff(name, data, fixed.data)), fingerprint(data)
+    return fix_bytes(held.pop(), name, options, as_diff), read  # `fix_bytes` frees what nothing else holds.
 
 
 def _without_aliases(files: list[str | InputError]) -> list[str | InputError]:

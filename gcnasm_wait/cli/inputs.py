@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import textio
 from gcnasm_wait.binary.recognise import is_binary, is_compiled
+from gcnasm_wait.checker import check_text
 from gcnasm_wait.cli.console import CommandError, reason
 from gcnasm_wait.cli.files import STDIO
 from gcnasm_wait.cli.settings import is_excluded
-from gcnasm_wait.fixer import check_text, fix_text
+from gcnasm_wait.fixer import Passes
+from gcnasm_wait.library import fix_text
 from gcnasm_wait.options import Options
+from gcnasm_wait.report.diff import format_diff
 from gcnasm_wait.results import InputError
 
 if TYPE_CHECKING:
@@ -37,15 +40,20 @@ def check_bytes(data: bytes, name: str, options: Options) -> "CheckResult":
     return check_text(textio.decode(data)[0], name, options)
 
 
-def fix_bytes(data: bytes, name: str, options: Options) -> FixedBytes:
-    """The repaired file, in the encoding of `data`."""
+def fix_bytes(data: bytes, name: str, options: Options, as_diff: bool = False) -> FixedBytes:
+    """The repaired file, or the patch that repairs it, in the encoding of `data`."""
     if is_compiled(data):
         kind = "an object file" if is_binary(data) else "a disassembler's listing"
         raise InputError(f"this is {kind}, and fix needs assembly source", name)
     text, encoding = textio.decode(data)
     del data  # frees it, unless the caller holds it too
-    result = fix_text(text, name, options)
-    return FixedBytes(result.findings, result.changed, textio.encode(result.text, encoding))
+    passes: Passes = []
+    result = fix_text(text, name, options, passes if as_diff else None)
+    if as_diff:
+        output = format_diff(name, text, passes, encoding) if result.changed else b""
+    else:
+        output = textio.encode(result.text, encoding)
+    return FixedBytes(result.findings, result.changed, output)
 
 
 def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool) -> list[str | InputError]:

@@ -1,13 +1,14 @@
 """Changes to the lines of one source. Whatever is not changed comes back byte for byte."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source, meaning
-from gcnasm_wait.textio import joined
+from gcnasm_wait.results import TextEdit
+from gcnasm_wait.textio import Lines, joined
 
 _MNEMONIC: Final = re.compile(r"[\w.]+\s*")
 _BLOCK_COMMENT: Final = re.compile(r"/\*.*?\*/")
@@ -18,34 +19,29 @@ class Editor:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        #: By line: the instructions to put ahead of it.
         self.before: dict[int, list[Instruction]] = {}
         #: By line: the text that follows it.
         self.after: dict[int, str] = {}
+        #: By line: the code to put in place of its own, between its labels and its comment.
         self.codes: dict[int, str] = {}
         #: After `text`: whether no edit shared its line with a label or a comment that spans lines.
-        self.is_literal = True
+        self.has_whole_lines = True
         #: The line of each instruction, while indentation and line end stay alike.
         self._written: dict[Instruction, str] = {}
         self._last_indent = self._last_end = ""
 
-    def insert_before(self, line: int, code: list[Instruction]) -> None:
-        self.before[line] = code
-
     def insert_after(self, line: int, code: list[Instruction]) -> None:
-        self.is_literal = self.is_literal and self._is_simple(line)
+        self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
         end = self._end(line)
         added = self._lines(line, code, self._indent(line), end)
-        while line in self.source.continued:
-            line += 1
+        line = last_line(self.source, line)
         ended = self.source.lines[line].endswith(("\n", "\r"))
         self.after[line] = self.after.get(line, "") + (added if ended else end + added.removesuffix(end))
 
     def code(self, line: int) -> str:
         start, end = self.source.code_span(line)
         return self.codes.get(line, self.source.lines[line][start:end])
-
-    def set_code(self, line: int, code: str) -> None:
-        self.codes[line] = code
 
     def replace(self, line: int, instruction: Instruction) -> None:
         old = self.code(line)
@@ -64,10 +60,29 @@ class Editor:
     def text(self) -> str:
         return joined(self._pieces()) if self.before or self.codes or self.after else self.source.lines.text
 
+    def edits(self) -> dict[int, TextEdit]:
+        """The same changes as values, in order, by the line that each is made at."""
+        edits: dict[int, TextEdit] = {}
+        for line in self._changed_lines():
+            old, new = self.source.lines[line], self._edited(line)
+            if (
+                line not in self.codes
+                and line not in self.after
+                and new.endswith(old)
+                and self._is_simple(line)
+            ):
+                edits[line] = TextEdit(self.source.name, line + 1, line + 1, new.removesuffix(old))
+            elif new != old:
+                edits[line] = TextEdit(self.source.name, line + 1, line + 2, new)
+        return edits
+
+    def _changed_lines(self) -> list[int]:
+        return sorted({*self.before, *self.codes, *self.after})
+
     def _pieces(self) -> Iterator[str]:
         lines = self.source.lines
         done = 0
-        for line in sorted({*self.before, *self.codes, *self.after}):
+        for line in self._changed_lines():
             start = lines.start_of(line)
             yield lines.text[done:start] + self._edited(line)
             done = start + len(lines[line])
@@ -128,7 +143,7 @@ class Editor:
         return bool(self.source.masked[line][: self.source.code_span(line)[0]].strip())
 
     def _rewritten(self, line: int) -> str:
-        self.is_literal = self.is_literal and self._is_simple(line)
+        self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
         text = self.source.lines[line]
         start, stop = self.source.code_span(line)
         head, code, tail = text[:start], self.codes.get(line, text[start:stop]), text[stop:]
@@ -147,7 +162,7 @@ class Editor:
         """That of the line or, if a label opens it, of the nearest line that has no label."""
         source = self.source
         for near in (line, line + 1, line - 1, line + 2, line - 2):
-            if source.lines.has(near):
+            if 0 <= near < len(source.lines):
                 start, end = source.code_span(near)
                 if start < end and not source.masked[near][:start].strip():
                     return _indentation(source.lines[near].removeprefix("\ufeff"))
@@ -158,6 +173,23 @@ class Editor:
         if text.endswith("\n"):
             return "\r\n" if text.endswith("\r\n") else "\n"
         return "\r" if text.endswith("\r") else self._end(line - 1) if line else "\n"
+
+
+def applied(text: str, edits: Iterable[TextEdit]) -> str:
+    """The text after some edits, which must be sorted and must not overlap."""
+    lines, done = Lines(text), 0
+    pieces: list[str] = []
+    for edit in edits:
+        pieces += [text[done : lines.start_of(edit.line - 1)], edit.text]
+        done = lines.start_of(edit.end_line - 1)
+    return "".join(pieces) + text[done:]
+
+
+def last_line(source: Source, line: int) -> int:
+    """The line itself or, if a block comment opens on it, the line on which that closes."""
+    while line in source.continued:
+        line += 1
+    return line
 
 
 def _indentation(line: str) -> str:

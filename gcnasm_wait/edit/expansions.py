@@ -9,27 +9,38 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from gcnasm_wait import lexer
-from gcnasm_wait.edit.rewrite import Rewriter
+from gcnasm_wait.edit.rewrite import Rewriter, as_one
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.insert import Site
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.peephole import as_one
 from gcnasm_wait.waits.planner import Plan
 from gcnasm_wait.waits.provenance import conflicts
 
 Code = tuple[Instruction, ...]
 
 
+class Site(NamedTuple):
+    """The gap ahead of a call: the call's statement, and the first position of its expansion."""
+
+    call: int
+    position: int
+    #: `AFTER` the previous position if the expansion opens with a branch target; else `BEFORE`.
+    where: int
+
+    def edit(self, code: Code) -> Edit:
+        return Edit(self.position - (self.where == AFTER), self.where, code, self.call)
+
+
 class Proposal(NamedTuple):
-    """Edits to the function with this number, to be made together, for the fault at statement `fault`."""
+    """Edits to the function with this number, to be made together."""
 
     number: int
     edits: list[Edit]
-    fault: int
+    #: The statement whose fault remains if they cannot be made; -1 if a later stage gets another try.
+    fault: int = -1
 
 
 class Expansions:
@@ -46,7 +57,7 @@ class Expansions:
         reason, source = self.rewriter.obstacle(function, edit), self.origins.source
         if reason or self.origins.is_flat:
             return reason
-        line = self.origins.statement(_place(function, edit) >> 2).line
+        line = self.origins.statement(index_of(edited_place(function, edit))).line
         if line in source.reshaped:
             return "an argument adds a label to this line, or makes it no instruction; use --expand"
         if any(each.spelling(source, line) is None for each in edit.code):
@@ -81,7 +92,7 @@ class Expansions:
     def calls_into_includes(self, function: Function, positions: list[int]) -> list[Site]:
         """For those of some positions that cannot be edited, the nearest calls that can."""
         sites: set[Site] = set()
-        for position in [] if self.origins.is_flat else positions:
+        for position in positions:
             if self.origins.obstacle(function.index(position)):
                 sites.update(
                     [site for site in self.call_sites(function, position) if site.where == BEFORE][:1]
@@ -158,18 +169,21 @@ class Expansions:
 
     def cures_at_calls(self, functions: list[Function], hazards: list[list[Hazard]]) -> list[Proposal]:
         """Padding and ALU waits for hazards whose producer precedes a call, at the innermost such call."""
-        cures: dict[tuple[int, Site], tuple[Code, int]] = {}
+        if self.origins.is_flat:
+            return []
+        cures: dict[tuple[int, Site], Code] = {}
         for number, function in enumerate(functions):
             for hazard in hazards[number]:
                 code = _insertion(function, hazard)
-                for site in self.call_sites(function, hazard.consumer) if code else []:
+                if not code:
+                    continue
+                for site in self.call_sites(function, hazard.consumer):
                     between = range(site.position + 1, hazard.consumer + 1)
                     straight = not any(self.rewriter.starts_block(function, at) for at in between)
                     if straight and site.where == BEFORE and 0 <= hazard.producer < site.position:
-                        earlier = cures.get((number, site), ((), 0))[0]
-                        cures[number, site] = self._joined(earlier + code), function.index(hazard.consumer)
+                        cures[number, site] = self._joined(cures.get((number, site), ()) + code)
                         break
-        return [Proposal(number, [site.edit(code)], fault) for (number, site), (code, fault) in cures.items()]
+        return [Proposal(number, [site.edit(code)]) for (number, site), code in cures.items()]
 
     def _joined(self, code: Code) -> Code:
         states = sum(each.value + 1 for each in code)
@@ -181,18 +195,20 @@ class Expansions:
         self, functions: list[Function], proposals: list[Proposal], may_strengthen: bool
     ) -> list[Proposal]:
         """The proposals on whose lines all expansions get the same, with any that make them do so."""
+        if self.origins.is_flat:
+            return proposals
         extra: list[Proposal] = []
         while True:
-            codes: dict[int, Code] = {}
+            codes: dict[Place, Code] = {}
             for proposal in proposals:
                 for edit in proposal.edits:
-                    place = _place(functions[proposal.number], edit)
+                    place = edited_place(functions[proposal.number], edit)
                     codes[place] = codes.get(place, ()) + edit.code
-            differing: set[int] = set()
-            seen: set[int] = set()
+            differing: set[Place] = set()
+            seen: set[Place] = set()
             for place, code in codes.items():
                 if place not in seen:
-                    places = [index * 4 + (place & 3) for index in self.origins.copies(place >> 2)]
+                    places = self.origins.twins(place)
                     seen.update(places)
                     texts = _texts(code)
                     if any(other not in codes or _texts(codes[other]) != texts for other in places):
@@ -202,14 +218,16 @@ class Expansions:
             kept = [
                 proposal
                 for proposal in proposals
-                if not any(_place(functions[proposal.number], edit) in differing for edit in proposal.edits)
+                if not any(
+                    edited_place(functions[proposal.number], edit) in differing for edit in proposal.edits
+                )
             ]
             if len(kept) == len(proposals):
                 return kept + extra
             proposals = kept
 
     def _strengthened(
-        self, functions: list[Function], codes: dict[int, Code], places: set[int]
+        self, functions: list[Function], codes: dict[Place, Code], places: set[Place]
     ) -> list[Proposal]:
         positions = {
             function.index(position): (number, position)
@@ -219,12 +237,10 @@ class Expansions:
         }
         proposals: list[Proposal] = []
         for place in sorted(places):
-            copies, where = self.origins.copies(place >> 2), place & 3
-            if place >> 2 != copies[0] or any(index not in positions for index in copies):
+            copies, where = self.origins.copies(index_of(place)), side_of(place)
+            if index_of(place) != copies[0] or any(index not in positions for index in copies):
                 continue
-            code = self._strongest(
-                [codes[index * 4 + where] for index in copies if index * 4 + where in codes]
-            )
+            code = self._strongest([codes[twin] for twin in self.origins.twins(place) if twin in codes])
             line = [Proposal(positions[at][0], [Edit(positions[at][1], where, code)], at) for at in copies]
             if not any(self.obstacle(functions[each.number], each.edits[0]) for each in line):
                 proposals += line
@@ -281,11 +297,13 @@ def beside(function: Function, edit: Edit) -> Edit:
     return Edit(edit.position, BEFORE, code)
 
 
-def _place(function: Function, edit: Edit) -> int:
+def edited_place(function: Function, edit: Edit) -> Place:
+    """Where an edit is written in the source."""
     if edit.call >= 0:
-        return edit.call * 4 + BEFORE
-    place = function.places[edit.position]
-    return place if function.is_inserted(edit.position) else place - AT + edit.where
+        return place_of(edit.call, BEFORE)
+    if function.is_inserted(edit.position):
+        return Place(function.places[edit.position])
+    return place_of(function.index(edit.position), edit.where)
 
 
 def _texts(code: Code) -> list[str]:

@@ -11,7 +11,7 @@ from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH, Sequences
 from gcnasm_wait.ir.decode import Decoder
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.pins import Rigid, relocated
 
@@ -38,8 +38,8 @@ class Legality:
             for span in sorted(function.fixed_size_ranges):
                 if not self._rigid or span[1] > self._rigid[-1][1]:
                     self._rigid.append(span)
-        at = bisect_left(self._rigid, ((place - AT + 3) // 4, -1, "")) - 1
-        return self._rigid[at][2] if at >= 0 and place < self._rigid[at][1] * 4 + AT else ""
+        at = bisect_left(self._rigid, (index_of(place) + (side_of(place) > AT), -1, "")) - 1
+        return self._rigid[at][2] if at >= 0 and place < place_of(self._rigid[at][1], AT) else ""
 
     def starts_block(self, function: Function, position: int) -> bool:
         if function is not self._starts_of:
@@ -106,7 +106,7 @@ class Legality:
         if not reason and edit.where == AFTER and edit.call < 0 and origins.is_encoded(index):
             reason = "this instruction is written as data words; use --expand"
         if not reason and function.fixed_size_ranges:
-            within = self._pinned(function, index * 4 + (BEFORE if edit.call >= 0 else edit.where))
+            within = self._pinned(function, place_of(index, BEFORE if edit.call >= 0 else edit.where))
             reason = f"no instruction can be added to {within}" if within else ""
         if not reason and function.traits & op.GET_PC and _parts_label(function, edit):
             reason = "nothing can come between a getpc and the label after it"

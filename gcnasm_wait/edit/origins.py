@@ -5,8 +5,9 @@ the statement does once macro arguments are filled in.
 """
 
 from gcnasm_wait import lexer
-from gcnasm_wait.ir.function import Function
+from gcnasm_wait.ir.function import Function, Place, index_of, place_of, side_of
 from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.results import TextEdit
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.pragmas import governing
 from gcnasm_wait.source.program import Program
@@ -43,6 +44,25 @@ class Origins:
         if statement.frame.call is None:
             return [index]
         return self._copies.get((statement.frame.source, statement.line), [index])
+
+    def twins(self, place: Place) -> list[Place]:
+        """The same place in every expansion of its line."""
+        return [place_of(index, side_of(place)) for index in self.copies(index_of(place))]
+
+    def expanding_edits(self) -> list[TextEdit]:
+        """The edits that turn the input into the text that gets edited."""
+        if self._flat is None:
+            return []
+        old, new = self.program.source.lines, self.source.lines
+        copied = zip(self._flat.copied_from, self._flat.copied_to, strict=True)
+        edits: list[TextEdit] = []
+        old_done = new_done = 0
+        for old_line, new_line in [*[(a, b) for a, b in copied if old[a] == new[b]], (len(old), len(new))]:
+            text = new.text[new.start_of(new_done) : new.start_of(new_line)]
+            if text or old_line > old_done:
+                edits.append(TextEdit(self.source.name, old_done + 1, old_line + 1, text))
+            old_done, new_done = old_line + 1, new_line + 1
+        return edits
 
     def is_encoded(self, index: int) -> bool:
         """Whether it is an instruction written as data words."""

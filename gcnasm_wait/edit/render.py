@@ -5,10 +5,12 @@ from typing import Final
 
 from gcnasm_wait.edit.editor import Editor
 from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.edit.rewrite import Tie
 from gcnasm_wait.edit.room import Changes, Ruler
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
-from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Function
+from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Function, Place, index_of, place_of, side_of
 from gcnasm_wait.source.program import Layout, Program
 
 _NUMBER: Final = re.compile(r"\b(?:0[xX][0-9a-fA-F]+|[1-9]\d*)\b")
@@ -25,10 +27,10 @@ class Unwritable(Exception):
 
 
 def collect(original: Function, edited: Function, changes: Changes) -> None:
-    """Add what differs between two versions of a function."""
+    """Add the net effect of all the edits to a function, which the places of its instructions record."""
     old, old_places = 0, original.places
-    for position, place in enumerate(edited.places):
-        instruction = edited.code[position]
+    for position, instruction in enumerate(edited.code):
+        place = Place(edited.places[position])
         if place & 3 != AT:
             if instruction.opcode.unit == PSEUDO:  # the end of a function, which has no line
                 continue
@@ -39,58 +41,64 @@ def collect(original: Function, edited: Function, changes: Changes) -> None:
             continue
         # Only fillers are ever deleted, so no other instruction can be mistaken for its twin.
         if instruction is not original.code[old] or instruction.traits & FILLER:
-            while (old_place := old_places[old]) != place:
-                if old_place & 3 == AT:
+            while (old_place := Place(old_places[old])) != place:
+                if side_of(old_place) == AT:
                     changes[old_place] = []
                 old += 1
             if instruction is not original.code[old] and instruction.text != original.code[old].text:
                 changes[place] = [instruction]
         old += 1
-    for place in old_places[old:]:
-        if place & 3 == AT:
-            changes[place] = []
+    for passed in old_places[old:]:
+        if side_of(passed) == AT:
+            changes[Place(passed)] = []
 
 
-def editor_for(origins: Origins, changes: Changes, numbered: dict[int, int]) -> Editor:
-    """`numbered` gives, for each branch by number, the statement of its target."""
-    editor = Editor(origins.source)
-    for place, code in (changes if origins.is_flat else _once_a_line(origins, changes)).items():
-        line = origins.statement(place >> 2).line
-        if place & 3 == BEFORE:
-            editor.insert_before(line, code)
-        elif place & 3 == AFTER:
+def write(editor: Editor, origins: Origins, changes: Changes, numbered: dict[int, int]) -> list[Tie]:
+    """Hand changes to an editor, or raise Unwritable and leave it as it was.
+
+    `numbered` gives, for each branch by number, the statement of its target. Returns the spans of
+    those that had to be renumbered.
+    """
+    written = changes if origins.is_flat else _once_a_line(origins, changes)
+    ties: list[Tie] = []
+    if changes and numbered and origins.layout is not None:
+        codes, ties = _renumbered(origins, origins.layout, changes, numbered)
+        editor.codes.update(codes)
+    for place, code in written.items():
+        line, side = origins.statement(index_of(place)).line, side_of(place)
+        if side == BEFORE:
+            editor.before[line] = code
+        elif side == AFTER:
             editor.insert_after(line, code)
         elif code:
             editor.replace(line, code[0])
         else:
             editor.delete(line)
-    if changes and numbered and origins.layout is not None:
-        _renumber(origins, origins.layout, editor, changes, numbered)
-    return editor
+    return ties
 
 
 def _once_a_line(origins: Origins, changes: Changes) -> Changes:
     """The changes to one expansion of each line, provided that all its expansions have the same."""
     kept: Changes = {}
-    done: set[int] = set()
+    done: set[Place] = set()
     for place, code in changes.items():
         if place not in done:
-            places = [index * 4 + (place & 3) for index in origins.copies(place >> 2)]
+            places = origins.twins(place)
             texts = [each.text for each in code]
             if any(
                 other not in changes or [each.text for each in changes[other]] != texts for other in places
             ):
-                raise Unwritable(
-                    place >> 2, place >> 2, "the expansions of a line would differ; use --expand"
-                )
+                index = index_of(place)
+                raise Unwritable(index, index, "the expansions of a line would differ; use --expand")
             done.update(places)
             kept[place] = code
     return kept
 
 
-def _renumber(
-    origins: Origins, layout: Layout, editor: Editor, changes: Changes, numbered: dict[int, int]
-) -> None:
+def _renumbered(
+    origins: Origins, layout: Layout, changes: Changes, numbered: dict[int, int]
+) -> tuple[dict[int, str], list[Tie]]:
+    """The new code of each line whose branch must change, and the spans of those branches."""
     program = origins.program
     starts, landings = _shifts(program, layout, changes)
     offsets: dict[int, int] = {}
@@ -101,6 +109,7 @@ def _renumber(
         offsets[branch] = (aim + shift - layout.addresses[branch] - starts[branch]) // 4 - 1
         if shift != starts[branch]:
             moved.append(branch)
+    codes: dict[int, str] = {}
     done: set[int] = set()
     for branch in moved:
         if branch in done:
@@ -108,34 +117,38 @@ def _renumber(
         words, target = offsets[branch], numbered[branch]
         if not -0x8000 <= words < 0x8000:
             raise Unwritable(branch, target, "a branch by number would no longer reach its target")
-        if words == FAULTY_BRANCH_OFFSET and program.target.among(HAS_FAULTY_BRANCH_OFFSET):
+        if words == FAULTY_BRANCH_OFFSET and program.target.has(Rdna.BRANCH_OFFSET):
             raise Unwritable(
                 branch, target, f"a branch would get the offset {words}, which this target mishandles"
             )
         copies = origins.copies(branch) if branch not in layout.inner else [branch]
-        code = _with_offset(origins, layout, editor, branch, words)
+        code = _with_offset(origins, layout, codes, branch, words)
         if code is None or any(offsets.get(other) != words for other in copies):
             reason = (
                 "a branch by number would move, and its line cannot be rewritten; use --expand or a label"
             )
             raise Unwritable(branch, target, reason)
-        editor.set_code(origins.statement(branch).line, code)
+        codes[origins.statement(branch).line] = code
         done.update(copies)
+    return codes, [(min(branch, numbered[branch]), max(branch, numbered[branch])) for branch in moved]
 
 
 def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[int], list[int]]:
     """How far each statement moves, and how far the point moves at which a branch to it must land."""
     before, after = Ruler(program, {}, layout.addresses), Ruler(program, changes, layout.addresses)
     landings = [new - old for new, old in zip(after.least, before.least, strict=True)]
-    return [shift + after.grown(index * 4 + BEFORE) for index, shift in enumerate(landings)], landings
+    return [shift + after.grown(place_of(index, BEFORE)) for index, shift in enumerate(landings)], landings
 
 
-def _with_offset(origins: Origins, layout: Layout, editor: Editor, index: int, words: int) -> str | None:
+def _with_offset(
+    origins: Origins, layout: Layout, codes: dict[int, str], index: int, words: int
+) -> str | None:
     """A branch's line with a new offset, in the old one's style. None if that is not written out."""
     statement = origins.statement(index)
     if statement.frame.source is not origins.source:
         return None
-    code = editor.code(statement.line)
+    start, end = origins.source.code_span(statement.line)
+    code = codes.get(statement.line, origins.source.lines[statement.line][start:end])
     if index not in layout.encoded:
         old = _FINAL_NUMBER.search(code)
         if old is None or not origins.can_rewrite(index):

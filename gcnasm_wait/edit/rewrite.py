@@ -8,21 +8,31 @@ import re
 from typing import Final
 
 from gcnasm_wait.edit.legality import Legality, clause_end, is_real
+from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings import immediates
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.encodings.sequences import CLAUSE_BREAK
 from gcnasm_wait.flow.order import order_blocks
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Block, Edit, Function
+from gcnasm_wait.ir.decode import Decoder
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Block, Edit, Function, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.pins import RELOCATION, relocated
 
 #: Every instruction that is ever inserted or deleted has this size.
 EDIT_BYTES: Final = 4
 
+#: The first and last statements of a span whose size some instruction was rewritten to count.
+Tie = tuple[int, int]
+
 
 class Rewriter(Legality):
+    def __init__(self, decoder: Decoder, origins: Origins) -> None:
+        super().__init__(decoder, origins)
+        self.ties: list[Tie] = []
+
     def apply(self, function: Function, edits: list[Edit], reuse: bool = False) -> Function:
-        """A new function. Its edits must have been placed, and have no obstacle.
+        """The function after some edits, which must have been placed and have no obstacle.
 
         With `reuse` it takes over the blocks of the old one, which can then no longer be analysed.
         """
@@ -33,13 +43,14 @@ class Rewriter(Legality):
         if not function.traits & (op.CLAUSE | op.GET_PC | op.DELAY):
             return edited
         moved = _moved(len(function.code), edits)
-        if function.traits & (op.CLAUSE | op.GET_PC):
-            mends = self._clauses(function, edited, moved) + self._addends(function, edited, moved)
-            if mends:
-                mends.sort(key=_order)
-                moved_again = _moved(len(edited.code), mends)
-                edited = _splice(edited, mends, True)
-                moved = [-1 if position < 0 else moved_again[position] for position in moved]
+        mends = self._clauses(function, edited, moved) if function.traits & op.CLAUSE else []
+        if function.traits & op.GET_PC:
+            mends += self._addends(function, edited, moved)
+        if mends:
+            mends.sort(key=_order)
+            moved_again = _moved(len(edited.code), mends)
+            edited = _splice(edited, mends, True)
+            moved = [-1 if position < 0 else moved_again[position] for position in moved]
         if function.traits & op.DELAY:
             for position, instruction in self._delays(function, edited, moved):
                 edited.code[position] = instruction
@@ -48,15 +59,11 @@ class Rewriter(Legality):
     def _clauses(self, old: Function, new: Function, moved: list[int]) -> list[Edit]:
         """Split each clause at what was inserted into it, and shorten it by what was deleted."""
         edits: list[Edit] = []
-        for position in range(len(old.code)) if old.traits & op.CLAUSE else []:
-            clause = old.code[position]
+        for position, clause in enumerate(old.code):
             if not clause.traits & op.CLAUSE or moved[position] < 0:
                 continue
-            members = [
-                moved[at]
-                for at in range(position + 1, clause_end(old.code, position))
-                if is_real(old.code[at])
-            ]
+            end = clause_end(old.code, position)
+            members = [moved[at] for at in range(position + 1, end) if is_real(old.code[at])]
             runs: list[list[int]] = [[]]
             previous = moved[position]
             for member in members:
@@ -68,6 +75,7 @@ class Rewriter(Legality):
                     previous = member
             if len(runs) == 1 and len(runs[0]) == len(members):
                 continue
+            self.ties.append((old.index(position), old.index(end - 1)))
             for number, run in enumerate(runs):
                 worthwhile = len(run) >= 2 and not clause.value & CLAUSE_BREAK
                 code = (self.decoder.make("s_clause", f"{len(run) - 1:#x}"),) if worthwhile else ()
@@ -83,13 +91,14 @@ class Rewriter(Legality):
     def _addends(self, old: Function, new: Function, moved: list[int]) -> list[Edit]:
         """An addend holds the symbol's own offset too, so it is adjusted and never recomputed."""
         edits: list[Edit] = []
-        for user, getpc in relocated(old.code, 0, len(old.code) if old.traits & op.GET_PC else 0).items():
+        for user, getpc in relocated(old.code, 0, len(old.code)).items():
             if getpc < 0:
                 continue
             growth = _real_between(new.code, moved[getpc], moved[user]) - _real_between(old.code, getpc, user)
             if growth:
-                mended = old.code[user].copy()
-                mended.operand_text = _with_addend(mended.operand_text, growth * EDIT_BYTES)
+                self.ties.append((old.index(getpc), old.index(user)))
+                operands = _with_addend(old.code[user].operand_text, growth * EDIT_BYTES)
+                mended = old.code[user].replace(operand_text=operands)
                 edits.append(Edit(moved[user], AT, (mended,)))
         return edits
 
@@ -111,8 +120,30 @@ class Rewriter(Legality):
                 text = immediates.delay_text(
                     delay.value, now if now <= immediates.LONGEST_DELAY_SKIP else None
                 )
+                self.ties.append((old.index(position), old.index(targets[skip])))
                 changes.append((moved[position], self.decoder.make("s_delay_alu", text)))
         return changes
+
+
+def as_one(decoder: Decoder, waits: list[Instruction]) -> tuple[Instruction, ...]:
+    """The fewest instructions that do what some counter waits, or some ALU waits, do together.
+
+    One that already says the right thing keeps its spelling.
+    """
+    first = waits[0]
+    if first.traits & op.ALU_WAIT:
+        depctr = decoder.depctr
+        fields: dict[str, int] = {}
+        for wait in waits:
+            fields = depctr.strongest(fields, depctr.decode(wait.value))
+        same = depctr.decode(first.value) == fields
+        return (first if same else decoder.make(first.opcode.name, depctr.text(fields)),)
+    counts: Counts = {}
+    for wait in waits:
+        counts = strongest(counts, wait.counts or {})
+    return tuple(
+        [next((old for old in waits if old.counts == new.counts), new) for new in decoder.make_waits(counts)]
+    )
 
 
 def _real_between(code: list[Instruction], first: int, last: int) -> int:
@@ -133,7 +164,7 @@ def _with_addend(operands: str, growth: int) -> str:
 
 
 def _order(edit: Edit) -> int:
-    return edit.position * 4 + edit.where
+    return place_of(edit.position, edit.where)
 
 
 def _growths(count: int, edits: list[Edit], where: int) -> list[int]:
@@ -160,7 +191,7 @@ def _moved(count: int, edits: list[Edit]) -> list[int]:
 
 
 def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
-    """The edits must be in order."""
+    """The function with sorted edits made in its code, and its blocks moved to match."""
     old_code, old_places = function.code, function.places
     edited = function.like()
     code, places = edited.code, edited.places
@@ -174,9 +205,9 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
             places += old_places[done:end]
             done = end
         own = old_places[position]
-        beside = own if own & 3 != AT else own - AT + (AFTER if where == AT else where)
+        beside = own if side_of(own) != AT else place_of(index_of(own), AFTER if where == AT else where)
         if edit.call >= 0:
-            beside = edit.call * 4 + BEFORE
+            beside = place_of(edit.call, BEFORE)
         place = beside
         if where == AT:
             done, place = position + 1, own

@@ -13,9 +13,10 @@ from typing import Final
 
 from gcnasm_wait import lexer
 from gcnasm_wait.edit.rewrite import EDIT_BYTES
-from gcnasm_wait.encodings.sequences import BRANCH_REACH, FAULTY_BRANCH_OFFSET, HAS_FAULTY_BRANCH_OFFSET
+from gcnasm_wait.encodings.features import Rdna
+from gcnasm_wait.encodings.sequences import BRANCH_REACH, FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir import sizes
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.sizes import LONGEST_INSTRUCTION, UNBOUNDED
 from gcnasm_wait.options import Options
@@ -26,7 +27,7 @@ from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.pins import Rigid
 
 #: By place: the instructions to write there. At a statement, none deletes it.
-Changes = dict[int, list[Instruction]]
+Changes = dict[Place, list[Instruction]]
 
 _BRANCH: Final = re.compile(r"s_(?:c?branch|call|subvector_loop)", re.IGNORECASE)
 _LOCAL: Final = re.compile(r"(\d+)([bf])")
@@ -44,8 +45,8 @@ class Ruler:
         self._exact, self._rough = exact, rough
         self._growth: dict[int, int] = {}
         for place, code in changes.items():
-            if len(code) != (place & 3 == AT):
-                self._growth[place] = EDIT_BYTES * (len(code) - (place & 3 == AT))
+            if len(code) != (side_of(place) == AT):
+                self._growth[place] = EDIT_BYTES * (len(code) - (side_of(place) == AT))
         count = len(program.statements)
         #: The least and the most address of each statement, ahead of what is inserted before it.
         self.least = array("q", bytes(8 * count))
@@ -86,8 +87,8 @@ class Ruler:
 
     def _lay_out(self, indices: list[int]) -> None:
         statements, exact = self.program.statements, self._exact
-        pads_branches = self.program.target.among(HAS_FAULTY_BRANCH_OFFSET)
-        edited = {place >> 2 for place in self._growth}
+        pads_branches = self.program.target.has(Rdna.BRANCH_OFFSET)
+        edited = {index_of(place) for place in self._growth}
         least = most = far = 0
         self._last_org = -1
         for number, index in enumerate(indices):
@@ -113,7 +114,7 @@ class Ruler:
                 if pads_branches and self._may_get_nop(indices, number):
                     high = max(high, 8)
             if index in edited:
-                growth = sum([self.grown(index * 4 + where) for where in (BEFORE, AT, AFTER)])
+                growth = sum([self.grown(place_of(index, where)) for where in (BEFORE, AT, AFTER)])
                 low, high = low + growth, high + growth
             least, most, far = least + low, min(most + high, UNBOUNDED), far + high
 
@@ -128,7 +129,7 @@ class Ruler:
                 return least <= 4 * FAULTY_BRANCH_OFFSET <= most and (exact is None or bool(self._growth))
             if self.program.statements[index].kind == lexer.INSTRUCTION:
                 low, high = self._instruction_size(index)
-                growth = sum([self.grown(index * 4 + where) for where in (BEFORE, AT, AFTER)])
+                growth = sum([self.grown(place_of(index, where)) for where in (BEFORE, AT, AFTER)])
                 least, most = least + low + growth, most + high + growth
         return False
 
@@ -234,7 +235,7 @@ class Ruler:
         for branch in self._branches:
             target = self._target(branch)
             if target >= 0 and self._section[target] == self._section[branch]:
-                ahead = self.grown(branch * 4 + BEFORE) + 4
+                ahead = self.grown(place_of(branch, BEFORE)) + 4
                 forward = min(self._far[target] - self._far[branch], self.most[target] - self.least[branch])
                 back = min(self._far[branch] - self._far[target], self.most[branch] - self.least[target])
                 if forward - ahead > BRANCH_REACH or back + ahead > BRANCH_REACH + 4:
@@ -256,11 +257,11 @@ class Ruler:
         self.check_distances()
         places, spans = sorted(self._growth), []
         for first, last, limit in self.misfits:
-            lowest = first * 4 + (AT if first == limit else BEFORE)
-            inside = bisect_left(places, lowest) < bisect_left(places, last * 4 + AT)
+            lowest = place_of(first, AT if first == limit else BEFORE)
+            inside = bisect_left(places, lowest) < bisect_left(places, place_of(last, AT))
             if not inside:  # then only padding, or another subsection, can have grown
                 section = self._section[first]
-                moved = [place >> 2 for place in places if self._section[place >> 2] == section]
+                moved = [index_of(place) for place in places if self._section[index_of(place)] == section]
                 if not moved or not self._may_stretch(first, last):
                     continue
                 first, last = min(first, moved[0]), max(last, moved[-1] + 1)
@@ -282,7 +283,7 @@ class Ruler:
 
 def overruns(program: Program, changes: Changes, options: Options) -> list[Rigid]:
     """The code that cannot take these changes."""
-    if all(len(code) == 1 and place & 3 == AT for place, code in changes.items()):
+    if all(len(code) == 1 and side_of(place) == AT for place, code in changes.items()):
         return []
     if program.layout is not None:
         return Ruler(program, changes, program.layout.addresses).overruns("would then")

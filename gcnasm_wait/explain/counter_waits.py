@@ -5,7 +5,6 @@ Missing waits are taken as made where `fix` would make them, so one fault does n
 
 from typing import Final
 
-from gcnasm_wait.edit import rebuild
 from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
@@ -14,6 +13,7 @@ from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.explain.producers import Producers
 from gcnasm_wait.ir.function import Function
+from gcnasm_wait.repair import rebuild
 from gcnasm_wait.waits.planner import Plan
 from gcnasm_wait.waits.trials import Conflict, Trials
 from gcnasm_wait.waits.variants import variant, with_counts

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from gcnasm_wait import lexer, textio
-from gcnasm_wait.fixer import check_text
+from gcnasm_wait.checker import check_text
 from gcnasm_wait.lexer import Statement
 from gcnasm_wait.library import options_from
 from gcnasm_wait.report.text import format_findings

@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from gcnasm_wait.fixer import check_text, fix_text
-from gcnasm_wait.library import options_from
+from gcnasm_wait.checker import check_text
+from gcnasm_wait.library import fix_text, options_from
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.text import format_error, format_findings
 from gcnasm_wait.results import InputError, exit_status

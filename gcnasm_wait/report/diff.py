@@ -1,18 +1,24 @@
 """A unified diff that `patch -p1` and `git apply` take.
 
 It works on bytes and ends lines at LF alone, as those tools do, so any encoding and any line end
-survive. Repairs are small and scattered through code that repeats itself, where difflib takes
-quadratic time. Here each difference ends at the nearest line that both sides share, which is linear.
+survive. What changed is known from the edits, so nothing is searched for.
 """
 
 import io
 import os
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Final, NamedTuple
 
+from gcnasm_wait import textio
 from gcnasm_wait.report.paths import from_working_directory
+from gcnasm_wait.results import TextEdit
 
 _CONTEXT: Final = 3
+
+#: The number that a line had in the input, or -1 if it is new; and its text.
+_Line = tuple[int, str]
 
 
 class _Change(NamedTuple):
@@ -22,11 +28,18 @@ class _Change(NamedTuple):
     new_end: int
 
 
-def format_diff(name: str, before: bytes, after: bytes) -> bytes:
-    """The patch from `before` to `after`, which is empty if they are the same."""
-    old, new = io.BytesIO(before).readlines(), io.BytesIO(after).readlines()
+def format_diff(name: str, text: str, passes: list[list[TextEdit]], encoding: str = "utf-8") -> bytes:
+    """The patch that makes some passes of sorted edits to a text, which is empty if they change nothing."""
+    lines = list(textio.Lines(text))
+    edited: list[_Line] = list(enumerate(lines))
+    for edits in passes:
+        edited = _after(edited, edits)
+    old_lines = [textio.encode(line, encoding) for line in lines]
+    new_lines = [textio.encode(line, encoding) for _, line in edited]
+    old, new = (io.BytesIO(b"".join(each)).readlines() for each in (old_lines, new_lines))
+    kept = _kept(edited, _starts(old_lines), _starts(new_lines))
     hunks: list[list[_Change]] = []
-    for change in _changes(old, new):
+    for change in _changes(kept, old, new):
         if hunks and change.old_start - hunks[-1][-1].old_end <= 2 * _CONTEXT:
             hunks[-1].append(change)
         else:
@@ -34,42 +47,48 @@ def format_diff(name: str, before: bytes, after: bytes) -> bytes:
     if not hunks:
         return b""
     path = os.fsencode(from_working_directory(name).lstrip("/"))
-    lines = [b"--- %s\n+++ %s\n" % (_header_name(b"a/" + path), _header_name(b"b/" + path))]
+    patch = [b"--- %s\n+++ %s\n" % (_header_name(b"a/" + path), _header_name(b"b/" + path))]
     for hunk in hunks:
-        lines += _hunk_lines(hunk, old, new)
+        patch += _hunk_lines(hunk, old, new)
     return b"".join(
-        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
+        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in patch
     )
 
 
-def _changes(old: list[bytes], new: list[bytes]) -> Iterator[_Change]:
-    i = j = 0
-    while i < len(old) or j < len(new):
-        if i < len(old) and j < len(new) and old[i] == new[j]:
-            i += 1
-            j += 1
-        else:
-            old_end, new_end = _next_shared(old, new, i, j)
-            yield _Change(i, old_end, j, new_end)
-            i, j = old_end, new_end
+def _after(lines: list[_Line], edits: list[TextEdit]) -> list[_Line]:
+    """The lines after one pass. One that an edit writes again as it was counts as kept."""
+    result: list[_Line] = []
+    done = 0
+    for edit in edits:
+        result += lines[done : edit.line - 1]
+        done = edit.end_line - 1
+        first = lines[edit.line - 1 : done][:1]
+        for text in textio.Lines(edit.text):
+            result.append(first.pop() if first and first[0][1] == text else (-1, text))
+    return result + lines[done:]
 
 
-def _next_shared(old: list[bytes], new: list[bytes], i: int, j: int) -> tuple[int, int]:
-    """The nearest equal pair from `old[i]` and `new[j]` on. An insertion wins a tie."""
-    old_seen: dict[bytes, int] = {}
-    new_seen: dict[bytes, int] = {}
-    while i < len(old) or j < len(new):
-        if i < len(old):
-            old_seen.setdefault(old[i], i)
-        if j < len(new):
-            if new[j] in old_seen:
-                return old_seen[new[j]], j
-            new_seen.setdefault(new[j], j)
-        if i < len(old) and old[i] in new_seen:
-            return i, new_seen[old[i]]
-        i += 1
-        j += 1
-    return len(old), len(new)
+def _starts(lines: list[bytes]) -> list[int]:
+    return list(accumulate(map(len, lines), initial=0))
+
+
+def _kept(edited: list[_Line], old_starts: list[int], new_starts: list[int]) -> Iterator[tuple[int, int]]:
+    """For each line of the input that is kept, its offset in bytes before and after."""
+    for number, (origin, _) in enumerate(edited):
+        if origin >= 0:
+            yield old_starts[origin], new_starts[number]
+
+
+def _changes(kept: Iterator[tuple[int, int]], old: list[bytes], new: list[bytes]) -> Iterator[_Change]:
+    """All that lies between kept lines. To `patch`, a lone CR or UTF-16 may join one to its neighbour."""
+    old_starts, new_starts = _starts(old), _starts(new)
+    pairs = [(bisect_right(old_starts, a) - 1, bisect_right(new_starts, b) - 1) for a, b in kept]
+    old_done = new_done = 0
+    for i, j in [*pairs, (len(old), len(new))]:
+        if i >= old_done and j >= new_done and old[i : i + 1] == new[j : j + 1]:
+            if old[old_done:i] != new[new_done:j]:
+                yield _Change(old_done, i, new_done, j)
+            old_done, new_done = i + 1, j + 1
 
 
 def _hunk_lines(hunk: list[_Change], old: list[bytes], new: list[bytes]) -> list[bytes]:

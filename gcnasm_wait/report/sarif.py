@@ -48,7 +48,29 @@ def _result(finding: Finding) -> Json:
         "message": {"text": f"{with_rule(finding)}\n{format_notes(finding.notes)}".rstrip()},
         "locations": [_place(finding)],
         "relatedLocations": related,
+        **({"fixes": [_fix(finding)]} if finding.edits else {}),
         **({"properties": {"rule": finding.rule}} if finding.rule else {}),
+    }
+
+
+def _fix(finding: Finding) -> Json:
+    replacements = [
+        {
+            "deletedRegion": {
+                "startLine": edit.line,
+                "startColumn": 1,
+                "endLine": edit.end_line,
+                "endColumn": 1,
+            },
+            "insertedContent": {"text": edit.text},
+        }
+        for edit in finding.edits
+    ]
+    # Only the main file is ever edited, though the finding may lie in one that it includes.
+    artifact = _location(finding.edits[0].file, 0)["physicalLocation"]
+    return {
+        "description": {"text": "; ".join(note.message for note in finding.notes if note.kind == "help")},
+        "artifactChanges": [{**artifact, "replacements": replacements}],
     }
 
 

@@ -1,15 +1,10 @@
 """Findings as a compiler writes them, and the summary of a run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
-from gcnasm_wait.results import InputError, Severity
-
-if TYPE_CHECKING:
-    from gcnasm_wait.report.outcome import Outcome
-    from gcnasm_wait.results import Finding, Note
+from gcnasm_wait.report.outcome import Outcome
+from gcnasm_wait.results import Finding, InputError, Note, Severity
 
 PROGRAM: Final = "gcnasm-wait"
 

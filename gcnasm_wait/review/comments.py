@@ -5,32 +5,27 @@ or under `--strict`, and whatever is selected. Where that cannot be known, it ge
 doubt: in code that is not assembled or not analysed, and if it names a rule of other processors.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from gcnasm_wait import findings, lexer
-from gcnasm_wait.checker import functions_of
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.hazards.rulebook import foreign_rules
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import NOT_ANALYSED
+from gcnasm_wait.results import NOT_ANALYSED, Finding
 from gcnasm_wait.review import selection, warnings
+from gcnasm_wait.review.faults import functions_of
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.marks import near_misses
 from gcnasm_wait.source.pragmas import MARKER, Pragma
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.waits.planner import Plan
 from gcnasm_wait.waits.provenance import conflicts
-
-if TYPE_CHECKING:
-    from gcnasm_wait.results import Finding
 
 _Comment = tuple[Source, int, Pragma]
 
@@ -54,10 +49,6 @@ def bad_pragmas(program: Program, options: Options) -> list[Finding]:
             elif not pragma.problem:
                 sound.append((source, line, pragma))
     found += _idle(program, options, _originals(program.source, sound))
-    if not found:
-        return []
-    from gcnasm_wait.results import Finding
-
     return [
         Finding(_CODE, "warning", message, name, line + 1)
         for name, line, message in dict.fromkeys(
@@ -96,17 +87,9 @@ def _idle(program: Program, options: Options, comments: list[_Comment]) -> Itera
         is_empty = not statements and (not code or (code[0] == "." and not re.match(_EXPANDING, code)))
         pinnable = any(each.kind == lexer.CALL or re.match(_PINNABLE, each.name) for each in statements)
         if pragma.keep and (is_empty or (statements and not pinnable and not re.match(_EXPANDING, code))):
-            yield (
-                source,
-                line,
-                "this 'keep' pins nothing: its line has no wait, nop or macro call",
-            )
+            yield (source, line, "this 'keep' pins nothing: its line has no wait, nop or macro call")
         if pragma.names and set(pragma.names) <= NOT_ANALYSED.keys():
-            yield (
-                source,
-                line,
-                "this 'ignore' silences nothing: what was not analysed is always reported",
-            )
+            yield (source, line, "this 'ignore' silences nothing: what was not analysed is always reported")
         elif pragma.names and (statements or is_empty):
             ignoring.append((source, line, pragma))
     for source, line, _ in _unused(program, options, ignoring):
@@ -152,7 +135,7 @@ def _silenced(function: Function, options: Options) -> Iterator[tuple[int, str, 
     for position, rule, code in stages.silenced(function, options.strict):
         yield function.index(position), code, rule
     plan = Plan(function).run()
-    for fault in findings.missing_waits(plan) if plan.sites else ():
+    for fault in findings.missing_waits(plan):
         if fault.clash is not None:
             yield fault.at, "register-clash", None
     for _, position in plan.replay({at for at, each in enumerate(function.code) if each.traits & op.EXEMPT}):

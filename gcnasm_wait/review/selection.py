@@ -40,12 +40,6 @@ def parse_names(option: str, given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def checked(options: Options) -> Options:
-    """For values that a caller of the library gave. Raises ValueError if one is none of its choices."""
-    select, ignore = parse_names("select", options.select), parse_names("ignore", options.ignore)
-    return options.checked()._replace(select=select, ignore=ignore)
-
-
 def _complaint(name: str) -> str:
     if name in CODES or name in names.rule_names():
         return ""
@@ -108,5 +102,5 @@ def exempt(program: Program, functions: list[Function], options: Options) -> Non
                 for name in silenced_by(pragma):
                     traits |= _EXEMPTIONS.get(name) or (0 if name in CODES else names.exemption(name))
             if traits:
-                function.code[position] = function.code[position].copy()
-                function.code[position].traits |= traits
+                instruction = function.code[position]
+                function.code[position] = instruction.replace(traits=instruction.traits | traits)

@@ -3,24 +3,20 @@
 Advice that an option would clear a finding is never a guess: the program is analysed again with it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from heapq import merge
 
 from gcnasm_wait import findings
-from gcnasm_wait.checker import counter_faults, faults_of, functions_of
 from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.hazards.rulebook import rulebook
 from gcnasm_wait.options import Options
+from gcnasm_wait.results import Finding
 from gcnasm_wait.review import selection
 from gcnasm_wait.review.comments import bad_pragmas
+from gcnasm_wait.review.faults import counter_faults, faults_of, functions_of
 from gcnasm_wait.source.program import Program
-
-if TYPE_CHECKING:
-    from gcnasm_wait.results import Finding
 
 
 def review(
@@ -43,15 +39,15 @@ def review(
     warnings = bad_pragmas(program, options) if selection.is_wanted(options, "bad-pragma") else []
     if not warnings:
         return found
-    from heapq import merge
-
     warnings.sort(key=lambda finding: (finding.file != program.source.name, finding.file, finding.line))
     return list(merge(warnings, found, key=lambda finding: finding.line))
 
 
 def _clashes(program: Program, options: Options, names: set[str]) -> Iterator[Fault]:
     """What `check` says in a note, `fix` must say in a warning, since its wait would hide the fault."""
-    for function in functions_of(program, options).functions if names else ():
+    if not names:
+        return
+    for function in functions_of(program, options).functions:
         if function.name in names:
             for fault in counter_faults(function):
                 if fault.clash is not None:
@@ -97,7 +93,7 @@ def _with_advice(
             cleared.difference_update(finding(fault) for fault in faults_of(function, options))
         function.release()
     return [
-        fault._replace(notes=(*fault.notes, program.statements[fault.at].note(advice)))
+        fault._replace(help=(*fault.help, program.statements[fault.at].note(advice)))
         if finding(fault) in cleared
         else fault
         for fault in faults

@@ -61,8 +61,10 @@ def _branch_range(function: Function) -> list[Fault]:
     code = function.code
     fewest = int(BRANCH_REACH * _NEAR) // _LONGEST_INSTRUCTION
     offsets = array("I")
-    for block in function.blocks if len(code) > fewest else []:
-        if block.end == block.start or not op.BRANCH <= code[block.end - 1].opcode.flow <= op.CALL:
+    if len(code) <= fewest:
+        return []
+    for block in function.blocks:
+        if block.end == block.start or code[block.end - 1].opcode.flow not in op.DIRECT_FLOWS:
             continue
         for successor in block.successors:
             if abs(successor.start - block.end) > fewest:

@@ -36,6 +36,8 @@ class Flat:
         self._statements = program.statements
         self.source = Source(program.source.name, joined(writer.lines()))
         self._lines = writer.places
+        #: The lines of the main file that were copied, and the lines of `source` that they became.
+        self.copied_from, self.copied_to = writer.copied_from, writer.copied_to
         self.layout = None if program.layout is None else program.layout.one_instruction_a_line()
         self._frame = Frame(self.source)
 
@@ -96,6 +98,7 @@ class _Writer:
         self._source = source = program.source
         #: The line of each statement.
         self.places = array("I")
+        self.copied_from, self.copied_to = array("I"), array("I")
         self._count = 0
         first = source.lines[0] if len(source.lines) else ""
         self._newline = first[len(first.rstrip("\r\n")) :] or "\n"
@@ -158,6 +161,8 @@ class _Writer:
             self._cursor += 1
 
     def _copy(self, line: int) -> str:
+        self.copied_from.append(line)
+        self.copied_to.append(self._count)
         text = self._source.lines[line]
         return text if line else text.removeprefix(self._mark)
 

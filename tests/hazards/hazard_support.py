@@ -5,9 +5,9 @@ import difflib
 import support
 
 import gcnasm_wait
-from gcnasm_wait.checker import functions_of
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.options import Options
+from gcnasm_wait.review.faults import functions_of
 from gcnasm_wait.source.reader import read
 
 

@@ -12,9 +12,10 @@ import support
 
 from gcnasm_wait import fix
 from gcnasm_wait.binary.load import read_code
-from gcnasm_wait.checker import analyse, faults_of
+from gcnasm_wait.checker import analyse
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import InputError
+from gcnasm_wait.review.faults import faults_of
 from gcnasm_wait.source.reader import read
 
 SEEDS = range(*map(int, os.environ.get("GCNASM_WAIT_SEEDS", "0:30").split(":")))

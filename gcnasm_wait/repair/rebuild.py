@@ -8,14 +8,16 @@ every path, at least what the input had.
 from typing import Final
 
 from gcnasm_wait import lexer
+from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.edit.rewrite import Rewriter
-from gcnasm_wait.edit.safe_deletions import safe_deletions
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.insert import add_counter_waits
 from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.peephole import safe_deletions
 from gcnasm_wait.waits.brackets import RemovedWait, youngest
 from gcnasm_wait.waits.pending import Pending
 from gcnasm_wait.waits.trials import Trials, can_overflow
@@ -23,6 +25,24 @@ from gcnasm_wait.waits.trials import Trials, can_overflow
 #: No register needs a wait on these.
 ORDERING_COUNTERS: Final = (q.STORE, q.ASYNC, q.TENSOR)
 _BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
+
+
+def rebuild_waits(revision: Revision) -> None:
+    """Plan the register waits afresh. A function in which one cannot be put back keeps those that it had."""
+    revision.may_go_back = True
+    originals, rewriter = list(revision.functions), revision.rewriter
+    spared: set[int] = set()
+    while True:
+        revision.functions = [
+            function if number in spared else without_register_waits(function, rewriter)
+            for number, function in enumerate(originals)
+        ]
+        revision.forget_refusals()
+        add_counter_waits(revision)
+        if revision.unfinished <= spared:
+            break
+        spared |= revision.unfinished
+    revision.functions = [cleared(function, rewriter) for function in revision.functions]
 
 
 def without_register_waits(function: Function, rewriter: Rewriter) -> Function:

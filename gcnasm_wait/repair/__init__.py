@@ -1,0 +1,1 @@
+"""Repair of a whole program, as `fix` makes it and `check` offers it."""

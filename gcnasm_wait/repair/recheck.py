@@ -1,0 +1,68 @@
+"""The check that `fix` makes of its own output.
+
+Where each edit is a whole line that spells one instruction, the edited functions are the output, and
+they are checked afresh. Any other output is read again, as the assembler will read it.
+"""
+
+from typing import NamedTuple
+
+from gcnasm_wait.edit.revision import Revision
+from gcnasm_wait.findings import Fault
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.options import Options
+from gcnasm_wait.review import warnings
+from gcnasm_wait.review.faults import counter_faults, faults_of
+from gcnasm_wait.waits.clashes import chases_pointers
+
+
+class Verdict(NamedTuple):
+    """All that is kept of a repaired function, whose memory the output and its second reading need."""
+
+    name: str
+    warnings: list[Fault]
+    #: The errors that were not repaired.
+    errors: list[Fault]
+    is_edited: bool = False
+    #: Whether a new wait in it may hide a register clash.
+    may_hide_clash: bool = False
+    #: A digest of the code, if the text might be read as other instructions than were planned.
+    shape: int | None = None
+    #: Whether that covers its edges too, since branches by number had to be kept on their targets.
+    has_numbered_branches: bool = False
+    #: A fault that the repair overlooked.
+    failure: str = ""
+
+
+def judge(revision: Revision, number: int, options: Options, has_numbered_branches: bool) -> Verdict:
+    function, is_finished = revision.functions[number], number not in revision.unfinished
+    errors = [] if is_finished else faults_of(function, options)
+    verdict = Verdict(function.name, warnings.for_function(function, options), errors)
+    if not revision.is_edited(number):
+        return verdict
+    verdict = verdict._replace(is_edited=True, may_hide_clash=chases_pointers(function))
+    if not revision.origins.is_literal:
+        shape = _shape(function, has_numbered_branches)
+        return verdict._replace(shape=shape, has_numbered_branches=has_numbered_branches)
+    if is_finished:
+        overlooked = counter_faults(function) if revision.is_hazard_free else faults_of(function, options)
+        if overlooked:
+            return verdict._replace(failure=_described(function, overlooked[0], "input"))
+    return verdict
+
+
+def difference(function: Function, verdict: Verdict, options: Options) -> str:
+    """How a function of the output, read again, falls short of its repair; empty if it does not."""
+    if verdict.shape is not None and _shape(function, verdict.has_numbered_branches) != verdict.shape:
+        return f"{function.name or 'the code'} is not as planned"
+    faults = faults_of(function, options)
+    return _described(function, faults[0], "output") if len(faults) > len(verdict.errors) else ""
+
+
+def _shape(function: Function, with_edges: bool) -> int:
+    blocks = function.blocks if with_edges else []
+    edges = {(b.end, s.start) for b in blocks for s in b.successors if s.start != b.end}
+    return hash((tuple([instruction.opcode.name for instruction in function.code]), frozenset(edges)))
+
+
+def _described(function: Function, fault: Fault, text: str) -> str:
+    return f"{fault.message}, at line {function.program.statements[fault.at].line + 1} of the {text}"

@@ -1,0 +1,42 @@
+"""A program's functions, made ready for analysis, and the faults in them."""
+
+from gcnasm_wait import findings
+from gcnasm_wait.cfg_from_asm import Graphs, build
+from gcnasm_wait.findings import Fault
+from gcnasm_wait.hazards import stages
+from gcnasm_wait.ir.decode import Decoder
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.options import Options
+from gcnasm_wait.review import warnings
+from gcnasm_wait.review.selection import exempt
+from gcnasm_wait.source.program import Program
+from gcnasm_wait.values.register_modes import resolve_registers
+from gcnasm_wait.waits.handover import guard_barriers
+from gcnasm_wait.waits.planner import Plan
+
+
+def functions_of(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
+    graphs = build(program, options, decoder)
+    for function in graphs.functions:
+        resolve_registers(function)
+        guard_barriers(function, options)
+    exempt(program, graphs.functions, options)
+    return graphs
+
+
+def faults_of(function: Function, options: Options) -> list[Fault]:
+    hazards = stages.all_missing(function, options.strict)
+    return counter_faults(function) + [findings.from_hazard(function, hazard) for hazard in hazards]
+
+
+def counter_faults(function: Function) -> list[Fault]:
+    plan = Plan(function).run()
+    return findings.missing_waits(plan) if plan.sites else []
+
+
+def program_faults(program: Program, graphs: Graphs) -> list[Fault]:
+    """Those that lie in no analysed function."""
+    faults = warnings.for_program(program)
+    for each in graphs.unanalysed:
+        faults += [Fault(index, each.name, code, message) for index, code, message in each.problems]
+    return faults
