@@ -19,10 +19,10 @@ from typing import Final, NamedTuple
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.encodings import features
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.flow.order import order_blocks
 from gcnasm_wait.ir import convention
 from gcnasm_wait.ir.branches import Undefined, direct_target, direct_targets
@@ -106,12 +106,8 @@ def _decoder(program: Program, declared: Declarations, options: Options, wave64:
     target = program.target
     # Before gfx9, flat is how global memory is reached. A split work-group has no LDS.
     no_lds = bool(declared.kernels) and all(each.setting("tg_split") for each in declared.kernels.values())
-    generic_flat = (
-        options.flat == "generic"
-        if options.flat
-        else target.among(features.GLOBAL_INSTRUCTIONS) and not no_lds
-    )
-    doubtful_flat = options.flat is None and not target.among(features.GLOBAL_INSTRUCTIONS)
+    generic_flat = options.flat == "generic" if options.flat else target.has(Feature.GLOBAL) and not no_lds
+    doubtful_flat = options.flat is None and not target.has(Feature.GLOBAL)
     assumed = Assumptions(generic_flat, doubtful_flat, options.lds_dma == "wait", options.strict)
     return Decoder(target, wave64, assumed, program.symbols)
 

@@ -9,15 +9,11 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import BinaryIO, Final, NamedTuple
 
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-
-from gcnasm_wait.binary.image import Unreadable
-from gcnasm_wait.binary.outline import PADDING
+from gcnasm_wait.binary.elf import Elf, Header, headers_of, part
 from gcnasm_wait.binary.recognise import BUNDLE_MAGIC, COMPRESSED_MAGIC, ELF_MAGIC
+from gcnasm_wait.binary.sections import PADDING, Unreadable
 from gcnasm_wait.source import limits
 
 if sys.version_info >= (3, 14):
@@ -41,25 +37,8 @@ class Member(NamedTuple):
     data: bytes | None
 
 
-@contextmanager
-def reading_elf() -> Iterator[None]:
-    """pyelftools trusts its input, so damage surfaces as an exception of any type."""
-    try:
-        yield
-    except Unreadable:
-        raise
-    except Exception as error:
-        raise Unreadable(f"this ELF file is damaged or truncated ({error or type(error).__name__})") from None
-
-
 def is_code_object(data: bytes) -> bool:
     return data.startswith(ELF_MAGIC) and data[18:20] == b"\xe0\0"
-
-
-def part(data: bytes, start: int, size: int, what: str) -> bytes:
-    if start + size > len(data):
-        raise Unreadable(f"this file is damaged or truncated: {what} runs past the end")
-    return data[start : start + size]
 
 
 def lacks_gpu_code(file: BinaryIO) -> bool:
@@ -69,7 +48,7 @@ def lacks_gpu_code(file: BinaryIO) -> bool:
         return not head.startswith((ELF_MAGIC, BUNDLE_MAGIC, COMPRESSED_MAGIC))
     try:
         sections = _bundle_sections(file)
-        if not sections or sum(size for _, _, size in sections) > _LARGEST_EMPTY_BUNDLE:
+        if not sections or sum(each.size for each in sections) > _LARGEST_EMPTY_BUNDLE:
             return not sections
         file.seek(0)
         return all(member.data is not None and _is_empty(member.data) for member in members(file.read()))
@@ -79,10 +58,9 @@ def lacks_gpu_code(file: BinaryIO) -> bool:
 
 def _is_empty(code_object: bytes) -> bool:
     """HIP bundles a code object that has only padding into a file with no kernels."""
-    with reading_elf():
-        sections = ELFFile(io.BytesIO(code_object)).iter_sections()
-        code = b"".join(each.data() for each in sections if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
-        return all(word in PADDING for (word,) in struct.iter_unpack("<I", code))
+    elf = Elf.read(code_object)
+    code = b"".join(elf.contents(number) for number, header in enumerate(elf.headers) if header.is_code)
+    return len(code) % 4 == 0 and all(word in PADDING for (word,) in struct.iter_unpack("<I", code))
 
 
 def members(data: bytes) -> Iterator[Member]:
@@ -92,22 +70,21 @@ def members(data: bytes) -> Iterator[Member]:
     elif not data.startswith(ELF_MAGIC):
         yield from _bundles(data, False)
     else:
-        for name, start, size in _bundle_sections(io.BytesIO(data)):
-            contents = part(data, start, size, name)
+        for header in _bundle_sections(io.BytesIO(data)):
+            name, contents = header.name, part(data, header.offset, header.size, header.name)
             if name in _BUNDLE_SECTIONS:
                 yield from _bundles(contents, False)
             else:
                 yield from _entry(name[len(BUNDLE_MAGIC) :], contents)
 
 
-def _bundle_sections(file: BinaryIO) -> list[tuple[str, int, int]]:
-    with reading_elf():
-        return [
-            (section.name, section["sh_offset"], section["sh_size"])
-            for section in ELFFile(file).iter_sections()
-            if section.name in _BUNDLE_SECTIONS or section.name.startswith(BUNDLE_MAGIC.decode())
-            if section["sh_type"] != "SHT_NOBITS"  # as in a file of debug information
-        ]
+def _bundle_sections(file: BinaryIO) -> list[Header]:
+    return [
+        header
+        for header in headers_of(file)
+        if header.name in _BUNDLE_SECTIONS or header.name.startswith(BUNDLE_MAGIC.decode())
+        if header.type != "SHT_NOBITS"  # A file of debug information has these.
+    ]
 
 
 def _bundles(data: bytes, unpacked: bool) -> Iterator[Member]:

@@ -10,15 +10,12 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import Final
 
-from gcnasm_wait.binary import image
-from gcnasm_wait.binary.image import Section, Symbol
+from gcnasm_wait.binary.sections import PADDING, Kind, Section, Symbol
 
 BRANCH: Final = re.compile(r"s_(?:branch|call_|subvector_loop_|cbranch_(?!g_fork|join))")
 STOPS: Final = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc", "s_rfe", "s_code_end")
 _RETURN: Final = re.compile(r"s_set_?pc_[bi]64 s\[30:31\]")
 _DRAIN: Final = re.compile(r"s_waitcnt vmcnt\(0\) expcnt\(0\) lgkmcnt\(0\)|s_wait_loadcnt_dscnt 0x0")
-#: s_nop, s_code_end, and what linkers fill with.
-PADDING: Final = frozenset({0xBF800000, 0xBF9F0000, 0})
 _UNRESOLVED_BRANCH: Final = 0xFFFF
 
 
@@ -27,19 +24,23 @@ class Outline:
         self.section = section
         self._offsets = list(section.instructions)
         #: The destination of each direct branch and call. None if it is left to the linker.
-        self.branches = {
-            offset: self._destination(offset)
-            for offset, (code, _) in section.instructions.items()
-            if BRANCH.match(code)
-        }
-        self.targets = {target for target in self.branches.values() if target is not None}
-        self.targets.update(section.entered)
+        self.branches: dict[int, int | None] = {}
+        self.targets = set(section.entered)
         #: The symbol that begins each function or table.
         self.starts: dict[int, Symbol] = {}
         #: The offsets at which a function is known to end.
         self.ends: set[int] = set()
-        self._from_symbols()
-        self._from_gaps()
+
+    @classmethod
+    def of(cls, section: Section) -> "Outline":
+        outline = cls(section)
+        for offset, (code, _) in section.instructions.items():
+            if BRANCH.match(code):
+                outline.branches[offset] = outline._destination(offset)
+        outline.targets.update(target for target in outline.branches.values() if target is not None)
+        outline._from_symbols()
+        outline._from_gaps()
+        return outline
 
     def _destination(self, offset: int) -> int | None:
         words, relocations = self.section.word(offset) & 0xFFFF, self.section.relocations
@@ -77,9 +78,9 @@ class Outline:
     def _from_symbols(self) -> None:
         untyped = []
         for symbol in self.section.symbols:
-            if symbol.kind == image.UNTYPED:
+            if symbol.kind == Kind.UNTYPED:
                 untyped.append(symbol)
-            elif (symbol.kind != image.LABEL or symbol.is_global) and symbol.offset % 4 == 0:
+            elif (symbol.kind != Kind.LABEL or symbol.is_global) and symbol.offset % 4 == 0:
                 self.starts.setdefault(symbol.offset, symbol)
         previous = 0
         found: dict[int, Symbol] = {}
@@ -102,13 +103,13 @@ class Outline:
                 steps[bisect_left(offsets, max(origin, target) + 1)] -= 1
         return [count > 0 for count in accumulate(steps[:-1])]
 
-    def _kind(self, start: int, end: int) -> int:
+    def _kind(self, start: int, end: int) -> Kind:
         inside = self._offsets[bisect_left(self._offsets, start) : bisect_left(self._offsets, end)]
         codes = [self.section.instructions[offset][0] for offset in inside]
         returns, drains = any(map(_RETURN.fullmatch, codes)), self._opens_with_drain(start)
         if "s_endpgm" in codes and not (returns and drains):
-            return image.KERNEL
-        return image.FUNCTION if returns or drains else image.LABEL
+            return Kind.KERNEL
+        return Kind.FUNCTION if returns or drains else Kind.LABEL
 
     def _from_gaps(self) -> None:
         """Find the functions in the bytes that no symbol covers."""
@@ -121,11 +122,11 @@ class Outline:
             if symbol.size and end <= following:
                 # A shader returns to its epilog by a branch to its end, where the padding begins.
                 padded = end < following and self.section.word(end) in PADDING
-                if symbol.kind != image.DATA and self._skip_padding(end + 4 * padded, following) == following:
+                if symbol.kind != Kind.DATA and self._skip_padding(end + 4 * padded, following) == following:
                     self.ends.add(end)
                 else:
                     gaps.append((end, following))
-        labels = {each.offset: each.name for each in self.section.symbols if each.kind >= image.LABEL}
+        labels = {each.offset: each.name for each in self.section.symbols if each.kind >= Kind.LABEL}
         for start, end in gaps:
             start = self._skip_padding(start, end)
             inside = self._offsets[bisect_left(self._offsets, start + 1) : bisect_left(self._offsets, end)]

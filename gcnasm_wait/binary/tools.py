@@ -4,22 +4,35 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.options import Options
 from gcnasm_wait.source import limits
+from gcnasm_wait.textio import encode
 
 #: Names llvm-mc, or the folder that holds it, when the option does not.
 ENVIRONMENT_VARIABLE = "GCNASM_WAIT_LLVM_MC"
 DEFAULT_ROCM = "/opt/rocm"
 
+_ERROR = re.compile(r"^(?:(.*):(\d+):\d+: |.*?)error: (.*)", re.MULTILINE)
+
 
 class ToolError(Exception):
     """LLVM is missing, or refuses its input."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(message)
-        self.message = message
+
+class Complaint(NamedTuple):
+    """An error that a tool printed. `file` is empty and `line` 0 if it names no line of a file."""
+
+    file: str
+    line: int
+    message: str
 
 
 def find(name: str, options: Options) -> str:
@@ -60,7 +73,48 @@ def run(command: list[str]) -> subprocess.CompletedProcess[str]:
     if result.returncode < 0:
         reason = re.search(r"LLVM ERROR: (.*)", result.stderr)
         raise ToolError(f"{name} crashed" + (f": {reason.group(1)}" if reason else ""))
+    if unknown := re.search(r"'(.*)' is not a recognized processor", result.stderr):
+        raise ToolError(f"{command[0]} does not know {unknown[1]}: use a newer LLVM")
     return result
+
+
+def complaints(result: subprocess.CompletedProcess[str]) -> list[Complaint]:
+    """Why a tool failed. Empty if it did not."""
+    if result.returncode == 0:
+        return []
+    errors = _ERROR.findall(result.stderr) or [("", "", result.stderr.strip().partition("\n")[0])]
+    return [
+        Complaint(file, int(line), why) if line and file != "<instantiation>" else Complaint("", 0, why)
+        for file, line, why in errors
+    ]
+
+
+def assemble(text: str, target: Target, options: Options, flags: list[str]) -> bytes | list[Complaint]:
+    """The object that llvm-mc makes of a text, or else its errors. Those in the text itself name no file."""
+    command = [find("llvm-mc", options), f"-mcpu={target.llvm_name}", "-filetype=obj", *flags]
+    with scratch() as folder:
+        source, output = folder / "program.s", folder / "program.o"
+        source.write_bytes(encode(text))
+        errors = complaints(run([*command, str(source), "-o", str(output)]))
+        if not errors:
+            return output.read_bytes()
+    return [each._replace(file="") if each.file == str(source) else each for each in errors]
+
+
+def mode_flags(target: Target, wave64: bool, half_registers: bool) -> list[str]:
+    """The triple, and the features that decide how registers are spelt."""
+    chosen = []
+    if target.version[0] >= 10 and wave64:
+        chosen.append("+wavefrontsize64")
+    if target.has(Feature.TRUE16):
+        chosen.append("+real-true16" if half_registers else "-real-true16")
+    return ["--triple=amdgcn-amd-amdhsa", f"--mattr={','.join(chosen)}"]
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as name:
+        yield Path(name)
 
 
 def _near(chosen: str, name: str) -> str | None:

@@ -9,15 +9,14 @@ import struct
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from gcnasm_wait.binary.sections import Decoded
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
-
-_Decoded = dict[int, tuple[str, int]]
 
 
 class _Filling(NamedTuple):
     """A word with `word & mask == opcode` and its successor get `bits`, and must then lie in a `mnemonic`."""
 
-    families: str
     mask: int
     opcode: int
     bits: tuple[int, int]
@@ -27,20 +26,20 @@ class _Filling(NamedTuple):
 # Source: the encodings of llvm-mc 22, against those in AMD's hand-written gfx1250 kernels.
 _FILLINGS: Final = (
     # The dim and dmask of an image instruction, and its fifth address.
-    _Filling("gfx12.5", 0xFF3F8000, 0xD0310000, (0x00400001, 0x7C000000), "tensor_"),
+    _Filling(0xFF3F8000, 0xD0310000, (0x00400001, 0x7C000000), "tensor_"),
     # The third source of the two words that carry the scales.
-    _Filling("gfx12.5", 0xFFFF0000, 0xCC350000, (0, 0x04000000), "v_wmma_scale_"),
-    _Filling("gfx12.5", 0xFFFF0000, 0xCC3A0000, (0, 0x04000000), "v_wmma_scale16_"),
+    _Filling(0xFFFF0000, 0xCC350000, (0, 0x04000000), "v_wmma_scale_"),
+    _Filling(0xFFFF0000, 0xCC3A0000, (0, 0x04000000), "v_wmma_scale16_"),
     # The third op_sel_hi bit of v_wmma_f32_32x16x128_f4, with or without scales ahead of it.
-    _Filling("gfx12.5", 0xFFFF0000, 0xCC880000, (0x4000, 0), "v_wmma_"),
+    _Filling(0xFFFF0000, 0xCC880000, (0x4000, 0), "v_wmma_"),
 )
 
 
 def decode(
-    runs: list[bytes], target: Target, disassembler: Callable[[list[bytes]], list[_Decoded]]
-) -> list[_Decoded]:
+    runs: list[bytes], target: Target, disassembler: Callable[[list[bytes]], list[Decoded]]
+) -> list[Decoded]:
     decoded = disassembler(runs)
-    rows = [row for row in _FILLINGS if target.among(row.families)]
+    rows = _FILLINGS if target.has(Feature.UNUSED_BITS) else ()
     filled: list[dict[int, _Filling]] = [{} for _ in runs]
     tried: list[set[int]] = [set() for _ in runs]
     changed = list(range(len(runs))) if rows else []
@@ -52,7 +51,7 @@ def decode(
 
 
 def _revise(
-    run: bytes, decoded: _Decoded, rows: list[_Filling], filled: dict[int, _Filling], tried: set[int]
+    run: bytes, decoded: Decoded, rows: list[_Filling], filled: dict[int, _Filling], tried: set[int]
 ) -> bool:
     """Bring `filled` up to date with the latest decoding. Returns whether it changed."""
     before = len(filled)

@@ -6,20 +6,22 @@ control could enter or that has bytes of its own: a label, an instruction, paddi
 
 import re
 import struct
-import tempfile
 from bisect import bisect_right
-from pathlib import Path
 from typing import NamedTuple
 
-from gcnasm_wait.binary.assemble import Assembled, assemble, is_wave64
+from gcnasm_wait.binary.assemble import Assembled, assemble
 from gcnasm_wait.binary.disassemble import disassemble
+from gcnasm_wait.binary.image_addresses import widened
+from gcnasm_wait.binary.sections import Decoded
+from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.targets import Target
+from gcnasm_wait.ir import sizes
 from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL, Statement
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Layout, Program, Span
 from gcnasm_wait.source.symbols import ExpressionError
 
 _NUMBERS = re.compile(r"(?:(?:0[xX][0-9a-fA-F]+|[0-9]+)(?:\s*,\s*|\Z))*+")
-_OPERAND = re.compile(r"(?:[^,('\"]|\([^()]*\)|'\\?.'|\()+")
 _LITERAL_DATA = frozenset({".ascii", ".asciz", ".string", ".base64", ".incbin", ".octa"})
 
 
@@ -55,15 +57,14 @@ def with_machine_code(program: Program, options: Options) -> Program:
     """
     if program.layout is not None:
         return program
-    with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as name:
-        assembled = assemble(program, options, Path(name))
+    assembled = assemble(program, options)
     runs = _runs(program, assembled)
-    decoded = disassemble([run.words for run in runs], program.target, is_wave64(program, options), options)
+    decoded = disassemble([run.words for run in runs], program.target, assembled.wave64, options)
     replaced: dict[int, list[_Piece]] = {}
     for run, instructions in zip(runs, decoded, strict=True):
         replaced.update({index: [] for index in run.directives})
         starts = [assembled.addresses[index] for index in run.directives]
-        for piece in _pieces(run, instructions):
+        for piece in _pieces(run, instructions, program.target):
             replaced[run.directives[bisect_right(starts, piece.address) - 1]].append(piece)
     return _rebuild(program, assembled.addresses, replaced)
 
@@ -72,7 +73,7 @@ def _runs(program: Program, assembled: Assembled) -> list[_Run]:
     groups: list[list[int]] = []
     for span in program.spans:
         end = -1
-        for index in range(span.start, span.end if span.executable else span.start):
+        for index in range(span.start, span.end):
             data, address = assembled.data.get(index), assembled.addresses[index]
             if data and _is_constant(program, index):
                 if address != end:
@@ -94,22 +95,23 @@ def _is_constant(program: Program, index: int) -> bool:
     if statement.name in _LITERAL_DATA or _NUMBERS.fullmatch(statement.operands):
         return True
     try:
-        for operand in _OPERAND.findall(statement.operands):
+        for operand in sizes.arguments(statement.operands):
             program.symbols.evaluate(operand, index)
     except ExpressionError:
         return False
     return True
 
 
-def _pieces(run: _Run, instructions: dict[int, tuple[str, int]]) -> list[_Piece]:
+def _pieces(run: _Run, instructions: Decoded, target: Target) -> list[_Piece]:
     """All the bytes of the run, in order."""
     words, start = run.words, run.address + run.lead
     pieces = [_Piece(run.address, "", run.data[: run.lead])]
-    done = 0
+    done, lacks_dim = 0, not target.has(Feature.IMAGE_DIM)
     for offset, (code, size) in instructions.items():
         if offset > done:
             pieces.append(_Piece(start + done, "", words[done:offset]))
         done = offset + size
+        code = widened(code) if lacks_dim else code
         pieces.append(_Piece(start + offset, code, words[offset:done]))
     pieces.append(_Piece(start + done, "", words[done:]))
     pieces.append(_Piece(start + len(words), "", run.data[run.lead + len(words) :]))

@@ -15,7 +15,7 @@ def direct_targets(listing: Listing) -> dict[int, int]:
     targets: dict[int, int] = {}
     for position in listing.transfers:
         instruction = listing.code[position]
-        if instruction.opcode.flow in (op.BRANCH, op.CONDITIONAL, op.CALL):
+        if instruction.opcode.flow in op.DIRECT_FLOWS:
             target = listing.labels.get(instruction.operand_text)
             if target is not None:
                 targets[position] = target

@@ -110,7 +110,7 @@ def falls_past(listing: Listing, symbol: SymbolRange) -> bool:
         return True
     following = listing.range_at(after)
     return not (
-        last.opcode.flow in (op.CALL, op.CALL_REGISTER)
+        last.opcode.flow in op.CALL_FLOWS
         or listing.code[after].opcode is DATA
         or following.name in listing.declared.kernels
         or _is_aligned_for_launch(listing, end, after)
@@ -128,9 +128,7 @@ def ending(listing: Listing, symbol: SymbolRange, keeps_convention: bool, jumped
         return _NO_RETURN
     if jumped:  # LLVM jumps for every return to an epilog that is not last.
         return _RETURN
-    if last.opcode.flow in (op.CALL, op.CALL_REGISTER) and (
-        keeps_convention or _is_compiled(listing, symbol.closed)
-    ):
+    if last.opcode.flow in op.CALL_FLOWS and (keeps_convention or _is_compiled(listing, symbol.closed)):
         return _NO_RETURN
     # LLVM marks any other return, but a tool may have dropped the mark. So look for further signs.
     exits = any(listing.code[at].opcode.name == "s_endpgm" for at in listing.transfers_in(symbol))

@@ -91,9 +91,7 @@ def _add_trait(function: Function, position: int, trait: int) -> None:
 def _callables(listing: Listing, reach: Reach) -> list[SymbolRange]:
     """The entries that keep the calling convention."""
     returns = op.RETURNS in reach.abi_transfers.values()
-    jumps_out = any(
-        listing.code[at].opcode.flow not in (op.CALL, op.CALL_REGISTER) for at in reach.abi_transfers
-    )
+    jumps_out = any(listing.code[at].opcode.flow not in op.CALL_FLOWS for at in reach.abi_transfers)
     return [
         symbol
         for symbol in reach.entries

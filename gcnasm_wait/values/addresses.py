@@ -152,7 +152,7 @@ class Addresses:
     def _note_uses(self, position: int, instruction: Instruction, known: Registers) -> None:
         """Pin what the instruction relies on, unless it is arithmetic or a jump that is followed."""
         followed, flow = inputs_of(instruction), instruction.opcode.flow
-        if flow == op.CALL or flow in (op.CALL_REGISTER, op.JUMP_REGISTER, op.JUMP_RELATIVE):
+        if flow == op.CALL or flow in op.INDIRECT_FLOWS:
             followed = instruction.reads
             if self._leaves(position, known):  # the code there may use any register
                 for register, values in known.items():
@@ -227,7 +227,7 @@ class Addresses:
         if self._is_table(value.plus) or (value.offset == 0 and self._is_function(value.plus)):
             return False
         flow = self.listing.code[value.plus - 1].opcode.flow if value.plus else op.NEXT
-        return not (flow in (op.CALL, op.CALL_REGISTER) and user.opcode.name.startswith("v_writelane"))
+        return not (flow in op.CALL_FLOWS and user.opcode.name.startswith("v_writelane"))
 
     def _lose(self, position: int) -> Value:
         """An address in this position's section may now point anywhere."""

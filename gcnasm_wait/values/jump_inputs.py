@@ -52,7 +52,7 @@ class JumpInputs(Analysis[int]):
     def across(self, start: int, end: int, state: int) -> int:
         mask = state
         last = self.code[end - 1]
-        if last.opcode.flow in (op.CALL_REGISTER, op.JUMP_REGISTER, op.JUMP_RELATIVE):
+        if last.opcode.flow in op.INDIRECT_FLOWS:
             through = last.operand_registers[-1] if last.operand_registers else 0
             mask = mask & ~last.writes | through & -through & r.SCALARS
             self.registers |= mask

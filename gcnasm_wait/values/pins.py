@@ -12,6 +12,7 @@ from typing import Final
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -185,7 +186,7 @@ def _evident(listing: Listing) -> set[Pin]:
                         pins.add((pairs[position], position))
                 elif getpc >= 0 and instruction.opcode.unit == op.SALU and _counts_from_itself(instruction):
                     pins.add((getpc, position))
-    if listing.program.target.among("gfx12-"):
+    if listing.program.target.has(Feature.PC_PREFETCH):
         for position, instruction in enumerate(code):
             if instruction.opcode.unit == op.SMEM and instruction.opcode.name.endswith("_pc_rel"):
                 pins.update(_prefetched(listing, position))

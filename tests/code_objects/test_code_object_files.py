@@ -5,7 +5,7 @@ import random
 import pytest
 from objects_support import CALLS, DRAIN, TOOLCHAIN, WAIT, assemble, check, kernel, places, run, without
 
-from gcnasm_wait.binary.elf import target_of
+from gcnasm_wait.binary.code_object import target_of
 from gcnasm_wait.binary.load import read_code
 from gcnasm_wait.binary.recognise import is_compiled
 from gcnasm_wait.cli.inputs import fix_bytes

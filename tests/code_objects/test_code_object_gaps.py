@@ -7,6 +7,8 @@ from objects_support import TOOLCHAIN, assemble, bundle, check, kernel, places, 
 
 import gcnasm_wait
 from gcnasm_wait.binary.image_addresses import is_cut_short, widened
+from gcnasm_wait.binary.load import read_code
+from gcnasm_wait.cfg_from_asm import build
 from gcnasm_wait.cli.inputs import OBJECT_SUFFIXES, check_bytes, find_files
 from gcnasm_wait.options import Options
 
@@ -118,3 +120,22 @@ def test_a_folder_passes_over_a_host_object_whose_bundle_is_empty(tmp_path):
         source = f'.section .hip_fatbin\n.incbin "{tmp_path}/bundle"\n'.encode()
         run("llvm-mc", "-triple=x86_64", "-filetype=obj", "-o", tmp_path / f"{name}.o", input=source)
     assert find_files([str(tmp_path)], OBJECT_SUFFIXES, False) == [str(tmp_path / "full.o")]
+
+
+def test_a_branch_to_the_start_of_the_next_function_may_be_a_return():
+    shader = "s_load_dword s0, s[2:3], 0\ns_cbranch_scc1 .Lend\ns_endpgm\n.Lend:"
+    text = f".type a,@function\na:\n{shader}\n.size a, .-a\n.type b,@function\nb:\ns_endpgm\n.size b, .-b\n"
+    assert [f.code for f in check(text.encode(), "gfx900").findings] == ["missing-wait"]
+    assert places(check(assemble(text, "gfx900"))) == [("missing-wait", "a", 16)]
+
+
+def test_a_code_object_gives_each_kernel_its_descriptor_and_metadata():
+    source = b"""__attribute__((reqd_work_group_size(128, 1, 1))) kernel void k(global int *p, int n) {
+        local volatile int shared[32]; shared[n] = n; *p = shared[1]; }"""
+    flags = "-x cl -target amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -O1 -c - -o -"
+    (code,) = read_code(run("clang", *flags.split(), input=source), "k.o", Options())
+    function = next(each for each in build(code.program, Options()).functions if each.name == "k")
+    assert function.kernel.fixed_lds_size == 128
+    assert "kernarg_segment_ptr" in function.kernel.entry_sgprs
+    assert function.kernel.metadata.required_workgroup_size == (128, 1, 1)
+    assert function.kernel.metadata.argument_at(8).kind == "by_value"

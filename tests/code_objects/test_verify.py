@@ -8,7 +8,7 @@ from objects_support import kernel
 from support import needs
 
 from gcnasm_wait import InputError, fix, fixer
-from gcnasm_wait.binary.verify import verify
+from gcnasm_wait.objects.verify import verify
 from gcnasm_wait.options import Options
 
 pytestmark = needs("llvm-mc", "llvm-objdump")

@@ -9,12 +9,12 @@ import re
 from collections import defaultdict
 from typing import Final, NamedTuple
 
-from gcnasm_wait.binary.contents import Base, Contents, Patch, Place
 from gcnasm_wait.binary.outline import BRANCH, STOPS
+from gcnasm_wait.objects.steps import Base, Contents, Patch, Place
 
-# R_AMDGPU_ numbers: REL32, REL64, GOTPCREL and the two that end in _LO; the two that end in _HI.
-_LOW: Final = (4, 5, 7, 8, 10)
-_HIGH: Final = (9, 11)
+# The relocations that give the low half of an address, or all of it; and those that give its high half.
+_LOW: Final = ("REL32", "REL64", "GOTPCREL", "GOTPCREL32_LO", "REL32_LO")
+_HIGH: Final = ("GOTPCREL32_HI", "REL32_HI")
 _READS_PC: Final = ("s_getpc", "s_get_pc", "s_call")
 _MOVE: Final = re.compile(r"[sv]_movk?_[bi](?:32|64)")
 _SUM: Final = re.compile(r"[sv]_(add|sub)[bck]?(?:_co|_nc)?(?:_ci)?_[iu](?:32|64)")
@@ -34,7 +34,7 @@ class _Half(NamedTuple):
     is_high: bool
 
 
-class Aims:
+class Destinations:
     """Of one section of code."""
 
     def __init__(self, contents: Contents, number: int) -> None:
@@ -45,12 +45,15 @@ class Aims:
         #: The steps whose numbers went into those places, and are judged by them.
         self.counted: set[int] = set()
         self._targets: dict[int, int] = {}
+
+    def find(self) -> "Destinations":
         for index, step in enumerate(self._steps):
             if BRANCH.match(step.text) or step.text.startswith("s_add_pc"):
                 self._branch(index)
         for index, step in enumerate(self._steps):
             if step.text.startswith(_READS_PC):
                 self._follow(index)
+        return self
 
     def _note(self, index: int, base: Base, offset: int) -> Place:
         place = self._contents.place(base, offset)
@@ -129,7 +132,9 @@ class Aims:
             sign = 1 << (15 if step.text.startswith(("s_addk", "s_movk")) else 63 if value >> 32 > 0 else 31)
             return (value + sign) % (2 * sign) - sign, None
         wanted = _registers(operand)[:1]
-        for earlier in range(index - 1, max(index - _LOOK_BACK, -1), -1) if wanted else ():
+        if not wanted:
+            return 0, None
+        for earlier in range(index - 1, max(index - _LOOK_BACK, -1), -1):
             name, results, sources = _parts(self._steps[earlier].text)
             if any(wanted[0] in _registers(word) for word in results):
                 is_constant = _MOVE.match(name) and _NUMBER.fullmatch(sources[0])

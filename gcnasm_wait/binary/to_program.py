@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Final, NamedTuple
 
 from gcnasm_wait import lexer
-from gcnasm_wait.binary import image
-from gcnasm_wait.binary.image import Image, Section, Symbol
 from gcnasm_wait.binary.outline import Outline
+from gcnasm_wait.binary.sections import Kind, Section, Symbol
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import Frame, Source, Statement
 from gcnasm_wait.results import Finding, Note
 from gcnasm_wait.source.program import Layout, Program, Span
@@ -56,10 +56,17 @@ class Code(NamedTuple):
         return replace(note, message=message, line=0, function=function, offset=offset)
 
 
-def build(code: Image, name: str, listing: Source | None = None, member: str = "") -> Code:
-    builder = _Builder(listing or Source(name, ""), listing is not None)
+def to_program(
+    sections: list[Section],
+    target: Target,
+    name: str,
+    listing: Source | None = None,
+    has_source: bool = False,
+) -> Code:
+    """The sections as one program. With `has_source`, the source has settled which branches are returns."""
+    builder = _Builder(listing or Source(name, ""), listing is not None, has_source)
     spans = []
-    for number, section in enumerate(code.sections):
+    for number, section in enumerate(sections):
         start = len(builder.statements)
         builder.add_section(section, number)
         # The sections of an unlinked file may share a name.
@@ -67,15 +74,16 @@ def build(code: Image, name: str, listing: Source | None = None, member: str = "
     if listing is None:
         builder.frame.source = Source(name, "".join(builder.lines))
     statements = builder.statements
-    program = Program(builder.frame.source, statements, spans, Symbols(statements), code.target)
+    program = Program(builder.frame.source, statements, spans, Symbols(statements), target)
     program.layout = Layout(builder.addresses, set())
-    return Code(program, builder.places, member)
+    return Code(program, builder.places)
 
 
 class _Builder:
-    def __init__(self, source: Source, is_listing: bool) -> None:
+    def __init__(self, source: Source, is_listing: bool, has_source: bool) -> None:
         self.frame = Frame(source)
         self.is_listing = is_listing
+        self.has_source = has_source
         #: The disassembly, unless a listing was given.
         self.lines: list[str] = []
         self.statements: list[Statement] = []
@@ -101,7 +109,7 @@ class _Builder:
         return name
 
     def add_section(self, section: Section, number: int) -> None:
-        outline = Outline(section)
+        outline = Outline.of(section)
         starts = sorted(outline.starts)
         names = {offset: self._unique(outline.starts[offset].name) for offset in starts}
         # Code that follows a jump is labelled as well, since only a jump can reach it.
@@ -116,7 +124,7 @@ class _Builder:
         ends, first = sorted(outline.ends), len(self.statements)
         for start, following in zip(starts, [*starts[1:], len(section.data)], strict=False):
             symbol = outline.starts[start]
-            if symbol.kind == image.DATA:
+            if symbol.kind == Kind.DATA:
                 if len(self.statements) > first:  # Ahead of all code, nothing can run into it.
                     self._add(lexer.DIRECTIVE, ".zero", str(following - start), start)
                 continue
@@ -125,25 +133,18 @@ class _Builder:
             self._line = section.lines.get(start, self._line)
             self._declare(symbol, names[start])
             self._add_code(outline, labels, names[start], start, end)
-            if end in outline.targets and end not in names:  # as in a shader that branches to its epilog
-                self._add(lexer.LABEL, labels[end], "", end)
+            # A shader branches to its end to reach its epilog. If a function begins there, either is meant.
+            if end in outline.targets and (end not in names or (closing and not self.has_source)):
+                self._add(lexer.LABEL, f".L{number}_{end:x}" + ".end" * (end in names), "", end)
                 self.places.setdefault(self._line, Place(names[start], end - start))
             if closing:
                 self._add(lexer.DIRECTIVE, ".size", f"{names[start]}, {end - start}", end)
 
     def _declare(self, symbol: Symbol, name: str) -> None:
-        directives = [(".globl", name)] if symbol.kind == image.LABEL else [(".type", f"{name},@function")]
-        if symbol.kind == image.KERNEL:
+        directives = [(".globl", name)] if symbol.kind == Kind.LABEL else [(".type", f"{name},@function")]
+        if symbol.kind == Kind.KERNEL:
             directives.append((".amdhsa_kernel", name))
-            if symbol.descriptor is not None:
-                directives += [
-                    (".amdhsa_wavefront_size32", str(int(symbol.descriptor.wave32))),
-                    (".amdhsa_tg_split", str(int(symbol.descriptor.split_groups))),
-                    (".amdhsa_user_sgpr_kernarg_preload_length", str(int(symbol.descriptor.preloaded))),
-                ]
-                if symbol.descriptor.next_free_vgpr:
-                    directives.append((".amdhsa_next_free_vgpr", str(symbol.descriptor.next_free_vgpr)))
-                    directives.append((".amdhsa_accum_offset", str(symbol.descriptor.accum_offset)))
+            directives += [(f".amdhsa_{key}", str(value)) for key, value in (symbol.descriptor or {}).items()]
             directives.append((".end_amdhsa_kernel", ""))
         for directive, operands in directives:
             self._add(lexer.DIRECTIVE, directive, operands, symbol.offset)

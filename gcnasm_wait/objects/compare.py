@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Final
 
-from gcnasm_wait.binary import image
-from gcnasm_wait.binary.aims import Aims
-from gcnasm_wait.binary.contents import Contents, Patch, Place, Step
 from gcnasm_wait.binary.outline import BRANCH
+from gcnasm_wait.binary.sections import Kind
+from gcnasm_wait.objects.destinations import Destinations
+from gcnasm_wait.objects.steps import Contents, Patch, Place, Step
 
 _OWN_WAITS: Final = re.compile(r" wait_\w+:\d+")
 _NUMBERS: Final = re.compile(r"(?<= )(?:lit(?:64)?\()?-?(?:0x[0-9a-f]+|\d+)\b\)?| offset:\S+")
-#: R_AMDGPU_REL32 and R_AMDGPU_REL64.
-_RELATIVE_DATA: Final = (4, 5)
+_RELATIVE_DATA: Final = ("REL32", "REL64")
 #: Kernels start at multiples of this, and firmware that preloads arguments enters this far in.
 _KERNEL_ALIGNMENT: Final = 256
 #: From gfx11, bytes 44 and 45 of a descriptor hold a prefetch hint that may be computed from the code's size.
@@ -45,7 +44,7 @@ class _Comparison:
 
     def code(self, number: int) -> Iterator[str]:
         old, new = self.old, self.new
-        before, after = Aims(old, number), Aims(new, number)
+        before, after = Destinations(old, number).find(), Destinations(new, number).find()
         pairs: list[tuple[Step, Step]] = []
         for index, (was, now) in enumerate(zip_longest(old.steps[number], new.steps[number])):
             if was is None:
@@ -79,7 +78,9 @@ class _Comparison:
 
     def _first_change(self, was: bytes, now: bytes) -> int | None:
         """The offset of the first word that differs, and neither is a distance nor holds two short ones."""
-        for at in range(0, len(was), 4) if was != now else ():
+        if was == now:
+            return None
+        for at in range(0, len(was), 4):
             a, b = was[at : at + 4], now[at : at + 4]
             if not self._is_kept(a, b) and not (self._is_kept(a[:2], b[:2]) and self._is_kept(a[2:], b[2:])):
                 return at
@@ -104,12 +105,13 @@ class _Comparison:
                     yield f"the symbol {name} moved"
         for number, section in old.code.items():
             for kernel in section.symbols:
-                if kernel.kind == image.KERNEL and kernel.descriptor and kernel.name in new.symbols:
+                if kernel.kind == Kind.KERNEL and kernel.descriptor and kernel.name in new.symbols:
                     was, now = old.symbols[kernel.name][1], new.symbols[kernel.name][1]
                     if was % _KERNEL_ALIGNMENT == 0 and now % _KERNEL_ALIGNMENT:
                         yield f"the kernel {kernel.name} lost its alignment: put '.p2align 8' ahead of it"
+                    preloads = kernel.descriptor.get("user_sgpr_kernarg_preload_length")
                     body = old.place(number, was + _KERNEL_ALIGNMENT)
-                    if kernel.descriptor.preloaded and body != new.place(number, now + _KERNEL_ALIGNMENT):
+                    if preloads and body != new.place(number, now + _KERNEL_ALIGNMENT):
                         yield f"the entry behind the preload header of {kernel.name} moved"
 
     def data(self, number: int) -> Iterator[str]:
@@ -126,7 +128,7 @@ def _aim(contents: Contents, patch: Patch) -> Place:
     return contents.place(patch.base, patch.offset)
 
 
-def _data(contents: Contents, number: int) -> tuple[bytes, set[tuple[int, int, Place]]]:
+def _data(contents: Contents, number: int) -> tuple[bytes, set[tuple[int, str, Place]]]:
     """The bytes of a section without addends and hints, and where its relocations lead."""
     data, aims = bytearray(contents.data[number]), set()
     tables = sorted({0, *(offset for section, offset in contents.symbols.values() if section == number)})

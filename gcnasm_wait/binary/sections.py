@@ -1,39 +1,35 @@
 """The code of one code object, whether it came from an ELF file or from a listing."""
 
-import struct
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Final, NamedTuple
 
-from gcnasm_wait.binary.disassemble import Decoded
-from gcnasm_wait.encodings.targets import Target
-
-# Kinds of symbol. Of several at one address, the first kind here names the place.
-KERNEL: Final = 0
-FUNCTION: Final = 1
-DATA: Final = 2
-LABEL: Final = 3
-#: A listing does not say which of the kinds a symbol is.
-UNTYPED: Final = 4
+#: The text and size of the instruction at each offset that starts one, in the order of the offsets.
+Decoded = dict[int, tuple[str, int]]
+#: s_nop, s_code_end, and what linkers fill with.
+PADDING: Final = frozenset({0xBF800000, 0xBF9F0000, 0})
 
 
-class Descriptor(NamedTuple):
-    """What a kernel descriptor says that bears on waits."""
+class Kind(IntEnum):
+    """Of several symbols at one address, the one of the first kind names the place."""
 
-    wave32: bool
-    split_groups: bool = False
-    preloaded: int = 0
-    #: How many VGPRs and AGPRs are allocated, and where the AGPRs begin. 0 unless they share one file.
-    next_free_vgpr: int = 0
-    accum_offset: int = 0
+    KERNEL = 0
+    FUNCTION = 1
+    DATA = 2
+    LABEL = 3
+    #: A listing does not say which of the kinds a symbol is.
+    UNTYPED = 4
 
 
 class Symbol(NamedTuple):
     offset: int
-    kind: int
+    kind: Kind
     name: str
     #: 0 if it is not known.
     size: int = 0
-    descriptor: Descriptor | None = None
+    #: A kernel's settings, by the names of their directives without `.amdhsa_`.
+    descriptor: Mapping[str, int | None] | None = None
     is_global: bool = False
 
 
@@ -62,25 +58,8 @@ class Section:
     lines: dict[int, int] = field(default_factory=dict)
 
     def word(self, offset: int) -> int:
-        return int(struct.unpack_from("<I", self.data, offset)[0])
-
-
-class Image(NamedTuple):
-    target: Target
-    sections: list[Section]
+        return int.from_bytes(self.data[offset : offset + 4], "little")
 
 
 class Unreadable(Exception):
     """The input is damaged, or holds nothing that can be checked."""
-
-
-def describe(target: Target) -> str:
-    return target.processor + {None: "", True: ":xnack+", False: ":xnack-"}[target.xnack]
-
-
-def is_selected(target: Target, wanted: Target | None) -> bool:
-    """Whether code for `target` is among what `--mcpu` asks for."""
-    if wanted is None:
-        return True
-    either = wanted.xnack is None or target.xnack is None
-    return target.processor == wanted.processor and (either or target.xnack == wanted.xnack)

@@ -7,7 +7,9 @@ instruction that the assembler refuses may be replaced by any other of the same 
 import re
 
 from gcnasm_wait.binary.tools import ToolError
-from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL, Statement
+from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.ir import sizes
+from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.declared import RETIRED_VERSION_SYMBOLS
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
@@ -20,16 +22,15 @@ from gcnasm_wait.source.symbols import ExpressionError
 _KEPT = (DATA | ALIGNMENT | ASSIGNING | SECTION_DIRECTIVES) - {".prefalign"}
 _DESCRIPTOR_BYTES = {".amdhsa_kernel": 64, ".amd_kernel_code_t": 256}
 _COUNTED = re.compile(r"\.(?:fill|zero|space|skip|org|dcb|ds|b?align|p2align)")
-_FIRST_OPERAND = re.compile(r"(?:[^,(]|\([^()]*\))*")
 
 # On gfx8 and gfx9 these were renamed, some of them twice, and kept their encodings.
 _RENAMED = {
-    "gfx8": {
+    Feature.ADD_U32_NAMES: {
         f"v_{operation}{old}": f"v_{operation}_u32"
         for operation in ("add", "sub", "subrev", "addc", "subb", "subbrev")
         for old in ("_i32", "_co_u32")
     },
-    "gfx9-gfx950": {
+    Feature.ADD_CO_NAMES: {
         f"v_{operation}{old}": f"v_{operation}_co_u32"
         for operation in ("add", "sub", "subrev", "addc", "subb", "subbrev")
         for old in ("_i32", "_u32")
@@ -38,21 +39,13 @@ _RENAMED = {
 _MEMORY = ("ds_", "flat_", "global_", "scratch_", "buffer_", "tbuffer_")
 
 
-def is_data(statement: Statement) -> bool:
-    return statement.kind == DIRECTIVE and statement.name in DATA
-
-
-def switches_section(statement: Statement) -> bool:
-    return statement.kind == DIRECTIVE and statement.name in SECTION_DIRECTIVES
-
-
 def prelude(program: Program) -> list[str]:
     """The symbols that the program takes for granted."""
     versions = zip(RETIRED_VERSION_SYMBOLS, program.target.version, strict=True)
     return [*(f".set {name}, {value}" for name, value in versions), *given_values(program)]
 
 
-def assemblable(program: Program) -> list[str]:
+def lines(program: Program) -> list[str]:
     """One line, perhaps empty, for each statement."""
     codes = []
     reserved = 0
@@ -78,10 +71,9 @@ def assemblable(program: Program) -> list[str]:
 def _reserved_bytes(program: Program, index: int) -> int:
     """Roughly how many bytes a directive asks for by a count."""
     statement = program.statements[index]
-    first = _FIRST_OPERAND.match(statement.operands)
     try:
-        count = max(program.symbols.evaluate(first.group() if first else "", index), 0)
-    except ExpressionError:
+        count = max(program.symbols.evaluate(sizes.arguments(statement.operands)[0], index), 0)
+    except (ExpressionError, IndexError):
         return 0
     if "align" in statement.name:
         boundary = 1 << min(count, 64) if statement.name.startswith(".p2") else count
@@ -96,12 +88,12 @@ def stand_in(program: Program, index: int) -> str | None:
         return None
     name, operands = statement.name.lower(), statement.operands
     stem = re.sub(r"_(?:e32|e64|dpp|sdwa)$", "", name)
-    for families, renamed in _RENAMED.items():
-        if stem in renamed and target.among(families):
+    for feature, renamed in _RENAMED.items():
+        if stem in renamed and target.has(feature):
             return f"{renamed[stem]}{name[len(stem) :]} {operands}"
     if name.startswith(_MEMORY):
-        return ".zero 12" if target.among("gfx12-") and not name.startswith("ds_") else ".zero 8"
-    if name.startswith("v_dual_") and target.among("gfx11-gfx12"):
+        return f".zero {sizes.instruction_size(program, name, operands, index)[0]}"
+    if name.startswith("v_dual_") and target.has(Feature.SHORT_DUALS):
         return _dual_stand_in(name, operands)
     return None
 
@@ -115,7 +107,4 @@ def _dual_stand_in(name: str, operands: str) -> str | None:
     if len(constants) > 2:
         return None
     # The same holds for this instruction, so the assembler decides what is a literal.
-    return "v_fma_f32 v0, {}, {}, v0".format(
-        *constants,
-        "v0",
-    )
+    return "v_fma_f32 v0, {}, {}, v0".format(*constants, "v0")

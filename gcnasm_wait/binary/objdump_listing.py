@@ -9,9 +9,8 @@ import struct
 from collections.abc import Iterator
 from typing import Final
 
-from gcnasm_wait.binary import image
 from gcnasm_wait.binary.disassemble import instruction_text
-from gcnasm_wait.binary.image import Descriptor, Relocation, Section, Symbol, Unreadable
+from gcnasm_wait.binary.sections import Kind, Relocation, Section, Symbol, Unreadable
 from gcnasm_wait.source import limits
 
 _FILE: Final = re.compile(r".*:\s+file format (\S+)")
@@ -20,9 +19,7 @@ _SYMBOL: Final = re.compile(r"(?:[0-9a-f]{16} )?<(.+)>:|(?:[0-9a-f]{16} )?([\w.$
 _ENCODING: Final = re.compile(r"// ([0-9A-F]{12}):((?: [0-9A-F]{8})+)")
 _RELOCATION: Final = re.compile(r"([0-9a-f]{16}):\s+R_AMDGPU_(\w+)\s+(.*?)(?:([-+]0x[0-9a-f]+))?")
 _CODE_SECTION: Final = re.compile(r"\.(?:hsa)?text(?:\..*)?")
-_SETTING: Final = re.compile(
-    r"\.amdhsa_(kernel|wavefront_size32|tg_split|user_sgpr_kernarg_preload_length) (\S+)"
-)
+_SETTING: Final = re.compile(r"\.amdhsa_(\w+) (\S+)")
 #: Fills holes. It decodes to nothing on any target.
 _HOLE: Final = b"\xff"
 
@@ -40,32 +37,27 @@ def objects_in(lines: list[str]) -> Iterator[list[Section]]:
 def _read_object(lines: list[str], start: int, end: int) -> list[Section]:
     sections: list[Section] = []
     reader: _SectionReader | None = _SectionReader(".text")
-    kernels: dict[str, dict[str, str]] = {}
-    settings: dict[str, str] = {}
+    kernels: dict[str, dict[str, int]] = {}
+    settings: dict[str, int] = {}
     for number in range(start, end):
         line = lines[number].strip()
         if line.startswith("Disassembly") and (heading := _SECTION.fullmatch(line)):
             sections += reader.finish() if reader else []
             is_code = _CODE_SECTION.fullmatch(heading.group(1))
             reader = _SectionReader(heading.group(1)) if is_code else None
-        elif setting := _SETTING.fullmatch(line):  # as `-D` prints a kernel descriptor
-            if setting.group(1) == "kernel":
-                settings = kernels[setting.group(2)] = {}
-            settings[setting.group(1)] = setting.group(2)
+        elif setting := _SETTING.fullmatch(line):  # `-D` prints a kernel descriptor like this.
+            if setting[1] == "kernel":
+                settings = kernels[setting[2]] = {}
+            elif setting[2].isdecimal():
+                settings[setting[1]] = int(setting[2])
         elif reader is not None:
             reader.read(line, number)
     sections += reader.finish() if reader else []
     for section in sections:
         for index, symbol in enumerate(section.symbols):
             if symbol.name in kernels:
-                descriptor = _descriptor(kernels[symbol.name])
-                section.symbols[index] = symbol._replace(kind=image.KERNEL, descriptor=descriptor)
+                section.symbols[index] = symbol._replace(kind=Kind.KERNEL, descriptor=kernels[symbol.name])
     return sections
-
-
-def _descriptor(settings: dict[str, str]) -> Descriptor:
-    preloads = settings.get("user_sgpr_kernarg_preload_length", "0") != "0"
-    return Descriptor(settings.get("wavefront_size32") == "1", settings.get("tg_split") == "1", preloads)
 
 
 class _SectionReader:
@@ -98,7 +90,7 @@ class _SectionReader:
         if offset % 4 or offset < len(self.data) or self.skipped > limits.MACHINE_BYTES:
             raise Unreadable(f"the address on line {number + 1} does not follow from the one before it")
         self.data += _HOLE * (offset - len(self.data)) + struct.pack(f"<{len(words)}I", *words)
-        section.symbols += [Symbol(offset, image.UNTYPED, name) for name in self.names]
+        section.symbols += [Symbol(offset, Kind.UNTYPED, name) for name in self.names]
         self.names.clear()
         section.lines[offset] = number
         if code:

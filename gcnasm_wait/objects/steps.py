@@ -4,18 +4,14 @@ A *step* is an instruction that does work, or a word of data among the code. A p
 the step that it reaches, so a branch to a wait and a branch to the instruction behind that wait are alike.
 """
 
-import io
 import re
 from bisect import bisect_right
-from typing import Any, Final, NamedTuple
+from dataclasses import dataclass
+from typing import Final, NamedTuple
 
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-from elftools.elf.relocation import RelocationSection
-from elftools.elf.sections import SymbolTableSection
-
-from gcnasm_wait.binary.image import Section
-from gcnasm_wait.encodings import features
+from gcnasm_wait.binary.elf import Elf
+from gcnasm_wait.binary.sections import Section
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.targets import Target
 
 # What `fix` may add, change or drop: waits, hints, padding, and the separators that change no register.
@@ -31,9 +27,9 @@ Place = tuple[Base, int, int]
 
 
 class Patch(NamedTuple):
-    """A relocation. `kind` is its R_AMDGPU_ number, and `offset` is the symbol's plus the addend."""
+    """A relocation. `kind` is as in `ElfRelocation`, and `offset` is the symbol's plus the addend."""
 
-    kind: int
+    kind: str
     base: Base
     offset: int
 
@@ -44,51 +40,19 @@ class Step(NamedTuple):
     data: bytes
 
 
+@dataclass(frozen=True)
 class Contents:
-    def __init__(self, data: bytes, code: dict[int, Section], target: Target) -> None:
-        """`code` holds the decoded sections, by their numbers."""
-        headers = list(ELFFile(io.BytesIO(data)).iter_sections())
-        self.code = code
-        self.names = [header.name for header in headers]
-        self.steps = {number: _steps(section, target) for number, section in code.items()}
-        #: The other sections that get loaded. Debugging information is not among them.
-        self.data: dict[int, bytes] = {
-            number: header.data()
-            for number, header in enumerate(headers)
-            if header["sh_flags"] & SH_FLAGS.SHF_ALLOC and header["sh_type"] != "SHT_NOBITS"
-            if number not in code
-        }
-        symbols = [
-            symbol
-            for table in headers
-            if isinstance(table, SymbolTableSection)
-            for symbol in table.iter_symbols()
-        ]
-        self.symbols: dict[str, tuple[int, int]] = {
-            symbol.name: (symbol["st_shndx"], symbol["st_value"])
-            for symbol in symbols
-            if symbol.name and isinstance(symbol["st_shndx"], int)
-        }
-        #: By the section and offset that they patch.
-        self.patches = {
-            (table["sh_info"], entry["r_offset"]): self._patch(table["sh_info"], entry, symbols)
-            for table in headers
-            if isinstance(table, RelocationSection)
-            and (table["sh_info"] in code or table["sh_info"] in self.data)
-            for entry in table.iter_relocations()
-        }
+    """Sections are named by their numbers."""
 
-    def _patch(self, number: int, entry: Any, symbols: list[Any]) -> Patch:
-        symbol, at = symbols[entry["r_info_sym"]], entry["r_offset"]
-        if entry.is_RELA():
-            addend = entry["r_addend"]
-        else:
-            data = self.code[number].data if number in self.code else self.data[number]
-            is_branch = entry["r_info_type"] == 14
-            addend = 0 if is_branch else int.from_bytes(data[at : at + 4], "little", signed=True)
-        if isinstance(symbol["st_shndx"], int):
-            return Patch(entry["r_info_type"], symbol["st_shndx"], symbol["st_value"] + addend)
-        return Patch(entry["r_info_type"], symbol.name, addend)
+    names: list[str]
+    code: dict[int, Section]
+    steps: dict[int, list[Step]]
+    #: The other sections that get loaded. Debugging information is not among them.
+    data: dict[int, bytes]
+    #: The section and the offset of each.
+    symbols: dict[str, tuple[int, int]]
+    #: By the section and offset that they patch.
+    patches: dict[tuple[int, int], Patch]
 
     def patch_in(self, number: int, step: Step) -> tuple[int, Patch] | None:
         """The relocation of a step, with the offset that it patches."""
@@ -116,8 +80,20 @@ class Contents:
         return f"{name}+{offset - start:#x}"
 
 
+def contents_of(elf: Elf, code: dict[int, Section], target: Target) -> Contents:
+    """The contents of an object, given its decoded sections."""
+    data = {n: elf.contents(n) for n, header in enumerate(elf.headers) if header.is_loaded and n not in code}
+    patches = {}
+    for number in [*code, *data]:
+        for at, kind, symbol, addend in elf.relocations(number):
+            patches[number, at] = Patch(kind, symbol.section or symbol.name, symbol.value + addend)
+    steps = {number: _steps(section, target) for number, section in code.items()}
+    symbols = {symbol.name: (symbol.section, symbol.value) for symbol in elf.symbols()}
+    return Contents([header.name for header in elf.headers], code, steps, data, symbols, patches)
+
+
 def _steps(section: Section, target: Target) -> list[Step]:
-    sets_priority = target.among(features.EXPORT_PRIORITY)
+    sets_priority = target.has(Rdna.EXPORT_PRIORITY)
     steps, offset = [], 0
     while offset < len(section.data):
         text, size = section.instructions.get(offset, ("", 4))

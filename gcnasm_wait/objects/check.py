@@ -1,0 +1,45 @@
+"""`check` on compiled code."""
+
+from dataclasses import replace
+from typing import Final
+
+from gcnasm_wait.binary.load import read_code
+from gcnasm_wait.binary.to_program import Code
+from gcnasm_wait.checker import check_program
+from gcnasm_wait.options import Options
+from gcnasm_wait.results import CheckResult, Finding, InputError, Note
+
+_ADDRESS_DOUBT: Final = (
+    "this holds only if an image address has more registers than were counted, which machine code for "
+    "this target does not say; check the source to be sure"
+)
+
+
+def check_code(data: bytes, name: str, options: Options) -> CheckResult:
+    whole = CheckResult([], [], [])
+    for code in read_code(data, name, options):
+        result = check_program(code.program, options)
+        found = result.findings + (_doubts(code, result.findings, options) if code.longest else [])
+        # Its branches are encoded, so they reach.
+        whole.findings.extend(code.locate(each) for each in found if each.code != "branch-range")
+        whole.analysed.extend(result.analysed)
+        whole.not_analysed.extend(result.not_analysed)
+    if not whole.analysed and not whole.not_analysed:
+        raise InputError("no function was found in this file's GPU code, so nothing was checked", name)
+    return whole
+
+
+def _doubts(code: Code, certain: list[Finding], options: Options) -> list[Finding]:
+    """What is wrong only if image addresses are as long as they can be: warnings, unless `--strict`."""
+    for index, statement in code.longest.items():
+        code.program.statements[index] = statement
+    known = {(each.code, each.line) for each in certain}
+    return [
+        replace(
+            each,
+            severity=each.severity if options.strict else "warning",
+            notes=(*each.notes, Note("note", _ADDRESS_DOUBT, each.file, each.line)),
+        )
+        for each in check_program(code.program, options).findings
+        if (each.code, each.line) not in known
+    ]
