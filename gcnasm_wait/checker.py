@@ -1,6 +1,6 @@
 """`check`, from text to result."""
 
-from gcnasm_wait import insert
+from gcnasm_wait import insert, peephole
 from gcnasm_wait.cfg_from_asm import Graphs
 from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.edit.revision import Revision
@@ -20,18 +20,19 @@ def check_text(text: str, name: str, options: Options) -> CheckResult:
     return check_program(read(text, name, options), options)
 
 
-def check_program(program: Program, options: Options) -> CheckResult:
+def check_program(program: Program, options: Options, plan_cures: bool = True) -> CheckResult:
+    """Without `plan_cures`, no finding has edits, and its help asks for a plain insertion."""
     program, graphs = analyse(program, options)
     faults = program_faults(program, graphs)
     errors: list[Fault] = []
     for function in graphs.functions:
         faults += warnings.for_function(function, options)
         errors += faults_of(function, options)
-    if errors:
-        faults += _cured(program, graphs, options, errors)
+    if errors and plan_cures:
+        errors = _cured(program, graphs, options, errors)
     for function in graphs.functions:
         function.release()
-    return CheckResult(review(program, options, faults), *names_of(graphs))
+    return CheckResult(review(program, options, faults + errors), *names_of(graphs))
 
 
 def _cured(program: Program, graphs: Graphs, options: Options, errors: list[Fault]) -> list[Fault]:
@@ -39,8 +40,12 @@ def _cured(program: Program, graphs: Graphs, options: Options, errors: list[Faul
     faulty = {error.function for error in errors}
 
     def cure(revision: Revision) -> None:
+        """The stages of `fix`, without the merges of waits that were adjacent already."""
         if any(function.name in faulty for function in revision.functions):
-            insert.cure(revision, options.strict)
+            insert.add_counter_waits(revision)
+            insert.add_alu_waits(revision, options.strict)
+            peephole.merge_new_waits(revision)
+            insert.add_padding(revision, options.strict)
 
     def uncured(revision: Revision, number: int) -> list[Fault]:
         return faults_of(revision.functions[number], options) if number in revision.unfinished else []

@@ -24,13 +24,6 @@ from gcnasm_wait.waits.placement import PlacedPlan
 from gcnasm_wait.waits.planner import Plan
 
 
-def cure(revision: Revision, strict: bool) -> None:
-    """Make every cure, and no other change."""
-    add_counter_waits(revision)
-    add_alu_waits(revision, strict)
-    add_padding(revision, strict)
-
-
 def add_counter_waits(revision: Revision) -> None:
     legality, is_flat = revision.rewriter, revision.origins.is_flat
     if not is_flat:

@@ -36,6 +36,11 @@ def merge_waits(revision: Revision) -> bool:
     return _tidy(revision, _merges)
 
 
+def merge_new_waits(revision: Revision) -> None:
+    """Make only those merges that take in a wait which the repair has added."""
+    _tidy(revision, _merges_of_new_waits)
+
+
 def prune_waits(revision: Revision) -> None:
     _tidy(revision, _idle_waits)
 
@@ -50,7 +55,11 @@ def _tidy(revision: Revision, find: Callable[[Function, Legality], list[Change]]
         if changes:
             changes = [c for c in changes if not any(rewriter.obstacle(function, edit) for edit in c)]
             wanted += len(changes)
-            proposals += [Proposal(number, change) for change in safe_deletions(function, rewriter, changes)]
+            for change in safe_deletions(function, rewriter, changes):
+                proposals.append(Proposal(number, change))
+                rewriter.ties.append(
+                    (function.index(change[0].position), function.index(change[-1].position))
+                )
     revision.make(proposals)
     return len(proposals) < wanted
 
@@ -128,6 +137,11 @@ def _merges(function: Function, legality: Legality) -> list[Change]:
         if traits & _WAIT:
             run.append(position)
     return changes + _merge(function, legality, run)
+
+
+def _merges_of_new_waits(function: Function, legality: Legality) -> list[Change]:
+    changes = _merges(function, legality)
+    return [change for change in changes if any(function.is_inserted(edit.position) for edit in change)]
 
 
 def _adjacent(function: Function, legality: Legality, first: int, second: int) -> bool:
@@ -211,7 +225,7 @@ def _idle_waits(function: Function, legality: Legality) -> list[Change]:
 
 def _opens_callable(function: Function, block: Block, position: int) -> bool:
     """Whether a caller that is not in the text may rely on a drain here."""
-    if not block.entry or function.is_kernel:
+    if not block.entry or function.kernel is not None:
         return False
     return all(function.code[at].traits & (op.FILLER | op.PROLOGUE) for at in range(block.start, position))
 

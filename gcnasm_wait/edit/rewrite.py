@@ -22,7 +22,7 @@ from gcnasm_wait.values.pins import RELOCATION, relocated
 #: Every instruction that is ever inserted or deleted has this size.
 EDIT_BYTES: Final = 4
 
-#: The first and last statements of a span whose size some instruction was rewritten to count.
+#: The first and last statements of a span whose edits are right only together, as in a clause or a merge.
 Tie = tuple[int, int]
 
 

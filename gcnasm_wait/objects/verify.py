@@ -73,7 +73,8 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
     # The check of the source knew how long each image address is, so here the shortest will do.
     code = to_program(list(codes[-1].values()), target, name, has_source=True)
     _name_shaders(code.program, Declarations(program))
-    errors = [each for each in check_program(code.program, unmarked).findings if each.severity == "error"]
+    findings = check_program(code.program, unmarked, plan_cures=False).findings
+    errors = [each for each in findings if each.severity == "error"]
     is_expected = _expectations(after, name, options, remaining) if errors else None
     for error in errors:
         # The disassembly has a line for each statement.

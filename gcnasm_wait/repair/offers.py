@@ -12,7 +12,7 @@ from gcnasm_wait import findings
 from gcnasm_wait.edit.editor import last_line
 from gcnasm_wait.edit.room import Changes
 from gcnasm_wait.findings import Fault
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Place, index_of, place_of, side_of
+from gcnasm_wait.ir.function import AFTER, BEFORE, Place, index_of, place_of, side_of
 from gcnasm_wait.repair.draft import Draft
 from gcnasm_wait.results import TextEdit
 from gcnasm_wait.source.program import Program
@@ -70,7 +70,7 @@ def _bundles(draft: Draft[list[Fault]]) -> list[list[Place]]:
     ends: dict[Place, Place] = {}
     for first, last in draft.ties:
         start = place_of(first, BEFORE)
-        ends[start] = max(ends.get(start, start), place_of(last, AT))
+        ends[start] = max(ends.get(start, start), place_of(last, AFTER))
     bundles: list[list[Place]] = []
     end = -1
     for place in sorted({*draft.changes, *ends, *ends.values()}):

@@ -56,7 +56,7 @@ k:
         "k.s:5: error[missing-wait]: v[vgprA+1] is read while its load may be in flight",
         "k.s:6: note: loaded here on the previous iteration, with 1 LDS operation after it",
         "k.s:8: note: on the path that takes this branch",
-        "k.s:4: help: change lgkmcnt(2) to lgkmcnt(1)",
+        "k.s:4: help: change 's_waitcnt lgkmcnt(2)' to 's_waitcnt lgkmcnt(1)'",
     ]
 
 
@@ -72,7 +72,8 @@ k:
     assert report("gfx900", text) == [
         "k.s:5: error[missing-wait]: v1 is read while its load may be in flight",
         "k.s:3: note: loaded here, with no LDS operations after it",
-        "k.s:4: help: this comes to lgkmcnt(1), but lgkmcnt(0) is needed",
+        "k.s:4: note: this comes to lgkmcnt(1), but lgkmcnt(0) is needed",
+        "k.s:5: help: insert 's_waitcnt lgkmcnt(0)' before this line",
     ]
 
 
@@ -144,7 +145,7 @@ k:
         "k.s:6: note: in use, expanded here",
         "k.s:10: note: in both, expanded here",
         "k.s:9: note: loaded here, with no LDS operations after it",
-        "k.s:2: help: insert 's_waitcnt lgkmcnt(0)' before this line",
+        "k.s:6: help: insert 's_waitcnt lgkmcnt(0)' before this line",
         "k.s:2: note: its expansions need lgkmcnt(0), nothing",
     ]
 

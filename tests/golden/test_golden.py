@@ -18,6 +18,7 @@ import support
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 
 from gcnasm_wait import check, fix
+from gcnasm_wait.edit.editor import applied
 from gcnasm_wait.report.text import format_findings
 
 FOLDER = Path(__file__).parent / "inputs"
@@ -142,9 +143,21 @@ def test_output_checks_clean_is_stable_and_differs_only_in_waits(case):
 
 @support.needs("llvm-mc")
 @cases()
+def test_output_assembles(case):
+    assert case.encodings(case.fix())
+
+
+@support.needs("llvm-mc")
+@cases(lambda case: case.expected)
 def test_output_assembles_to_the_expected_code(case):
-    output = case.fix()
-    assert case.encodings(output) == case.encodings(case.expected or output) != []
+    assert case.encodings(case.fix()) == case.encodings(case.expected)
+
+
+@cases(lambda case: not case.modes and "merge" not in case.name)  # A mere merge cures nothing.
+def test_the_edits_of_check_give_the_output_of_fix(case):
+    for text in [case.text, without_waits(case.text)] if is_hand_written(case) else [case.text]:
+        edits = {edit for finding in check(text, **case.common).findings for edit in finding.edits}
+        assert applied(text, sorted(edits)) == fix(text, **case.common).text
 
 
 @cases(lambda case: "; want:" in case.text)
