@@ -58,7 +58,7 @@ def lacks_gpu_code(file: BinaryIO) -> bool:
 
 def _is_empty(code_object: bytes) -> bool:
     """HIP bundles a code object that has only padding into a file with no kernels."""
-    elf = Elf.read(code_object)
+    elf = Elf(code_object)
     code = b"".join(elf.contents(number) for number, header in enumerate(elf.headers) if header.is_code)
     return len(code) % 4 == 0 and all(word in PADDING for (word,) in struct.iter_unpack("<I", code))
 

@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import BinaryIO, Final, NamedTuple
 
 from elftools.elf.constants import SH_FLAGS, SHN_INDICES
@@ -11,17 +12,9 @@ from elftools.elf.elffile import ELFFile
 
 from gcnasm_wait.binary.sections import Unreadable
 
-#: The R_AMDGPU_ relocations that count from their own place. Source: "Relocation Records" in AMDGPUUsage.
-_RELOCATIONS: Final = {
-    4: "REL32",
-    5: "REL64",
-    7: "GOTPCREL",
-    8: "GOTPCREL32_LO",
-    9: "GOTPCREL32_HI",
-    10: "REL32_LO",
-    11: "REL32_HI",
-    14: "REL16",
-}
+# The R_AMDGPU_ relocations that count from their own place. Source: "Relocation Records" in AMDGPUUsage.
+_RELOCATIONS: Final = {4: "REL32", 5: "REL64", 10: "REL32_LO", 11: "REL32_HI", 14: "REL16"}
+_RELOCATIONS.update({7: "GOTPCREL", 8: "GOTPCREL32_LO", 9: "GOTPCREL32_HI"})
 
 
 class Header(NamedTuple):
@@ -85,12 +78,11 @@ class Elf:
     """An AMDGPU file, and so a 64-bit little-endian one."""
 
     data: bytes
-    headers: list[Header]
     _tables: dict[int, list[ElfSymbol]] = field(default_factory=dict)
 
-    @classmethod
-    def read(cls, data: bytes) -> "Elf":
-        return cls(data, headers_of(io.BytesIO(data)))
+    @cached_property
+    def headers(self) -> list[Header]:
+        return headers_of(io.BytesIO(self.data))
 
     @property
     def is_linked(self) -> bool:

@@ -74,7 +74,7 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
         which = "" if member.data is data else f"code object {number} of this file, for {_describe(target)}"
         if target.xnack is None and wanted is not None:
             target = wanted
-        elf = Elf.read(member.data)
+        elf = Elf(member.data)
         sections = list(code_object.sections_of(elf, target).values())
         decode_sections(sections, target, options)
         code = to_program(sections, target, name)

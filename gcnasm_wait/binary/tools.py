@@ -5,8 +5,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,8 +90,8 @@ def complaints(result: subprocess.CompletedProcess[str]) -> list[Complaint]:
 def assemble(text: str, target: Target, options: Options, flags: list[str]) -> bytes | list[Complaint]:
     """The object that llvm-mc makes of a text, or else its errors. Those in the text itself name no file."""
     command = [find("llvm-mc", options), f"-mcpu={target.llvm_name}", "-filetype=obj", *flags]
-    with scratch() as folder:
-        source, output = folder / "program.s", folder / "program.o"
+    with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as folder:
+        source, output = Path(folder, "program.s"), Path(folder, "program.o")
         source.write_bytes(encode(text))
         errors = complaints(run([*command, str(source), "-o", str(output)]))
         if not errors:
@@ -109,12 +107,6 @@ def mode_flags(target: Target, wave64: bool, half_registers: bool) -> list[str]:
     if target.has(Feature.TRUE16):
         chosen.append("+real-true16" if half_registers else "-real-true16")
     return ["--triple=amdgcn-amd-amdhsa", f"--mattr={','.join(chosen)}"]
-
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as name:
-        yield Path(name)
 
 
 def _near(chosen: str, name: str) -> str | None:

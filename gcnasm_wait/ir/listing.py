@@ -18,7 +18,7 @@ from gcnasm_wait.ir.decode import Decoder, UnknownMnemonic
 from gcnasm_wait.ir.function import AT, index_of, place_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.wave_size import Decoders
-from gcnasm_wait.source.directives import ALIGNMENT
+from gcnasm_wait.source import directives
 from gcnasm_wait.source.program import Program, Span
 
 #: Stands for bytes that are not known to be an instruction.
@@ -31,10 +31,7 @@ END: Final = Opcode("end", op.PSEUDO, op.UNFOLLOWED)
 #: Stands for a statement that could not be decoded.
 BROKEN: Final = Opcode("broken", op.PSEUDO)
 
-_DATA_DIRECTIVES: Final = re.compile(
-    r"\.([248]?byte|short|hword|value|word|int|long|quad|octa|single|float|double|ascii|asciz|string"
-    r"|[us]leb128|fill|zero|space|skip|org|incbin|inst|base64|(dcb?|ds)(\.\w)?)"
-)
+_DATA_DIRECTIVES: Final = directives.DATA | {".hword", ".word", ".inst"}
 _PADDING_WORDS: Final = (0xBF800000, 0xBF9F0000)
 _LOCAL_REFERENCE: Final = re.compile(r"(\d+)([bf])")
 _NUMBER: Final = re.compile(r"0[xX][0-9a-fA-F]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]{0,19}")
@@ -105,13 +102,12 @@ class Listing:
         #: Where each of `ranges` starts.
         self.starts: list[int] = []
         self._positions: dict[tuple[int, int], int] = {}
-        self._last_range = 0
 
     def range_at(self, position: int) -> SymbolRange:
-        symbol = self.ranges[self._last_range]
-        if not symbol.start <= position < symbol.end:
-            self._last_range = bisect_right(self.starts, position) - 1
-        return self.ranges[self._last_range]
+        return self.ranges[bisect_right(self.starts, position) - 1]
+
+    def section_end(self, section: int) -> int:
+        return self.ranges[bisect_right(self.ranges, section, key=lambda each: each.section) - 1].end
 
     def index(self, position: int) -> int:
         return index_of(self.places[position])
@@ -207,7 +203,7 @@ class Listing:
     def position_around(self, near: int, address: int) -> int:
         """The last instruction of that section at or below an address, or else its first."""
         first = self.range_at(near).section
-        end = max(symbol.end for symbol in self.ranges if symbol.section == first)
+        end = self.section_end(first)
         at = first + max(bisect_right(range(first, end - 1), address, key=self.address) - 1, 0)
         return at - 1 if at > first and self.code[at].opcode is END else at
 
@@ -352,7 +348,7 @@ class _Reader:
 
     def _directive(self, statement: lexer.Statement, index: int, symbol: SymbolRange) -> Instruction | None:
         name, symbols = statement.name, self.program.symbols
-        if name in ALIGNMENT:
+        if name in directives.ALIGNMENT:
             arguments = [text.strip() for text in statement.operands.split(",")]
             if name == ".prefalign":  # Its second argument is the function's last label.
                 del arguments[1:2]
@@ -362,7 +358,7 @@ class _Reader:
             is_padding = name.endswith(("l", "32")) and word & 0xFFFFFFFF in _PADDING_WORDS
             if not is_padding and boundary > (2 if name.startswith(".p2") else 4):
                 return Instruction(FILL, "")
-        elif _DATA_DIRECTIVES.fullmatch(name):
+        elif name in _DATA_DIRECTIVES:
             arguments = statement.operands.split(",")
             if name == ".fill" and len(arguments) == 3:
                 size, word = (symbols.evaluate(text.strip(), index) for text in arguments[1:])

@@ -57,9 +57,9 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
     if not target.has(Feature.DISASSEMBLER):
         raise _Failure(f"LLVM cannot disassemble code for {target.processor}")
     waves, flags, assembled = _assemble_input(before, program, options)
-    objects = [Elf.read(assembled)]
+    objects = [Elf(assembled)]
     if after != before:
-        objects.append(Elf.read(_assemble_output(after, program, options, flags)))
+        objects.append(Elf(_assemble_output(after, program, options, flags)))
     codes = [code_object.sections_of(elf, target) for elf in objects]
     assembled_as = options._replace(wave64={_WAVE32: False, _WAVE64: True}.get(waves))
     decode_sections([each for code in codes for each in code.values()], target, assembled_as)
@@ -69,7 +69,8 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
             raise _Failure(f"in the assembled output, {difference}")
 
     # Async marks do not survive assembly, and without them every copy would have to be waited for.
-    unmarked = options._replace(lds_dma="trust") if _has_marks(program) else options
+    has_marks = any("asyncmark" in statement.name for statement in program.statements)
+    unmarked = options._replace(lds_dma="trust") if has_marks else options
     # The check of the source knew how long each image address is, so here the shortest will do.
     code = to_program(list(codes[-1].values()), target, name, has_source=True)
     _name_shaders(code.program, Declarations(program))
@@ -88,11 +89,9 @@ def _name_shaders(disassembly: Program, declared: Declarations) -> None:
     """Give back the comment by which LLVM tells a shader that jumps on from a callable."""
     shaders = filter(declared.is_shader, declared.functions)
     trailers = [f"\t.size {name}, 0\n; Kernel info:\n" for name in shaders]
-    disassembly.source = Source(disassembly.source.name, "".join(trailers))
-
-
-def _has_marks(program: Program) -> bool:
-    return any("asyncmark" in statement.name for statement in program.statements)
+    disassembly.source = Source(
+        disassembly.source.name, "".join([*(line + "\n" for line in disassembly.source.lines), *trailers])
+    )
 
 
 def _address(program: Program, index: int) -> _Address:

@@ -50,8 +50,7 @@ class JumpInputs(Analysis[int]):
         return old | new
 
     def across(self, start: int, end: int, state: int) -> int:
-        mask = state
-        last = self.code[end - 1]
+        mask, last = state, self.code[end - 1]
         if last.opcode.flow in op.INDIRECT_FLOWS:
             through = last.operand_registers[-1] if last.operand_registers else 0
             mask = mask & ~last.writes | through & -through & r.SCALARS

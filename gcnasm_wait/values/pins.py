@@ -16,7 +16,7 @@ from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.ir.listing import Listing, SymbolRange
+from gcnasm_wait.ir.listing import Listing
 from gcnasm_wait.ir.operands import Constant, Reference
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.program import Program
@@ -66,14 +66,10 @@ def relocated(code: list[Instruction], start: int, end: int) -> dict[int, int]:
     return pairs
 
 
-def _section_of(symbol: SymbolRange) -> int:
-    return symbol.section
-
-
 def whole_section(listing: Listing, position: int) -> Pin:
-    """It reaches one past each end, which is how it differs from a pin that counts bytes."""
+    """The pin on a position's section. It reaches one past each end, unlike a pin that counts bytes."""
     section = listing.range_at(min(position, len(listing.code) - 1)).section
-    return section - 1, listing.ranges[bisect_right(listing.ranges, section, key=_section_of) - 1].end
+    return section - 1, listing.section_end(section)
 
 
 def size_at(listing: Listing, position: int) -> tuple[int, int]:
@@ -129,13 +125,12 @@ def rigid_spans(listing: Listing, pins: set[Pin]) -> list[Rigid]:
     for first, last, why in _merged([_within_section(listing, pin) for pin in pins]):
         before = whole_section(listing, first + 1)[0]
         # Subsections may put the statements of a range in any order.
-        indices = [
-            listing.index(at) for at in range(max(first, before + 1), min(last + 1, len(listing.code)))
-        ]
+        inside = range(max(first, before + 1), min(last + 1, len(listing.code)))
+        indices = [listing.index(at) for at in inside]
         if not indices:
             continue
         low, high = min(indices) - (first <= before), max(indices)
-        if bisect_left(padding, high + 1) > bisect_right(padding, low):  # any edit above changes padding
+        if bisect_left(padding, high + 1) > bisect_right(padding, low):  # Any edit above changes padding.
             low = min(low, listing.index(before + 1) - 1)
         spans.append((low, high, why))
     return _merged(spans)
@@ -170,22 +165,23 @@ def _merged(spans: list[Rigid]) -> list[Rigid]:
 
 
 def _evident(listing: Listing) -> set[Pin]:
-    """For additions to the high half of an address, which is not followed, and for relative prefetches."""
+    """The pins for additions to the high half of an address, which is not followed, and for prefetches."""
     code, pins = listing.code, set[Pin]()
     for symbol in listing.ranges:
-        if symbol.traits & op.GET_PC:
-            pairs, getpc = relocated(code, symbol.start, symbol.end), -1
-            for position in range(symbol.start, symbol.end):
-                instruction = code[position]
-                if instruction.traits & op.GET_PC:
-                    getpc = position
-                elif position in pairs:
-                    if pairs[position] < 0 or not _has_constant_addend(instruction):
-                        pins.add(whole_section(listing, position))
-                    elif has_padding(listing, pairs[position], position):
-                        pins.add((pairs[position], position))
-                elif getpc >= 0 and instruction.opcode.unit == op.SALU and _counts_from_itself(instruction):
-                    pins.add((getpc, position))
+        if not symbol.traits & op.GET_PC:
+            continue
+        pairs, getpc = relocated(code, symbol.start, symbol.end), -1
+        for position in range(symbol.start, symbol.end):
+            instruction = code[position]
+            if instruction.traits & op.GET_PC:
+                getpc = position
+            elif position in pairs:
+                if pairs[position] < 0 or not _has_constant_addend(instruction):
+                    pins.add(whole_section(listing, position))
+                elif has_padding(listing, pairs[position], position):
+                    pins.add((pairs[position], position))
+            elif getpc >= 0 and instruction.opcode.unit == op.SALU and _counts_from_itself(instruction):
+                pins.add((getpc, position))
     if listing.program.target.has(Feature.PC_PREFETCH):
         for position, instruction in enumerate(code):
             if instruction.opcode.unit == op.SMEM and instruction.opcode.name.endswith("_pc_rel"):

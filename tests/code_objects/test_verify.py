@@ -2,12 +2,13 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from objects_support import kernel
 from support import needs
 
-from gcnasm_wait import InputError, fix, fixer
+from gcnasm_wait import InputError, fix, library
 from gcnasm_wait.objects.verify import verify
 from gcnasm_wait.options import Options
 
@@ -135,7 +136,7 @@ def test_a_shader_that_jumps_on_is_no_callable_in_the_object_either():
 
 
 def test_fix_is_judged_by_what_it_wrote(monkeypatch):
-    wrong = fixer.Fixed([], ["k"], [], RACE.replace(USE, "s_waitcnt vmcnt(0)"), True)
-    monkeypatch.setattr(fixer, "_repaired", lambda *_: wrong)
+    wrong = replace(fix(RACE, mcpu="gfx942"), text=RACE.replace(USE, "s_waitcnt vmcnt(0)"))
+    monkeypatch.setattr(library, "repair_text", lambda *_: wrong)
     with pytest.raises(InputError, match="became 's_endpgm'"):
         fix(RACE, mcpu="gfx942", verify=True)
