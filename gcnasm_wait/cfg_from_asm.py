@@ -352,7 +352,9 @@ class _Walk:
     def _leave(self, node: _Node) -> None:
         """Add the edges that leave a node. Raises a Refusal if they are not all known."""
         listing, block, context = self.listing, node.block, node.context
-        symbol = self._symbol = listing.range_at(block.start)
+        symbol = self._symbol
+        if not symbol.start <= block.start < symbol.end:
+            symbol = self._symbol = listing.range_at(block.start)
         last = block.end - 1
         opcode = listing.code[last].opcode
         flow = opcode.flow

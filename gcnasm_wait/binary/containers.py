@@ -51,13 +51,13 @@ def lacks_gpu_code(file: BinaryIO) -> bool:
         if not sections or sum(each.size for each in sections) > _LARGEST_EMPTY_BUNDLE:
             return not sections
         file.seek(0)
-        return all(member.data is not None and _is_empty(member.data) for member in members(file.read()))
+        return all(member.data is not None and is_empty(member.data) for member in members(file.read()))
     except Unreadable:
         return False
 
 
-def _is_empty(code_object: bytes) -> bool:
-    """HIP bundles a code object that has only padding into a file with no kernels."""
+def is_empty(code_object: bytes) -> bool:
+    """Whether its code is only padding, as in what HIP bundles into a file with no kernels."""
     elf = Elf(code_object)
     code = b"".join(elf.contents(number) for number, header in enumerate(elf.headers) if header.is_code)
     return len(code) % 4 == 0 and all(word in PADDING for (word,) in struct.iter_unpack("<I", code))

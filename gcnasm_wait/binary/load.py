@@ -66,12 +66,12 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
             passed[member.target] = None
             continue
         if not _is_selected(target, wanted):
-            passed[_describe(target)] = None
+            passed[describe(target)] = None
             continue
         if not target.has(Feature.DISASSEMBLER):
             raise Unreadable(f"LLVM cannot disassemble code for {target.processor}")
         found = True
-        which = "" if member.data is data else f"code object {number} of this file, for {_describe(target)}"
+        which = "" if member.data is data else f"code object {number} of this file, for {describe(target)}"
         if target.xnack is None and wanted is not None:
             target = wanted
         elf = Elf(member.data)
@@ -87,7 +87,7 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
         raise Unreadable("this file holds no code for an AMD GPU")
 
 
-def _describe(target: Target) -> str:
+def describe(target: Target) -> str:
     return target.processor + {None: "", True: ":xnack+", False: ":xnack-"}[target.xnack]
 
 
@@ -131,14 +131,8 @@ def decode_sections(sections: list[Section], target: Target, options: Options) -
     stated = [options.wave64 if run.wave64 is None else run.wave64 for run in runs]
     narrow = [n for n, wave64 in enumerate(stated) if not (usual if wave64 is None else wave64)]
     decode(narrow, False)
-    has_wave32 = target.has(Feature.WAVE32)
-    wide = {
-        runs[n].function
-        for n in narrow
-        if has_wave32
-        and stated[n] is None
-        and any(_WHOLE_EXEC.match(code) for code, _ in decoded[n].values())
-    }
+    guessed = [n for n in narrow if stated[n] is None and target.has(Feature.WAVE32)]
+    wide = {runs[n].function for n in guessed for code, _ in decoded[n].values() if _WHOLE_EXEC.match(code)}
     decode([n for n, run in enumerate(runs) if n not in decoded or run.function in wide], True)
     for section in sections:
         section.instructions = {}

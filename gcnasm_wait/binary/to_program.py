@@ -22,7 +22,7 @@ _PC_RELATIVE: Final = ("REL32", "REL32_LO", "REL64")
 _NOT_IN_A_NAME: Final = re.compile(r"[^\w.$+]|^(?=\d)|^$")
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     function: str
     offset: int
 
@@ -32,7 +32,7 @@ class Code(NamedTuple):
 
     program: Program
     #: The place of each line of that source that holds code, from 0.
-    places: dict[int, Place]
+    places: dict[int, Location]
     #: Which of a file's code objects it is. Empty if the file is one itself.
     member: str = ""
     #: By index, its image instructions with the longest addresses that they may have.
@@ -57,14 +57,10 @@ class Code(NamedTuple):
 
 
 def to_program(
-    sections: list[Section],
-    target: Target,
-    name: str,
-    listing: Source | None = None,
-    has_source: bool = False,
+    sections: list[Section], target: Target, name: str, listing: Source | None = None, verifying: bool = False
 ) -> Code:
-    """The sections as one program. With `has_source`, the source has settled which branches are returns."""
-    builder = _Builder(listing or Source(name, ""), listing is not None, has_source)
+    """The sections as one program. When `verifying`, their source has settled which branches are returns."""
+    builder = _Builder(listing or Source(name, ""), listing is not None, verifying)
     spans = []
     for number, section in enumerate(sections):
         start = len(builder.statements)
@@ -80,15 +76,15 @@ def to_program(
 
 
 class _Builder:
-    def __init__(self, source: Source, is_listing: bool, has_source: bool) -> None:
+    def __init__(self, source: Source, is_listing: bool, verifying: bool) -> None:
         self.frame = Frame(source)
         self.is_listing = is_listing
-        self.has_source = has_source
+        self.verifying = verifying
         #: The disassembly, unless a listing was given.
         self.lines: list[str] = []
         self.statements: list[Statement] = []
         self.addresses: list[int] = []
-        self.places: dict[int, Place] = {}
+        self.places: dict[int, Location] = {}
         self._names: set[str] = {_OUTSIDE}
         self._line = 0
 
@@ -134,9 +130,9 @@ class _Builder:
             self._declare(symbol, names[start])
             self._add_code(outline, labels, names[start], start, end)
             # A shader branches to its end to reach its epilog. If a function begins there, either is meant.
-            if end in outline.targets and (end not in names or (closing and not self.has_source)):
+            if end in outline.targets and (end not in names or (closing and not self.verifying)):
                 self._add(lexer.LABEL, f".L{number}_{end:x}" + ".end" * (end in names), "", end)
-                self.places.setdefault(self._line, Place(names[start], end - start))
+                self.places.setdefault(self._line, Location(names[start], end - start))
             if closing:
                 self._add(lexer.DIRECTIVE, ".size", f"{names[start]}, {end - start}", end)
 
@@ -155,12 +151,10 @@ class _Builder:
         offset, in_data = start, False
         while offset < end:
             self._line = section.lines.get(offset, self._line)
-            if offset in labels and labels[offset] != name:
-                self._add(lexer.LABEL, labels[offset], "", offset)
-                in_data = False
-            if offset in section.entered:
-                self._add(lexer.LABEL, section.entered[offset], "", offset)
-                in_data = False
+            for label in labels.get(offset), section.entered.get(offset):
+                if label and label != name:
+                    self._add(lexer.LABEL, label, "", offset)
+                    in_data = False
             code, size = section.instructions.get(offset, ("", 4))
             if code and offset + size <= end:
                 if offset in outline.branches:
@@ -176,23 +170,20 @@ class _Builder:
                 self._add(lexer.INSTRUCTION, mnemonic, operands.strip(), offset)
                 in_data = False
             elif not in_data:
-                word = int.from_bytes(section.data[offset : offset + 4], "little")
-                self._add(lexer.DIRECTIVE, ".long", f"{word:#010x}", offset)
+                self._add(lexer.DIRECTIVE, ".long", f"{section.word(offset):#010x}", offset)
                 in_data = True
-            self.places.setdefault(self._line, Place(name, offset - start))
+            self.places.setdefault(self._line, Location(name, offset - start))
             offset += size
 
 
 def _relocated(section: Section, offset: int, code: str, size: int) -> str:
     """The instruction with the literal that the linker would give it."""
-    literal = offset + 4
+    literal, value = offset + 4, f"{_OUTSIDE}@rel32@lo"
     if section.relocations is None:
         # An assembler spends no literal on a plain zero, so this one waits for a relocation.
         if any(section.data[literal : offset + size]) or not code.startswith(("s_add", "s_mov", "s_sub")):
             return code
-        value = f"{_OUTSIDE}@rel32@lo"
     elif relocation := section.relocations.get(literal):
-        value = f"{_OUTSIDE}@rel32@lo"
         if relocation.target is not None and relocation.kind in _PC_RELATIVE:
             value = str(relocation.target - literal)
     else:

@@ -9,7 +9,7 @@ from typing import Final
 from gcnasm_wait.binary.outline import BRANCH
 from gcnasm_wait.binary.sections import Kind
 from gcnasm_wait.objects.destinations import Destinations
-from gcnasm_wait.objects.steps import Contents, Patch, Place, Step
+from gcnasm_wait.objects.steps import Contents, Patch, Spot, Step
 
 _OWN_WAITS: Final = re.compile(r" wait_\w+:\d+")
 _NUMBERS: Final = re.compile(r"(?<= )(?:lit(?:64)?\()?-?(?:0x[0-9a-f]+|\d+)\b\)?| offset:\S+")
@@ -124,11 +124,11 @@ class _Comparison:
             yield f"the data at {self.old.where(number, at)} changed"
 
 
-def _aim(contents: Contents, patch: Patch) -> Place:
+def _aim(contents: Contents, patch: Patch) -> Spot:
     return contents.place(patch.base, patch.offset)
 
 
-def _data(contents: Contents, number: int) -> tuple[bytes, set[tuple[int, str, Place]]]:
+def _data(contents: Contents, number: int) -> tuple[bytes, set[tuple[int, str, Spot]]]:
     """The bytes of a section without addends and hints, and where its relocations lead."""
     data, aims = bytearray(contents.data[number]), set()
     tables = sorted({0, *(offset for section, offset in contents.symbols.values() if section == number)})

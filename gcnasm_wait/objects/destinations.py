@@ -10,7 +10,7 @@ from collections import defaultdict
 from typing import Final, NamedTuple
 
 from gcnasm_wait.binary.outline import BRANCH, STOPS
-from gcnasm_wait.objects.steps import Base, Contents, Patch, Place
+from gcnasm_wait.objects.steps import Base, Contents, Patch, Spot
 
 # The relocations that give the low half of an address, or all of it; and those that give its high half.
 _LOW: Final = ("REL32", "REL64", "GOTPCREL", "GOTPCREL32_LO", "REL32_LO")
@@ -41,7 +41,7 @@ class Destinations:
         self._contents, self._number = contents, number
         self._steps = contents.steps[number]
         #: By the index of a step: where it jumps, and the addresses that it uses.
-        self.places: defaultdict[int, set[Place]] = defaultdict(set)
+        self.places: defaultdict[int, set[Spot]] = defaultdict(set)
         #: The steps whose numbers went into those places, and are judged by them.
         self.counted: set[int] = set()
         self._targets: dict[int, int] = {}
@@ -55,7 +55,7 @@ class Destinations:
                 self._follow(index)
         return self
 
-    def _note(self, index: int, base: Base, offset: int) -> Place:
+    def _note(self, index: int, base: Base, offset: int) -> Spot:
         place = self._contents.place(base, offset)
         self.places[index].add(place)
         return place

@@ -23,7 +23,7 @@ _IDLE: Final = re.compile(
 #: The number of a section, or the name of a symbol that lies in none.
 Base = int | str
 #: A base, the index of a step if the base holds code, and the bytes from there.
-Place = tuple[Base, int, int]
+Spot = tuple[Base, int, int]
 
 
 class Patch(NamedTuple):
@@ -61,7 +61,7 @@ class Contents:
                 return at, self.patches[number, at]
         return None
 
-    def place(self, base: Base, offset: int) -> Place:
+    def place(self, base: Base, offset: int) -> Spot:
         if isinstance(base, str) or base not in self.steps or offset < 0:
             return base, -1, offset
         steps = self.steps[base]

@@ -72,7 +72,7 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
     has_marks = any("asyncmark" in statement.name for statement in program.statements)
     unmarked = options._replace(lds_dma="trust") if has_marks else options
     # The check of the source knew how long each image address is, so here the shortest will do.
-    code = to_program(list(codes[-1].values()), target, name, has_source=True)
+    code = to_program(list(codes[-1].values()), target, name, verifying=True)
     _name_shaders(code.program, Declarations(program))
     findings = check_program(code.program, unmarked, plan_cures=False).findings
     errors = [each for each in findings if each.severity == "error"]
