@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from support import needs
 
 from gcnasm_wait import TextEdit, check, fix
 from gcnasm_wait.report.json import format_json
@@ -129,3 +130,10 @@ def compiler_like(rng, mcpu):
 def test_stripped_code_gets_the_same_from_check_and_fix(mcpu):
     for seed in range(25):
         assert all(helps(compiler_like(random.Random(seed), mcpu), mcpu)), seed
+
+
+@needs("llvm-mc")
+def test_a_wait_comes_with_the_branch_by_number_that_spans_it():
+    text = f"{LOAD}s_cbranch_scc1 1\n{USE}s_endpgm\n"
+    (finding,) = check(text, mcpu="gfx900").findings
+    assert [edit.text for edit in finding.edits] == ["s_cbranch_scc1 2\n", "s_waitcnt vmcnt(0)\n"]

@@ -27,9 +27,6 @@ class Editor:
         self.codes: dict[int, str] = {}
         #: After `text`: whether no edit shared its line with a label or a comment that spans lines.
         self.has_whole_lines = True
-        #: The line of each instruction, while indentation and line end stay alike.
-        self._written: dict[Instruction, str] = {}
-        self._last_indent = self._last_end = ""
 
     def insert_after(self, line: int, code: list[Instruction]) -> None:
         self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
@@ -40,6 +37,7 @@ class Editor:
         self.after[line] = self.after.get(line, "") + (added if ended else end + added.removesuffix(end))
 
     def code(self, line: int) -> str:
+        """The code of a line as edited so far, without its labels and comment."""
         start, end = self.source.code_span(line)
         return self.codes.get(line, self.source.lines[line][start:end])
 
@@ -93,28 +91,9 @@ class Editor:
         if line in self.codes or (code is not None and not self._is_simple(line)):
             text = self._rewritten(line)
         elif code is not None:
-            text = self._like(line, code) + text
+            text = self._lines(line, code, _indentation(text), self._end(line)) + text
         added = self.after.get(line)
         return text if added is None else text + added
-
-    def _like(self, line: int, code: list[Instruction]) -> str:
-        """New lines in the style of one that opens with its instruction."""
-        text, end = self.source.lines[line], self._end(line)
-        indent = self._last_indent
-        if self.source.bare_names:
-            self._written.clear()
-        if end != self._last_end or not text.startswith(indent) or ord(text[len(indent)]) <= 32:
-            self._last_indent, self._last_end = _indentation(text), end
-            self._written.clear()
-        lines = ""
-        for instruction in code:
-            written = self._written.get(instruction)
-            if written is None:
-                written = self._written[instruction] = self._lines(
-                    line, [instruction], self._last_indent, end
-                )
-            lines += written
-        return lines
 
     def _lines(self, line: int, code: list[Instruction], indent: str, end: str) -> str:
         return "".join([indent + self._spelt(line, instruction) + end for instruction in code])
@@ -135,12 +114,9 @@ class Editor:
         if colon < 0:
             return True
         in_operands = 0 <= text.find("[") < colon or 0 <= text.find(",") < colon
-        return (in_operands and '"' not in text and source.masked is source.lines) or not self._has_label(
-            line
-        )
-
-    def _has_label(self, line: int) -> bool:
-        return bool(self.source.masked[line][: self.source.code_span(line)[0]].strip())
+        if in_operands and '"' not in text and source.masked is source.lines:
+            return True
+        return not source.masked[line][: source.code_span(line)[0]].strip()
 
     def _rewritten(self, line: int) -> str:
         self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
@@ -154,7 +130,7 @@ class Editor:
             added, head = head.rstrip(" \t") + self._end(line) + added, self._indent(line)
         if code:
             return mark + added + head + code + tail
-        if tail.strip():  # alone on its line, a comment such as `; asyncmark` would begin to count
+        if tail.strip():  # Alone on its line, a comment such as `; asyncmark` would begin to count.
             return mark + added + head + ("; > " if meaning(tail) else "") + tail.lstrip(" \t")
         return mark + added + (head.rstrip(" \t") + tail.lstrip(" \t") if head.strip() else "")
 

@@ -49,7 +49,8 @@ class Expansions:
         self.origins = rewriter.origins
         self.decoder = rewriter.decoder
         self.strongest_of_all = strongest_of_all
-        self._statement_indices: dict[lexer.Statement, int] = {}
+        statements = [] if self.origins.is_flat else self.origins.program.statements
+        self._call_indices = {each: index for index, each in enumerate(statements) if each.kind == lexer.CALL}
         self._span_starts = [span.start for span in self.origins.program.spans]
 
     def obstacle(self, function: Function, edit: Edit) -> str:
@@ -66,20 +67,16 @@ class Expansions:
 
     def call_sites(self, function: Function, position: int) -> list[Site]:
         """The calls around an instruction before which a line can be put, innermost first."""
-        statements = self.origins.program.statements
-        if not self._statement_indices:
-            self._statement_indices = {s: index for index, s in enumerate(statements) if s.kind == lexer.CALL}
         sites: list[Site] = []
         call = self.origins.statement(function.index(position)).frame.call
         while call is not None:
-            index = self._statement_indices.get(call, -1)
+            index = self._call_indices.get(call, -1)
             call = call.frame.call
             if index < 0 or self.origins.obstacle(index):
                 continue
-            if bisect_right(self._span_starts, index) != bisect_right(
-                self._span_starts, function.index(position)
-            ):
-                break  # the expansion switches sections, so a line ahead of the call is in other code
+            starts = self._span_starts
+            if bisect_right(starts, index) != bisect_right(starts, function.index(position)):
+                break  # The expansion switches sections, so a line ahead of the call is in other code.
             while position and index < function.index(position - 1) <= function.index(position):
                 position -= 1
             if not function.has_label_between(index, function.index(position)):
@@ -156,10 +153,10 @@ class Expansions:
                     brackets.wait(plan.added[at] or {})
                     brackets.step(plan.code[at])
                 inside = _produced(function, site.position, position)
-                for counter, (_, age, registers) in conflicts(brackets, plan.code[position]).items():
-                    if counter in (plan.added[position] or {}) and not inside & _at_stake(
-                        plan.code[position], registers
-                    ):
+                consumer, planned = plan.code[position], plan.added[position] or {}
+                for counter, (_, age, registers) in conflicts(brackets, consumer).items():
+                    stakes = registers | (consumer.must_be_ready | consumer.waw_registers) & ~r.EXEC
+                    if counter in planned and not inside & stakes:
                         needs[position, site] = strongest(needs.get((position, site), {}), {counter: age})
         choices = {
             at: [(site, needs[at, site]) for site in around if (at, site) in needs]
@@ -169,7 +166,7 @@ class Expansions:
 
     def cures_at_calls(self, functions: list[Function], hazards: list[list[Hazard]]) -> list[Proposal]:
         """Padding and ALU waits for hazards whose producer precedes a call, at the innermost such call."""
-        if self.origins.is_flat:
+        if not self._call_indices:
             return []
         cures: dict[tuple[int, Site], Code] = {}
         for number, function in enumerate(functions):
@@ -204,15 +201,7 @@ class Expansions:
                 for edit in proposal.edits:
                     place = edited_place(functions[proposal.number], edit)
                     codes[place] = codes.get(place, ()) + edit.code
-            differing: set[Place] = set()
-            seen: set[Place] = set()
-            for place, code in codes.items():
-                if place not in seen:
-                    places = self.origins.twins(place)
-                    seen.update(places)
-                    texts = _texts(code)
-                    if any(other not in codes or _texts(codes[other]) != texts for other in places):
-                        differing.update(places)
+            differing = set(self.origins.disagreeing(codes))
             if may_strengthen and self.strongest_of_all and differing:
                 extra, may_strengthen = self._strengthened(functions, codes, differing), False
             kept = [
@@ -265,10 +254,6 @@ def _produced(function: Function, start: int, end: int) -> int:
     return produced
 
 
-def _at_stake(consumer: Instruction, registers: int) -> int:
-    return registers | (consumer.must_be_ready | consumer.waw_registers) & ~r.EXEC
-
-
 def _insertion(function: Function, hazard: Hazard) -> Code:
     """The cure as instructions that work anywhere between producer and consumer; empty if it has none."""
     if len(hazard.edits) != 1:
@@ -278,11 +263,8 @@ def _insertion(function: Function, hazard: Hazard) -> Code:
         each.traits & (op.NOP | op.ALU_WAIT) or each.text == "v_nop" for each in edit.code
     ):
         return edit.code
-    return (
-        beside(function, edit).code
-        if edit.where == AT and function.code[edit.position].traits & op.FILLER
-        else ()
-    )
+    strengthens = edit.where == AT and function.code[edit.position].traits & op.FILLER
+    return beside(function, edit).code if strengthens else ()
 
 
 def beside(function: Function, edit: Edit) -> Edit:
@@ -304,7 +286,3 @@ def edited_place(function: Function, edit: Edit) -> Place:
     if function.is_inserted(edit.position):
         return Place(function.places[edit.position])
     return place_of(function.index(edit.position), edit.where)
-
-
-def _texts(code: Code) -> list[str]:
-    return [instruction.text for instruction in code]

@@ -84,7 +84,7 @@ class Legality:
             and position + 1 < len(function.code)
         ):
             if function.code[position].traits & op.GET_PC:
-                position, where = position + 1, BEFORE  # a getpc's label must follow it directly
+                position, where = position + 1, BEFORE  # A getpc's label must follow it directly.
         if where == BEFORE and edit.call < 0:
             position = self.lift(function, position, all(each.traits & op.COUNTER_WAIT for each in edit.code))
         return edit if position == edit.position else Edit(position, where, edit.code, edit.call)

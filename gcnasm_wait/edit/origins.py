@@ -4,8 +4,11 @@ One line may be assembled many times, may lie in a file that is not ours to edit
 the statement does once macro arguments are filled in.
 """
 
+from collections.abc import Mapping, Sequence
+
 from gcnasm_wait import lexer
 from gcnasm_wait.ir.function import Function, Place, index_of, place_of, side_of
+from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source, Statement
 from gcnasm_wait.results import TextEdit
 from gcnasm_wait.source.flatten import Flat
@@ -48,6 +51,18 @@ class Origins:
     def twins(self, place: Place) -> list[Place]:
         """The same place in every expansion of its line."""
         return [place_of(index, side_of(place)) for index in self.copies(index_of(place))]
+
+    def disagreeing(self, codes: Mapping[Place, Sequence[Instruction]]) -> list[Place]:
+        """The places, in all expansions, of each line that would not get the same code in every one."""
+        found: list[Place] = []
+        seen: set[Place] = set()
+        for place, code in codes.items():
+            if place not in seen:
+                twins, texts = self.twins(place), [each.text for each in code]
+                seen.update(twins)
+                if any(twin not in codes or [each.text for each in codes[twin]] != texts for twin in twins):
+                    found += [place, *twins]
+        return found
 
     def expanding_edits(self) -> list[TextEdit]:
         """The edits that turn the input into the text that gets edited."""

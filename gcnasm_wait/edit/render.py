@@ -79,20 +79,10 @@ def write(editor: Editor, origins: Origins, changes: Changes, numbered: dict[int
 
 def _once_a_line(origins: Origins, changes: Changes) -> Changes:
     """The changes to one expansion of each line, provided that all its expansions have the same."""
-    kept: Changes = {}
-    done: set[Place] = set()
-    for place, code in changes.items():
-        if place not in done:
-            places = origins.twins(place)
-            texts = [each.text for each in code]
-            if any(
-                other not in changes or [each.text for each in changes[other]] != texts for other in places
-            ):
-                index = index_of(place)
-                raise Unwritable(index, index, "the expansions of a line would differ; use --expand")
-            done.update(places)
-            kept[place] = code
-    return kept
+    if places := origins.disagreeing(changes):
+        index = index_of(places[0])
+        raise Unwritable(index, index, "the expansions of a line would differ; use --expand")
+    return {p: code for p, code in changes.items() if origins.copies(index_of(p))[0] == index_of(p)}
 
 
 def _renumbered(
@@ -135,7 +125,7 @@ def _renumbered(
 
 def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[int], list[int]]:
     """How far each statement moves, and how far the point moves at which a branch to it must land."""
-    before, after = Ruler(program, {}, layout.addresses), Ruler(program, changes, layout.addresses)
+    before, after = [Ruler(program, layout.addresses).lay_out(each) for each in ({}, changes)]
     landings = [new - old for new, old in zip(after.least, before.least, strict=True)]
     return [shift + after.grown(place_of(index, BEFORE)) for index, shift in enumerate(landings)], landings
 

@@ -37,16 +37,11 @@ _MOST_NESTING: Final = 64
 class Ruler:
     """Where statements land once some changes are made. Addresses count from the start of a section."""
 
-    def __init__(
-        self, program: Program, changes: Changes, exact: list[int] | None, rough: bool = False
-    ) -> None:
+    def __init__(self, program: Program, exact: list[int] | None, rough: bool = False) -> None:
         """`exact` has the addresses before any change. With `rough`, no instruction's text is read."""
         self.program = program
         self._exact, self._rough = exact, rough
         self._growth: dict[int, int] = {}
-        for place, code in changes.items():
-            if len(code) != (side_of(place) == AT):
-                self._growth[place] = EDIT_BYTES * (len(code) - (side_of(place) == AT))
         count = len(program.statements)
         #: The least and the most address of each statement, ahead of what is inserted before it.
         self.least = array("q", bytes(8 * count))
@@ -65,8 +60,14 @@ class Ruler:
         self.misfits: list[tuple[int, int, int]] = []
         self._narrow: list[int] = []
         self._last_org = -1
-        for index in range(count):
-            statement = program.statements[index]
+
+    def lay_out(self, changes: Changes) -> "Ruler":
+        """Give each statement its addresses after these changes."""
+        for place, code in changes.items():
+            if added := len(code) - (side_of(place) == AT):
+                self._growth[place] = EDIT_BYTES * added
+        program = self.program
+        for index, statement in enumerate(program.statements):
             if statement.kind == lexer.LABEL:
                 name = statement.name
                 self._labels.setdefault(str(int(name)) if name.isdigit() else name, []).append(index)
@@ -80,12 +81,16 @@ class Ruler:
             if span.executable:
                 sections.setdefault(span.whole_section, []).extend(range(span.start, span.end))
         for indices in sections.values():
-            self._lay_out(indices)
+            self._lay_out_section(indices)
+        return self
 
     def grown(self, place: int) -> int:
         return self._growth.get(place, 0)
 
-    def _lay_out(self, indices: list[int]) -> None:
+    def _grown_around(self, index: int) -> int:
+        return sum([self.grown(place_of(index, side)) for side in (BEFORE, AT, AFTER)])
+
+    def _lay_out_section(self, indices: list[int]) -> None:
         statements, exact = self.program.statements, self._exact
         pads_branches = self.program.target.has(Rdna.BRANCH_OFFSET)
         edited = {index_of(place) for place in self._growth}
@@ -114,7 +119,7 @@ class Ruler:
                 if pads_branches and self._may_get_nop(indices, number):
                     high = max(high, 8)
             if index in edited:
-                growth = sum([self.grown(place_of(index, where)) for where in (BEFORE, AT, AFTER)])
+                growth = self._grown_around(index)
                 low, high = low + growth, high + growth
             least, most, far = least + low, min(most + high, UNBOUNDED), far + high
 
@@ -124,12 +129,14 @@ class Ruler:
             return True
         target, exact = self._target(indices[number]), self._exact
         least = most = 0
-        for index in indices[number + 1 : number + 4 * FAULTY_BRANCH_OFFSET] if target >= 0 else []:
+        if target < 0:
+            return False
+        for index in indices[number + 1 : number + 4 * FAULTY_BRANCH_OFFSET]:
             if index == target:
                 return least <= 4 * FAULTY_BRANCH_OFFSET <= most and (exact is None or bool(self._growth))
             if self.program.statements[index].kind == lexer.INSTRUCTION:
                 low, high = self._instruction_size(index)
-                growth = sum([self.grown(place_of(index, where)) for where in (BEFORE, AT, AFTER)])
+                growth = self._grown_around(index)
                 least, most = least + low + growth, most + high + growth
         return False
 
@@ -141,7 +148,7 @@ class Ruler:
         size = self._sizes.get(text)
         if size is None:
             size = sizes.instruction_size(self.program, statement.name, statement.operands, index)
-            if not self._assigned:  # or else the same text may have another value elsewhere
+            if not self._assigned:  # Otherwise the same text may have another value elsewhere.
                 self._sizes[text] = size
         return size
 
@@ -185,7 +192,7 @@ class Ruler:
         if statement.name == ".prefalign":
             return least, most + max(unit, 1 << min(unit, 12)), max(unit, 1 << min(unit, 12))
         limit = unit
-        if statement.operands.count(",") == 2:  # the most bytes to skip
+        if statement.operands.count(",") == 2:  # The third argument is the most bytes to skip.
             limit = self.program.symbols.evaluate(parts[-1], index) or unit
         if limit < unit - 1 and (least != most or -least % unit > limit):
             return least, most + (limit if least != most else 0), limit
@@ -230,7 +237,7 @@ class Ruler:
             target = self._measured[0] if len(self._measured) == 1 else -1
         return target
 
-    def check_distances(self) -> None:
+    def _check_distances(self) -> None:
         """Add the branches and the narrow data that may not fit."""
         for branch in self._branches:
             target = self._target(branch)
@@ -254,12 +261,12 @@ class Ruler:
 
     def overruns(self, doubt: str) -> list[Rigid]:
         """The spans in which the changes are to blame for a misfit."""
-        self.check_distances()
+        self._check_distances()
         places, spans = sorted(self._growth), []
         for first, last, limit in self.misfits:
             lowest = place_of(first, AT if first == limit else BEFORE)
             inside = bisect_left(places, lowest) < bisect_left(places, place_of(last, AT))
-            if not inside:  # then only padding, or another subsection, can have grown
+            if not inside:  # Then only padding, or another subsection, can have grown.
                 section = self._section[first]
                 moved = [index_of(place) for place in places if self._section[index_of(place)] == section]
                 if not moved or not self._may_stretch(first, last):
@@ -286,16 +293,16 @@ def overruns(program: Program, changes: Changes, options: Options) -> list[Rigid
     if all(len(code) == 1 and side_of(place) == AT for place, code in changes.items()):
         return []
     if program.layout is not None:
-        return Ruler(program, changes, program.layout.addresses).overruns("would then")
-    if not Ruler(program, changes, None, True).overruns(""):
+        return Ruler(program, program.layout.addresses).lay_out(changes).overruns("would then")
+    if not Ruler(program, None, rough=True).lay_out(changes).overruns(""):
         return []
-    spans = Ruler(program, changes, None).overruns("may then")
+    spans = Ruler(program, None).lay_out(changes).overruns("may then")
     if not spans:
         return spans
     from gcnasm_wait.binary.assemble import addresses_of
     from gcnasm_wait.binary.tools import ToolError
 
     try:
-        return Ruler(program, changes, addresses_of(program, options)).overruns("would then")
+        return Ruler(program, addresses_of(program, options)).lay_out(changes).overruns("would then")
     except ToolError:
         return spans

@@ -33,12 +33,15 @@ def with_cures(program: Program, faults: list[Fault], draft: Draft[list[Fault]])
         lines = {_edited_line(program, place) for place in bundle}
         edits.update(dict.fromkeys(bundle, tuple(by_line[line] for line in sorted(lines & by_line.keys()))))
 
+    # Alignment can move a branch by number that spans no edit, and any of the edits may be the cause.
+    common = set(by_line.values()).difference(*[edits[place] for share in shares for place in share])
+
     cured = []
     for fault, share in zip(faults, shares, strict=True):
         help = [findings.help_at(program, place, draft.changes[place]) for place in share]
         if not help and (fault.at, fault.code, fault.rule) not in left:
             help = [program.statements[fault.at].note(_CURED_TOO, "help")]
-        own = tuple(edit for place in share for edit in edits[place])
+        own = tuple(edit for place in share for edit in (*edits[place], *common))
         cured.append(fault._replace(help=tuple(help) or fault.help, edits=own))
     return cured
 

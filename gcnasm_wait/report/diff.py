@@ -37,7 +37,8 @@ def format_diff(name: str, text: str, passes: list[list[TextEdit]], encoding: st
     old_lines = [textio.encode(line, encoding) for line in lines]
     new_lines = [textio.encode(line, encoding) for _, line in edited]
     old, new = (io.BytesIO(b"".join(each)).readlines() for each in (old_lines, new_lines))
-    kept = _kept(edited, _starts(old_lines), _starts(new_lines))
+    old_starts, new_starts = _starts(old_lines), _starts(new_lines)
+    kept = [(old_starts[origin], new_starts[at]) for at, (origin, _) in enumerate(edited) if origin >= 0]
     hunks: list[list[_Change]] = []
     for change in _changes(kept, old, new):
         if hunks and change.old_start - hunks[-1][-1].old_end <= 2 * _CONTEXT:
@@ -72,15 +73,11 @@ def _starts(lines: list[bytes]) -> list[int]:
     return list(accumulate(map(len, lines), initial=0))
 
 
-def _kept(edited: list[_Line], old_starts: list[int], new_starts: list[int]) -> Iterator[tuple[int, int]]:
-    """For each line of the input that is kept, its offset in bytes before and after."""
-    for number, (origin, _) in enumerate(edited):
-        if origin >= 0:
-            yield old_starts[origin], new_starts[number]
+def _changes(kept: list[tuple[int, int]], old: list[bytes], new: list[bytes]) -> Iterator[_Change]:
+    """All that lies between the kept lines, which are given by their offsets in bytes before and after.
 
-
-def _changes(kept: Iterator[tuple[int, int]], old: list[bytes], new: list[bytes]) -> Iterator[_Change]:
-    """All that lies between kept lines. To `patch`, a lone CR or UTF-16 may join one to its neighbour."""
+    To `patch`, a lone CR or UTF-16 may join a kept line to a changed one, so each pair is compared.
+    """
     old_starts, new_starts = _starts(old), _starts(new)
     pairs = [(bisect_right(old_starts, a) - 1, bisect_right(new_starts, b) - 1) for a, b in kept]
     old_done = new_done = 0

@@ -9,6 +9,7 @@ import hashlib
 import json
 from bisect import bisect_right
 from collections import Counter
+from dataclasses import dataclass, field
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -25,13 +26,19 @@ from gcnasm_wait.report.text import printable
 _SCRIPTS: Final = ("listing.js", "graph.js", "page.js")
 
 Json = dict[str, object]
+#: Loops with the most over-strong waits come first, then the deepest, then those that lack the most.
+_Rank = tuple[int, int, int]
 
 
 def format_html(explanation: Explanation, selected: int = -1) -> str:
     """`selected` is the statement at which the page opens."""
-    rows = _Rows(explanation)
-    functions = [_Graph(explanation, rows, function) for function in explanation.functions]
-    loops = sorted((loop for each in functions for loop in each.loops), key=lambda loop: loop[0])
+    rows = _rows(explanation)
+    loops = {function: find_loops(function) for function in explanation.functions}
+    ranked = [
+        _loop(explanation, rows, function, loop)
+        for function, own in loops.items()
+        for loop in {loop.header.start: loop for loop in own}.values()
+    ]
     data = {
         "target": explanation.program.target.processor,
         "text": rows.text,
@@ -39,8 +46,8 @@ def format_html(explanation: Explanation, selected: int = -1) -> str:
         "expanded": rows.expanded,
         "counters": _counters(explanation, rows),
         "waits": _waits(explanation, rows),
-        "functions": [each.data for each in functions],
-        "loops": [loop for _, loop in loops],
+        "functions": [_graph(rows, function, own) for function, own in loops.items()],
+        "loops": [loop for _, loop in sorted(ranked, key=lambda each: each[0])],
         "problems": [
             f"{explanation.place_of_line(each.file, each.line - 1)}: {each.message}"
             for each in explanation.problems
@@ -65,46 +72,42 @@ def _legible(text: str) -> str:
     return printable(text if text.isascii() else textio.encode(text).decode(errors="replace"))
 
 
+@dataclass
 class _Rows:
+    text: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    #: The rows that are no line of the file.
+    expanded: list[int] = field(default_factory=list)
+    #: The row of each statement that has one.
+    of: dict[int, int] = field(default_factory=dict)
+
+
+def _rows(explanation: Explanation) -> _Rows:
     """The lines of the main file. What a call or a line of data words gives follows it, a row each."""
+    rows, program, offsets = _Rows(), explanation.program, explanation.offsets
 
-    def __init__(self, explanation: Explanation) -> None:
-        self.text: list[str] = []
-        self.labels: list[str] = []
-        #: The rows that are no line of the file.
-        self.expanded: list[int] = []
-        #: The row of each statement that has one.
-        self.of: dict[int, int] = {}
-        self._lines = explanation.program.source.lines
-        self._offsets = explanation.offsets
-        self._done = 0
+    def copy_lines(end: int) -> None:
+        for line in range(len(rows.text) - len(rows.expanded), min(end, len(program.source.lines))):
+            rows.text.append(_legible(program.source.lines[line].rstrip().removeprefix("\ufeff")))
+            rows.labels.append(
+                f"{offsets[line][1]:#x}" if line in offsets else "" if offsets else str(line + 1)
+            )
 
-        layout = explanation.program.layout
-        for index, statement in enumerate(explanation.program.statements):
-            is_code = index in explanation.spots
-            encoded = layout is not None and index in layout.encoded
-            outermost = statement
-            while outermost.frame.call is not None:
-                outermost = outermost.frame.call
-            self._copy_lines(outermost.line + 1)
-            if statement.frame.call is None and not encoded:
-                self.of[index] = len(self.text) - 1
-            elif is_code or statement.kind == lexer.LABEL:
-                self.of[index] = len(self.text)
-                self.expanded.append(len(self.text))
-                self.text.append(
-                    _legible(f"\t  {explanation.text(index)}" if is_code else f"{statement.name}:")
-                )
-                is_ours = statement.frame.source is explanation.program.source
-                self.labels.append(str(statement.line + 1) if is_ours else "")
-        self._copy_lines(len(self._lines))
-
-    def _copy_lines(self, end: int) -> None:
-        while self._done < min(end, len(self._lines)):
-            self.text.append(_legible(self._lines[self._done].rstrip().removeprefix("\ufeff")))
-            place = self._offsets.get(self._done)
-            self._done += 1
-            self.labels.append(f"{place[1]:#x}" if place else "" if self._offsets else str(self._done))
+    for index, statement in enumerate(program.statements):
+        is_code = index in explanation.spots
+        outermost = statement
+        while outermost.frame.call is not None:
+            outermost = outermost.frame.call
+        copy_lines(outermost.line + 1)
+        if explanation.origins.is_plain(index):
+            rows.of[index] = len(rows.text) - 1
+        elif is_code or statement.kind == lexer.LABEL:
+            rows.of[index] = len(rows.text)
+            rows.expanded.append(len(rows.text))
+            rows.text.append(_legible(f"\t  {explanation.text(index)}" if is_code else f"{statement.name}:"))
+            rows.labels.append(str(statement.line + 1) if statement.frame.source is program.source else "")
+    copy_lines(len(program.source.lines))
+    return rows
 
 
 def _counters(explanation: Explanation, rows: _Rows) -> list[Json]:
@@ -147,60 +150,53 @@ def _waits(explanation: Explanation, rows: _Rows) -> list[Json]:
     return [found[row] for row in sorted(found)]
 
 
-class _Graph:
-    """One function's blocks in the order of the text, and its loops, each after the key that ranks it."""
-
-    def __init__(self, explanation: Explanation, rows: _Rows, function: Function) -> None:
-        self._explanation, self._rows, self._function = explanation, rows, function
-        loops = find_loops(function)
-        # The copies of a subroutine's block, one for each caller, are drawn as one.
-        ends = {block.start: block.end for block in function.blocks if block.end > block.start}
-        starts = sorted(ends)
-        nesting = {block.start: loop.depth for loop in loops for block in loop.blocks}
-        successors: dict[int, set[int]] = {start: set() for start in starts}
-        for block in function.blocks:
-            if block.start in ends:
-                successors[block.start].update(
-                    bisect_right(starts, each.start) - 1 for each in block.successors if each.start in ends
-                )
-        blocks = [
-            {
-                "name": self._name(start),
-                "first": self._row(start),
-                "last": self._row(ends[start] - 1),
-                "size": ends[start] - start,
-                "depth": nesting.get(start, 0),
-                "successors": sorted(successors[start]),
-            }
-            for start in starts
-        ]
-        self.data: Json = {"name": _legible(function.name), "blocks": blocks}
-        self.loops = [self._loop(loop) for loop in {loop.header.start: loop for loop in loops}.values()]
-
-    def _row(self, position: int) -> int:
-        return self._rows.of[self._function.index(position)]
-
-    def _name(self, position: int) -> str:
-        """The label ahead of an instruction, if there is one but those of debug information."""
-        function = self._function
-        first = function.index(position - 1) if position else -1
-        for index in range(function.index(position) - 1, first, -1):
-            statement = function.program.statements[index]
-            if statement.kind == lexer.LABEL and not statement.name.startswith((".Ltmp", ".Lfunc_")):
-                return _legible(statement.name)
-        return ""
-
-    def _loop(self, loop: Loop) -> tuple[tuple[int, int, int], Json]:
-        waits = self._explanation.waits_of(self._function)
-        positions = sorted({position for block in loop.blocks for position in range(block.start, block.end)})
-        statuses = Counter(waits[position].status for position in positions if position in waits)
-        slack = [at for at in positions if at in waits and waits[at].status == "over-strong"]
-        return (-len(slack), -loop.depth, -statuses["missing"]), {
-            "name": self._name(loop.header.start),
-            "function": _legible(self._function.name),
-            "header": self._row(loop.header.start),
-            "row": self._row(slack[0] if slack else loop.header.start),
-            "depth": loop.depth,
-            "size": len(positions),
-            "waits": dict(statuses),
+def _graph(rows: _Rows, function: Function, loops: list[Loop]) -> Json:
+    """A function's blocks, in the order of the text."""
+    # The copies of a subroutine's block, one for each caller, are drawn as one.
+    ends = {block.start: block.end for block in function.blocks if block.end > block.start}
+    starts = sorted(ends)
+    nesting = {block.start: loop.depth for loop in loops for block in loop.blocks}
+    successors: dict[int, set[int]] = {start: set() for start in starts}
+    for block in function.blocks:
+        if block.start in ends:
+            successors[block.start].update(
+                bisect_right(starts, each.start) - 1 for each in block.successors if each.start in ends
+            )
+    blocks = [
+        {
+            "name": _name(function, start),
+            "first": rows.of[function.index(start)],
+            "last": rows.of[function.index(ends[start] - 1)],
+            "size": ends[start] - start,
+            "depth": nesting.get(start, 0),
+            "successors": sorted(successors[start]),
         }
+        for start in starts
+    ]
+    return {"name": _legible(function.name), "blocks": blocks}
+
+
+def _name(function: Function, position: int) -> str:
+    """The label ahead of an instruction, if there is one but those of debug information."""
+    first = function.index(position - 1) if position else -1
+    for index in range(function.index(position) - 1, first, -1):
+        statement = function.program.statements[index]
+        if statement.kind == lexer.LABEL and not statement.name.startswith((".Ltmp", ".Lfunc_")):
+            return _legible(statement.name)
+    return ""
+
+
+def _loop(explanation: Explanation, rows: _Rows, function: Function, loop: Loop) -> tuple[_Rank, Json]:
+    waits = explanation.waits_of(function)
+    positions = sorted({position for block in loop.blocks for position in range(block.start, block.end)})
+    statuses = Counter(waits[position].status for position in positions if position in waits)
+    slack = [at for at in positions if at in waits and waits[at].status == "over-strong"]
+    return (-len(slack), -loop.depth, -statuses["missing"]), {
+        "name": _name(function, loop.header.start),
+        "function": _legible(function.name),
+        "header": rows.of[function.index(loop.header.start)],
+        "row": rows.of[function.index(slack[0] if slack else loop.header.start)],
+        "depth": loop.depth,
+        "size": len(positions),
+        "waits": dict(statuses),
+    }

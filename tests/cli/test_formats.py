@@ -41,7 +41,7 @@ def test_json():
     assert unknown["not_analysed"] == ["k"]
     (finding,) = racy["findings"]
     assert set(finding) == {
-        *("code", "severity", "message", "file", "line", "function", "notes"),
+        *("code", "severity", "message", "file", "line", "function", "notes", "edits"),
         "offset",
         "rule",
     }
