@@ -8,16 +8,14 @@ operands or directives.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from sys import intern
-from typing import TYPE_CHECKING, Final, Literal
+from typing import Final, Literal
 
 from mypy_extensions import mypyc_attr
 
-from gcnasm_wait.results import InputError
+from gcnasm_wait.results import InputError, Note
 from gcnasm_wait.textio import Lines, count_ends
-
-if TYPE_CHECKING:
-    from gcnasm_wait.results import Note
 
 # Kinds of statement.
 INSTRUCTION: Final = 0  # or a macro call, until the front end has run
@@ -79,11 +77,6 @@ _MEANINGFUL: Final = re.compile(
 
 class Source:
     """One file."""
-
-    __slots__ = (
-        *("bare_names", "continued", "has_pragmas", "included"),
-        *("glued", "reshaped", "lines", "macro_names", "masked", "name"),
-    )
 
     def __init__(self, name: str, text: str) -> None:
         if "\0" in text:
@@ -160,8 +153,6 @@ class Statement:
         return f"Statement({self.kind}, {self.name!r}, {self.operands!r}, line={self.line})"
 
     def note(self, message: str, kind: Literal["note", "help"] = "note") -> Note:
-        from gcnasm_wait.results import Note
-
         return Note(kind, message, self.frame.source.name, self.line + 1)
 
     def call_chain(self) -> tuple[Note, ...]:
@@ -202,54 +193,56 @@ def _without_block_comments(text: str, source: Source) -> str:
 
 def lex(frame: Frame) -> list[Statement]:
     """The statements of the frame's file, with nothing expanded."""
-    lines, continued = frame.source.masked, frame.source.continued
+    continued = frame.source.continued
     statements: list[Statement] = []
-    usual: dict[str, Statement] = {}  # a statement for each name, bare and after a tab
-    batch: list[str] = []
-    first = number = 0
-    has_quotes = False
-    while True:
-        if number - first >= len(batch):
-            first, batch = number, lines.batch(number)
-            if not batch:
-                return statements
-            text = "".join(batch)
-            has_quotes = '"' in text or "'" in text
-        line = number
-        number += 1
-        if has_quotes and has_open_quote(batch[line - first]):
+    usual: dict[str, Statement] = {}  # This holds a statement for each name, bare and after a tab.
+    block: Statement | None = None
+    lines = enumerate(frame.source.masked)
+    for line, text in lines:
+        if block is not None:
+            if not text.lstrip().startswith(BLOCK_ENDS[block.name]):
+                statements.append(Statement(METADATA, "", text.rstrip(), frame, line))
+                continue
+            block = None
+        if ('"' in text or "'" in text) and has_open_quote(text):
             raise InputError(OPEN_QUOTE, frame.source.name, line + 1)
         if continued and line in continued:
-            while number - 1 in continued:
-                number += 1
-            pieces = [lines[each].strip() for each in range(line, number)]
-            line += next((count for count, piece in enumerate(pieces) if piece), 0)
-            code = " ".join([piece for piece in pieces if piece])
-            if has_open_quote(code):
-                raise InputError(OPEN_QUOTE, frame.source.name, line + 1)
-        else:
-            statement = _like_an_earlier_one(batch[line - first], usual, line)
-            if statement is not None:
-                statements.append(statement)
-                continue
-            code = batch[line - first].strip()
+            line, text = _joined_by_comments(frame.source, line, text, lines)
+        elif (statement := _like_an_earlier_one(text, usual, line)) is not None:
+            statements.append(statement)
+            continue
         count = len(statements)
-        _lex_line(code, frame, line, statements)
+        _lex_line(text.strip(), frame, line, statements)
         if len(statements) > count:
             last = statements[-1]
             if last.kind == DIRECTIVE and last.name in BLOCK_ENDS:
-                number = _lex_block(last, number, statements)
+                block = last
             elif last.kind in (INSTRUCTION, DIRECTIVE) and _NAME.fullmatch(last.name):
                 usual[last.name] = usual["\t" + last.name] = last
+    if block is not None:
+        raise block.error(f"{block.name} has no {BLOCK_ENDS[block.name]}")
+    return statements
+
+
+def _joined_by_comments(
+    source: Source, line: int, text: str, rest: Iterator[tuple[int, str]]
+) -> tuple[int, str]:
+    """A statement that block comments spread over some lines: the first that holds code, and all its code."""
+    pieces = [text.strip()]
+    while line + len(pieces) - 1 in source.continued:
+        pieces.append(next(rest)[1].strip())
+    line += next((count for count, piece in enumerate(pieces) if piece), 0)
+    code = " ".join([piece for piece in pieces if piece])
+    if has_open_quote(code):
+        raise InputError(OPEN_QUOTE, source.name, line + 1)
+    return line, code
 
 
 def _like_an_earlier_one(text: str, usual: dict[str, Statement], line: int) -> Statement | None:
     """The short way for most lines: a name that was seen before, and then its operands."""
-    blank = text.find(" ")
-    like = usual.get(text if blank < 0 else text[:blank])
-    if like is not None:
-        rest = "" if blank < 0 else text[blank + 1 :]
-    else:  # not spaced as compilers space it
+    name, _, rest = text.partition(" ")
+    like = usual.get(name)
+    if like is None:  # It has no operands, or is not spaced as compilers space it.
         words = text.split(None, 1)
         like = usual.get(words[0]) if words else None
         if like is None:
@@ -342,17 +335,3 @@ def without_comment(line: str) -> str:
         match = _BEFORE_COMMENT.match(line)
         return match.group() if match else line
     return line.partition(";")[0].partition("//")[0]
-
-
-def _lex_block(opening: Statement, start: int, statements: list[Statement]) -> int:
-    """Take the lines of a metadata block as they are. Returns the number of its closing line."""
-    closing = BLOCK_ENDS[opening.name]
-    lines = opening.frame.source.masked
-    number = start
-    while lines.has(number):
-        line = lines[number]
-        if closing in line and line.lstrip().startswith(closing):
-            return number
-        statements.append(Statement(METADATA, "", line.rstrip(), opening.frame, number))
-        number += 1
-    raise opening.error(f"{opening.name} has no {closing}")

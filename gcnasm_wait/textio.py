@@ -1,12 +1,11 @@
 """Bytes to text and back, and text to lines, so that whatever was read is written again byte for byte."""
 
 import codecs
-import re
+from array import array
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from io import StringIO
+from itertools import accumulate, chain, islice
 from typing import Final
-
-from mypy_extensions import i64
 
 
 def decode(data: bytes) -> tuple[str, str]:
@@ -21,7 +20,6 @@ def encode(text: str, encoding: str = "utf-8") -> bytes:
     return text.encode(encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass")
 
 
-_BETWEEN_MARKS: Final = 16
 _BATCH: Final = 16_384
 _BATCH_CHARACTERS: Final = 8192
 
@@ -29,72 +27,40 @@ _BATCH_CHARACTERS: Final = 8192
 class Lines:
     """Lines keep their ends, so joining them gives the text back. They count from 0."""
 
-    __slots__ = ("_count", "_ends", "_line", "_line_number", "_marks", "_number", "_offset", "text")
-
     def __init__(self, text: str) -> None:
         self.text = text
-        has_lone_returns = "\r" in text and text.count("\r") != text.count("\r\n")
-        self._ends = re.compile(r"\r\n|\r|\n") if has_lone_returns else None
-        self._marks = [0]
-        self._number: i64 = 0
-        self._offset: i64 = 0
-        self._count = self._line_number = -1
-        self._line = ""
+        self._starts = array("I")
 
     def __len__(self) -> int:
-        if self._count < 0:
-            self._count = count_ends(self.text) + (self.text[-1:] not in "\r\n")
-        return self._count
+        return len(self._offsets()) - 1
 
     def __iter__(self) -> Iterator[str]:
-        for number in range(len(self)):
-            yield self[number]
+        return chain.from_iterable(self._batches())
 
     def __getitem__(self, number: int) -> str:
-        if number != self._line_number or number < 0:
-            if not self.has(number):
-                raise IndexError(number)
-            start = self.start_of(number)
-            self._line, self._line_number = self.text[start : self._end_of(start)], number
-        return self._line
+        if number < 0:
+            raise IndexError(number)
+        starts = self._offsets()
+        return self.text[starts[number] : starts[number + 1]]
 
-    def has(self, number: int) -> bool:
-        """Unlike a comparison with the length, this does not count the whole text."""
-        return number >= 0 and self.start_of(number) < len(self.text)
-
-    def batch(self, number: int) -> list[str]:
-        """Some lines from this one on, and none past the last. Their ends are cut off, or left as blanks."""
-        start = self.start_of(number)
-        piece = self.text[start : self._end_of(start + _BATCH_CHARACTERS)]
-        lines = piece.split("\n") if self._ends is None else self._ends.split(piece)
-        if not lines[-1]:
-            lines.pop()
-        for line in lines if self._ends is None else []:
-            self._pass(min(self._offset + len(line) + 1, len(self.text)))
-        return lines
-
-    def start_of(self, number: i64) -> i64:
+    def start_of(self, number: int) -> int:
         """Where a line begins in the text. All lines after the last begin at its end."""
-        marks = self._marks
-        mark: i64 = min(number // _BETWEEN_MARKS, len(marks) - 1)
-        if not mark * _BETWEEN_MARKS <= self._number <= number:
-            self._number, self._offset = mark * _BETWEEN_MARKS, marks[mark]
-        while self._number < number and self._offset < len(self.text):
-            self._pass(self._end_of(self._offset))
-        return self._offset
+        starts = self._offsets()
+        return starts[min(number, len(starts) - 1)]
 
-    def _pass(self, end: i64) -> None:
-        """Move the cursor over one line."""
-        self._offset = end
-        self._number += 1
-        if self._number == len(self._marks) * _BETWEEN_MARKS:
-            self._marks.append(end)
+    def _offsets(self) -> "array[int]":
+        """The start of each line, then the end of the text. Clean code never asks for them."""
+        if not self._starts:
+            self._starts.extend(accumulate(map(len, self), initial=0))
+        return self._starts
 
-    def _end_of(self, start: i64) -> i64:
-        if self._ends is not None and (match := self._ends.search(self.text, start)):
-            return match.end()
-        end = self.text.find("\n", start)
-        return len(self.text) if end < 0 else end + 1
+    def _batches(self) -> Iterator[list[str]]:
+        """A few lines at a time, since all of them would take more memory than the text."""
+        start = 0
+        while start < len(self.text):
+            end = self.text.find("\n", start + _BATCH_CHARACTERS) + 1 or len(self.text)
+            yield StringIO(self.text[start:end], newline="").readlines()
+            start = end
 
 
 def joined(pieces: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Lines are found on demand, so they must be the same in whatever order they are asked for."""
+"""Only LF, CRLF and CR end a line, and the lines give the text back."""
 
 import random
 import re
@@ -9,34 +9,14 @@ from gcnasm_wait.textio import Lines, joined
 
 
 @pytest.mark.parametrize("ends", [["\n"], ["\n", "\r\n"], ["\n", "\r\n", "\r"]], ids=["lf", "crlf", "cr"])
-def test_any_order_of_asking_gives_the_lines_of_the_text(ends):
-    generator = random.Random(1)
-    for _ in range(100):
-        text = "".join(generator.choices([*ends, "a", " b", "\x0c", "\x85"], k=generator.randrange(300)))
-        expected = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
-        lines = Lines(text)
-        for number in generator.choices(range(-1, len(expected) + 20), k=60):
-            assert lines.has(number) == (0 <= number < len(expected))
-            if lines.has(number):
-                assert lines[number] == expected[number]
-                assert lines.start_of(number) == len("".join(expected[:number]))
-        assert (len(lines), list(lines)) == (len(expected), expected)
-
-
-@pytest.mark.parametrize("ends", [["\n"], ["\n", "\r\n"], ["\n", "\r\n", "\r"]], ids=["lf", "crlf", "cr"])
-@pytest.mark.parametrize("last", ["", "z"])
-def test_batches_give_each_line_once_and_leave_the_cursor_right(ends, last):
-    generator = random.Random(2)
-    text = "".join(generator.choices([*ends, "a", " b", "\x0c"], k=60_000)) + last
+@pytest.mark.parametrize("size", [0, 1, 7, 300, 60_000])
+def test_lines_end_where_the_assembler_ends_them(ends, size):
+    text = "".join(random.Random(size).choices([*ends, "a", " b", "\x0c", "\x85", "\udcff"], k=size))
     expected = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
-    lines, found = Lines(text), []
-    while batch := lines.batch(len(found)):
-        assert len(batch) < len(expected)
-        found += batch
-        earlier = generator.randrange(len(found))
-        assert lines[earlier] == expected[earlier]
-    assert [line.rstrip("\r") for line in found] == [line.rstrip("\r\n") for line in expected]
-    assert list(lines) == expected
+    lines = Lines(text)
+    assert list(lines) == [lines[number] for number in range(len(lines))] == expected
+    for number in 0, len(expected) // 2, len(expected) + 5:
+        assert lines.start_of(number) == len("".join(expected[:number]))
 
 
 @pytest.mark.parametrize("number", [-1, 2])

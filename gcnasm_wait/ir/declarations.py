@@ -45,6 +45,9 @@ class Declarations:
             elif kind == lexer.METADATA:
                 metadata.append(statements[index].operands)
         self.kernels = kernels_of(program, directives)
+        for name, kernel in self.kernels.items():
+            if "wavefront_size32" in kernel.settings:
+                self.wave64[name] = not kernel.settings["wavefront_size32"]
         if any("wavefront_size" in line or "entry_point" in line for line in metadata):
             self._read_metadata(metadata)
 
@@ -103,7 +106,6 @@ class Declarations:
             self._kernel = operands.strip('"')
             self.descriptors += 1
         elif name == ".amdhsa_wavefront_size32":
-            self.wave64[self._kernel] = not _is_set(program, index)
             self.wave_directives[self._kernel] = index
         elif name in (".amdhsa_next_free_vgpr", ".amdhsa_accum_offset"):
             with suppress(ValueError):  # compilers give a symbol, which may rest on a callee elsewhere
@@ -119,3 +121,7 @@ def _is_set(program: Program, index: int) -> bool:
         return program.symbols.evaluate(program.statements[index].operands, index) != 0
     except ValueError as error:
         raise program.statements[index].error(str(error)) from None
+
+
+def read_declarations(program: Program) -> Declarations:
+    return Declarations(program)

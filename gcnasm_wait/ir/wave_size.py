@@ -27,7 +27,6 @@ _LANE_MASKS: Final = (
 _MASKED: Final = ("v_dual_", *[row[0] for row in _LANE_MASKS])
 _WIDE: Final = re.compile(r"\b(?:exec|vcc|exec_hi)\b")
 _NARROW: Final = re.compile(r"(?:exec|vcc)_lo\b")
-_OLD_DESCRIPTOR: Final = re.compile(r"\s*wavefront_size\s*=\s*([56])\b")
 
 
 class _Signs:
@@ -96,9 +95,6 @@ class Decoders:
                     current.certain, current.is_settled, is_declared = declared.wave64[name], True, True
                 elif not (is_declared or current.certain or name.startswith(".L")):
                     current.is_settled = False  # a wave64 function that nothing declares may begin here
-            elif statement.kind == lexer.METADATA and is_empty:
-                if found := _OLD_DESCRIPTOR.match(statement.operands):
-                    current.certain, current.is_settled, is_declared = found.group(1) == "6", True, True
         return signs
 
     def _note(self, signs: _Signs, name: str, operands: str, index: int) -> None:
@@ -124,3 +120,7 @@ class Decoders:
             if name.startswith(prefix) and len(fields) >= count and fields[place] & r.SCALARS:
                 return fields[place].bit_count() > 1
         return None
+
+
+def infer_decoders(program: Program, declared: Declarations, given: bool | None) -> Decoders:
+    return Decoders(program, declared, given)

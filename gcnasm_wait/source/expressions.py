@@ -5,6 +5,7 @@ atom. Only shapes are parsed, and a program has few of them however many express
 """
 
 import re
+import struct
 from typing import Final, NamedTuple
 
 from gcnasm_wait.source import limits
@@ -110,8 +111,6 @@ def _atom(text: str) -> int | str:
         if value <= _MASK:
             return wrap(value)
     if _REAL.fullmatch(text):
-        import struct
-
         return int.from_bytes(struct.pack("<d", float(text)), "little", signed=True)
     if first == "." or _LOCAL_LABEL.fullmatch(text):
         return text

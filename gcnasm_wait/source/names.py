@@ -6,7 +6,7 @@ from typing import Final
 from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, Statement
 from gcnasm_wait.source.declared import ALWAYS_DEFINED, RETIRED_VERSION_SYMBOLS
 from gcnasm_wait.source.directives import DECLARING
-from gcnasm_wait.source.expressions import ExpressionError, NotConstant
+from gcnasm_wait.source.expressions import ExpressionError, NotConstant, Relative, parse
 from gcnasm_wait.source.symbols import Symbols
 
 ASSIGNING: Final = frozenset({".set", ".equ", ".equiv"})
@@ -100,6 +100,33 @@ class Names:
             return name in self._assigned or name in self._fixed
         try:
             value = self.symbols.relative(statement.operands, at)
-        except ExpressionError as error:
-            return not isinstance(error, NotConstant) or self.needs_address(error)
-        return bool(value.plus) == bool(value.minus) or self._has_address(value.plus or value.minus)
+        except ExpressionError:
+            return self._follows_from_its_terms(statement, name, at)
+        return self._is_placed(value)
+
+    def _is_placed(self, value: Relative) -> bool:
+        """A number and a difference count as defined, and so does a label that has been seen."""
+        name = value.plus or value.minus
+        is_behind = name == "." or (name[:1].isdigit() and name.endswith("b"))
+        return bool(value.plus) == bool(value.minus) or is_behind or self._has_address(name)
+
+    def _follows_from_its_terms(self, statement: Statement, name: str, at: int) -> bool:
+        """Whether a symbol without a value, such as one set from `1f` or `max(x, 1)`, counts as defined."""
+        text, where = self.symbols.definition(name, at)
+        expression = parse(text)
+        try:
+            terms = [
+                self.symbols.relative(f'"{atom}"', where)
+                for atom in expression.atoms
+                if isinstance(atom, str)
+            ]
+        except ExpressionError:
+            pass
+        else:
+            placed = {self._is_placed(term) for term in terms if term.plus or term.minus}
+            if False not in placed:
+                return True
+            # Arithmetic on undefined names is undefined, but a difference or a function may be defined.
+            if True not in placed and "-" not in expression.code and "f" not in expression.code:
+                return False
+        raise statement.error(f"{name} is set from a name that is not defined yet: define that name first")

@@ -295,8 +295,9 @@ class _Reader:
         self._expand(macro.body, Frame(macro.source, call, optional), table, call)
 
     def _note_bare_names(self, names: list[str], body: list[Statement], source: Source) -> None:
-        for name in names if self._alternate and body else []:
-            source.bare_names.setdefault(name, set()).add((body[0].line, body[-1].line))
+        if self._alternate and body:
+            for name in names:
+                source.bare_names.setdefault(name, set()).add((body[0].line, body[-1].line))
 
     def _expand(self, body: list[Statement], frame: Frame, table: dict[str, str], call: Statement) -> bool:
         if self._macro_depth == limits.MACRO_DEPTH:

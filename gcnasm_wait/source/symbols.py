@@ -111,6 +111,11 @@ class Symbols:
     def is_assigned(self, name: str) -> bool:
         return name in self._histories
 
+    def definition(self, name: str, at: int) -> tuple[str, int]:
+        """The expression that an assigned symbol stands for, and the statement that holds it."""
+        definition = self._histories[name].seen_from(at)
+        return definition.text, definition.at
+
     def is_reassigned(self, name: str) -> bool:
         """Whether an assigned symbol may have different values at different statements."""
         return name in _REGISTER_COUNTS or len(self._histories[name].definitions) > 1
