@@ -43,6 +43,9 @@ class Lines:
         starts = self._offsets()
         return self.text[starts[number] : starts[number + 1]]
 
+    def has(self, number: int) -> bool:
+        return 0 <= number < len(self)
+
     def start_of(self, number: int) -> int:
         """Where a line begins in the text. All lines after the last begin at its end."""
         starts = self._offsets()

@@ -5,7 +5,7 @@ AMDGPUUsage, and its AMDKernelCodeT.h for the header of code object v2.
 """
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Final
 
@@ -43,7 +43,7 @@ def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
     """The kernels by name, given the index of each directive. Metadata is parsed only on request."""
     statements = program.statements
     described: dict[str, Settings] = {}
-    documents: list[Document] = []
+    documents = [Document(note) for note in program.notes]
     settings: Settings = {}
     for index in directives:
         name, operands = statements[index].name, statements[index].operands
@@ -67,15 +67,8 @@ def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
     }
 
 
-def kernel_from_bytes(name: str, target: Target, descriptor: bytes, notes: Sequence[Document] = ()) -> Kernel:
-    """From a 64-byte descriptor, or the 256-byte header of code object v2.
-
-    `notes` are the code object's NT_AMDGPU_METADATA as bytes, or its NT_AMD_HSA_METADATA as text.
-    """
-    return Kernel(name, target, settings_from_bytes(descriptor, target), partial(_find, notes, name))
-
-
 def settings_from_bytes(descriptor: bytes, target: Target) -> Settings:
+    """From a 64-byte descriptor, or the 256-byte header of code object v2."""
     third, first, second, properties, preload = struct.unpack_from("<IIIHH", descriptor, 44)
     is_old, wave32 = len(descriptor) > 64, properties >> 10 & 1
     settings: Settings = {f"user_sgpr_{name}": properties >> n & 1 for n, name in enumerate(USER_SGPRS)}

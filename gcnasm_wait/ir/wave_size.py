@@ -10,10 +10,13 @@ from typing import Final
 
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.declarations import Declarations
 from gcnasm_wait.ir.decode import Decoder
+from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
 
 #: Mnemonics with a lane mask: its place among the operands, and how many there are if it is spelt out.
@@ -43,6 +46,8 @@ class _Signs:
 class Decoders:
     """A decoder for each wave size in use. `given` is that of the options."""
 
+    first: Decoder
+
     def __init__(self, program: Program, declared: Declarations, given: bool | None) -> None:
         self._program = program
         self._made: dict[bool, Decoder] = {}
@@ -66,8 +71,9 @@ class Decoders:
     def first_is_wave64(self) -> bool:
         return self._sizes[0]
 
-    def at(self, index: int, model: Decoder) -> Decoder:
+    def at(self, index: int, model: Decoder | None = None) -> Decoder:
         """For the function that holds a statement: `model`, or its like for the other wave size."""
+        model = model or self.first
         wave64 = self._sizes[bisect_right(self._starts, index) - 1]
         if wave64 == model.wave64:
             return model
@@ -122,5 +128,23 @@ class Decoders:
         return None
 
 
-def infer_decoders(program: Program, declared: Declarations, given: bool | None) -> Decoders:
-    return Decoders(program, declared, given)
+def decoders_for(
+    program: Program, declared: Declarations, options: Options, earlier: Decoder | None
+) -> Decoders:
+    """`earlier` may be the first decoder of an earlier version of the program, whose cache then serves."""
+    decoders = Decoders(program, declared, options.wave64)
+    assumed = _assumptions(program.target, declared, options)
+    decoders.first = earlier or Decoder(program.target, decoders.first_is_wave64, assumed, program.symbols)
+    decoders.first.operands.symbols = program.symbols
+    return decoders
+
+
+def _assumptions(target: Target, declared: Declarations, options: Options) -> Assumptions:
+    # Before gfx9, flat is how global memory is reached. A split work-group has no LDS.
+    has_global = target.has(Feature.GLOBAL)
+    may_use_lds = not declared.kernels or not all(
+        each.setting("tg_split") for each in declared.kernels.values()
+    )
+    generic_flat = options.flat == "generic" if options.flat else has_global and may_use_lds
+    doubtful_flat = options.flat is None and not has_global
+    return Assumptions(generic_flat, doubtful_flat, options.lds_dma == "wait", options.strict)

@@ -41,7 +41,7 @@ class Pragma(NamedTuple):
 
 def on_line(source: Source, line: int) -> tuple[Pragma, ...]:
     """Those in the comment that follows a line's code."""
-    if not source.has_pragmas or not 0 <= line < len(source.lines) or MARKER not in source.lines[line]:
+    if not source.has_pragmas or not source.lines.has(line) or MARKER not in source.lines[line]:
         return ()
     return tuple(_parse(text) for text in source.comment(line).split(MARKER)[1:])
 

@@ -54,11 +54,6 @@ class Layout:
 class Program:
     """Macro definitions, conditions and repetitions are gone; assignments and labels remain."""
 
-    __slots__ = (
-        *("declared", "elided", "has_expansions", "layout"),
-        *("source", "spans", "statements", "symbols", "target"),
-    )
-
     def __init__(
         self,
         source: Source,
@@ -82,6 +77,8 @@ class Program:
         self.layout: Layout | None = None
         #: Half-open ranges of the main file's lines that no statement stands for as written.
         self.elided: list[tuple[int, int]] = []
+        #: The metadata of the code object that it was read from: MessagePack, or YAML for v2.
+        self.notes: list[str | bytes] = []
         #: False if every statement is known to be at the top level of the main file.
         self.has_expansions = True
 

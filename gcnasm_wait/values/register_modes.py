@@ -4,7 +4,6 @@ Banks and indexing are modes that flow along the edges. Where paths disagree, an
 every register that it could mean. Halves are told apart only in functions that load or hold one.
 """
 
-import re
 from typing import Final
 
 from gcnasm_wait.encodings import counters, events, modes
@@ -13,9 +12,9 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.modes import PLAIN, Mode
 from gcnasm_wait.flow.solver import Analysis, Solver
-from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.operands import Constant, Register
 
 _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 _ANY_VALUE: Final = 0xFFFFFFFF
@@ -37,9 +36,10 @@ def resolve_registers(function: Function) -> None:
                 reach = _largest_value(function, starts, position, r.M0)
                 mode = Mode(mode.banks, mode.indexed, min(reach, PLAIN.reach))
             if mode != PLAIN and (indexed or (instruction.must_be_ready | instruction.loads) & r.VECTORS):
-                function.code[position] = decoder.under(instruction, function.index(position), mode)
+                instruction = decoder.under(instruction, function.index(position), mode)
                 if mode.indexed and instruction.opcode.unit == op.VALU:
-                    function.code[position].traits |= op.INDEXED_SOURCE
+                    instruction = instruction.replace(traits=instruction.traits | op.INDEXED_SOURCE)
+                function.code[position] = instruction
     if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.has(Feature.TRUE16):
         _separate_halves(function)
     if function.traits & op.READS_VCCZ and decoder.target.has(Feature.SMEM_SPOILS_VCCZ):
@@ -70,18 +70,11 @@ def _largest_value(
 
 
 def _largest_operand(function: Function, starts: set[int], position: int, index: int, steps: int) -> int:
-    instruction = function.code[position]
-    texts = syntax.split(instruction.operand_text)
-    if not texts or len(texts) != len(instruction.operand_registers):
-        return _ANY_VALUE
-    if register := instruction.operand_registers[index]:
-        known = register.bit_count() == 1 and register & (r.SGPRS | r.M0)
-        return _largest_value(function, starts, position, register, steps) if known else _ANY_VALUE
-    try:
-        value = function.evaluate(position, texts[index])
-    except ValueError:
-        return _ANY_VALUE
-    return value if 0 <= value <= _ANY_VALUE else _ANY_VALUE
+    operands = function.code[position].operands.positional
+    operand = operands[index] if operands else None
+    if isinstance(operand, Register) and operand.mask.bit_count() == 1 and operand.mask & (r.SGPRS | r.M0):
+        return _largest_value(function, starts, position, operand.mask, steps)
+    return operand.value if isinstance(operand, Constant) and 0 <= operand.value <= _ANY_VALUE else _ANY_VALUE
 
 
 def _wait_ahead_of_vccz_moves(function: Function) -> None:
@@ -92,8 +85,7 @@ def _wait_ahead_of_vccz_moves(function: Function) -> None:
         if position >= block.start and code[position + 1].traits & op.READS_VCCZ:
             move = code[position]
             if move.opcode.name == "s_mov_b64" and move.operand_registers == (r.VCC, r.VCC):
-                code[position] = move.copy()
-                code[position].must_be_ready |= r.VCCZ
+                code[position] = move.replace(must_be_ready=move.must_be_ready | r.VCCZ)
 
 
 class _Modes(Analysis[Mode]):
@@ -105,11 +97,10 @@ class _Modes(Analysis[Mode]):
         return PLAIN
 
     def join(self, old: Mode, new: Mode) -> Mode:
-        joined = Mode(old.banks | new.banks, old.indexed | new.indexed)
-        return old if joined == old else joined
+        return Mode(old.banks | new.banks, old.indexed | new.indexed)
 
-    def transfer(self, block: Block, state: Mode) -> Mode:
-        for position in range(block.start, block.end):
+    def across(self, start: int, end: int, state: Mode) -> Mode:
+        for position in range(start, end):
             seen = self.modes.get(position)
             self.modes[position] = state if seen is None else self.join(seen, state)
             state = self._after(position, state)
@@ -126,17 +117,20 @@ class _Modes(Analysis[Mode]):
             banks = modes.banks_after_setreg(instruction.value, not instruction.reads)
             return mode if banks is None else Mode(banks, mode.indexed)
         if traits & op.INDEX_ON:
-            return Mode(mode.banks, self._indexed_slots(position))
+            return Mode(mode.banks, _indexed_slots(instruction))
         return Mode(mode.banks, 0) if traits & op.INDEX_OFF else mode
 
-    def _indexed_slots(self, position: int) -> int:
-        text = self.function.code[position].operand_text
-        if "gpr_idx" in text:
-            return sum(1 << slot for slot, name in enumerate(("SRC0", "SRC1", "SRC2", "DST")) if name in text)
-        try:
-            return self.function.evaluate(position, ["", *syntax.split(text)][-1]) & 15
-        except ValueError:
-            return 15
+
+def _indexed_slots(instruction: Instruction) -> int:
+    """A bit for each operand that `s_set_gpr_idx_on` or `s_set_gpr_idx_mode` indexes; all four if unknown."""
+    for operand in instruction.operands.positional[-1:]:
+        if isinstance(operand, Constant):
+            return operand.value & 15
+        if operand.text.startswith("gpr_idx"):
+            return sum(
+                1 << n for n, name in enumerate(("SRC0", "SRC1", "SRC2", "DST")) if name in operand.text
+            )
+    return 15
 
 
 def _separate_halves(function: Function) -> None:
@@ -152,8 +146,9 @@ def _separate_halves(function: Function) -> None:
         if _half_shift(instruction):
             halved |= instruction.war_registers if replays else instruction.loads
     halved &= r.VECTORS
-    for position in range(len(code) if halved else 0):
-        instruction = code[position]
+    if not halved:
+        return
+    for position, instruction in enumerate(code):
         if instruction.must_be_ready & halved or instruction.loads & halved:
             code[position] = _with_halves(instruction, replays)
 
@@ -171,26 +166,32 @@ def _both(registers: int) -> int:
 
 def _with_halves(instruction: Instruction, replays: bool) -> Instruction:
     """`replays` is true on gfx12.5, whose loads write whole registers but whose stores hold halves."""
-    twin = instruction.copy()
-    twin.must_be_ready = _both(instruction.must_be_ready)
-    twin.waw_registers = _both(instruction.waw_registers)
+    must_be_ready, waw_registers = _both(instruction.must_be_ready), _both(instruction.waw_registers)
+    writes, loads, war_registers = instruction.writes, instruction.loads, instruction.war_registers
     shift, event, fields = _half_shift(instruction), instruction.event, instruction.operand_registers
-    if replays:
-        half = re.match(r"v\d+\.([lh])", instruction.operand_text)
-        written = r.HIGH_HALF_SHIFT if half and half.group(1) == "h" else r.LOW_HALF_SHIFT
-        vectors = instruction.writes & r.VECTORS
-        twin.writes = instruction.writes | vectors << written if half else _both(instruction.writes)
-    if not shift or event is None:
-        return twin
-    if not event.returns:
+    if replays and writes & r.VECTORS:
+        written = _written_half_shift(instruction)
+        writes = writes | (writes & r.VECTORS) << written if written else _both(writes)
+    if shift and event is not None and not event.returns:
         index = events.data_operand(instruction.opcode.name, False)
         data = sum(fields[index : index + 1]) & r.VECTORS
         if sum(bool(field & data) for field in fields) == 1:
-            twin.must_be_ready = _both(instruction.must_be_ready & ~data) | data | data << shift
-            twin.war_registers = (
-                instruction.war_registers & ~data | (instruction.war_registers & data) << shift
-            )
-    elif not replays and instruction.loads.bit_count() == 1:
-        twin.loads = instruction.loads << shift
-        twin.waw_registers = instruction.waw_registers | twin.loads
-    return twin
+            must_be_ready = _both(instruction.must_be_ready & ~data) | data | data << shift
+            war_registers = war_registers & ~data | (war_registers & data) << shift
+    elif shift and event is not None and not replays and loads.bit_count() == 1:
+        loads <<= shift
+        waw_registers = instruction.waw_registers | loads
+    return instruction.replace(
+        must_be_ready=must_be_ready,
+        writes=writes,
+        loads=loads,
+        waw_registers=waw_registers,
+        war_registers=war_registers,
+    )
+
+
+def _written_half_shift(instruction: Instruction) -> int:
+    result = instruction.operands.positional[0] if "." in instruction.operand_text else None
+    if not isinstance(result, Register) or not result.half:
+        return 0
+    return r.HIGH_HALF_SHIFT if result.half == "h" else r.LOW_HALF_SHIFT

@@ -8,7 +8,8 @@ from support import llvm_mc, needs
 
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.declarations import Declarations
-from gcnasm_wait.ir.descriptors import kernel_from_bytes
+from gcnasm_wait.ir.descriptors import settings_from_bytes
+from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.metadata import Argument, Document, Metadata
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.reader import read
@@ -123,9 +124,10 @@ def test_bytes_say_what_the_text_says(mcpu, settings):
     text = text_of(*settings)
     elf = ELFFile(io.BytesIO(llvm_mc(text, mcpu, "-filetype=obj").stdout))
     notes = [Document(note["n_descdata"]) for note in elf.get_section_by_name(".note").iter_notes()]
-    built = kernel_from_bytes("k", Target(mcpu), elf.get_section_by_name(".rodata").data(), notes)
+    descriptor = elf.get_section_by_name(".rodata").data()
+    built = Kernel("k", Target(mcpu), settings_from_bytes(descriptor, Target(mcpu)))
     written = kernel_of(text, mcpu)
     facts = ("entry_sgprs", "preloaded", "next_free_vgpr", "accum_offset", "fixed_lds_size", "is_cu_mode")
     assert [getattr(built, fact) for fact in facts] == [getattr(written, fact) for fact in facts]
     assert built.setting("system_vgpr_workitem_id") == written.setting("system_vgpr_workitem_id")
-    assert built.metadata == written.metadata
+    assert notes[0].of("k") == written.metadata
