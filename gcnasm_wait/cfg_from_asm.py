@@ -21,8 +21,6 @@ from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.encodings.events import Assumptions
-from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.flow.order import order_blocks
 from gcnasm_wait.ir import convention
 from gcnasm_wait.ir.branches import Undefined, direct_target, direct_targets
@@ -31,7 +29,7 @@ from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.extraction import Reach, extract
 from gcnasm_wait.ir.function import LAUNCHED, Block, Edge, Function
 from gcnasm_wait.ir.listing import END, Listing, NeedsLayout, Refusal, SymbolRange, read_listing
-from gcnasm_wait.ir.wave_size import Decoders
+from gcnasm_wait.ir.wave_size import decoders_for
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values import addresses, pins
@@ -75,14 +73,11 @@ class Graphs(NamedTuple):
 def build(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
     """The program's functions. `decoder` may be that of an earlier version of it, whose cache then serves."""
     declared = Declarations(program)
-    decoders = Decoders(program, declared, options.wave64)
-    if decoder is None:
-        decoder = _decoder(program, declared, options, decoders.first_is_wave64)
-    decoder.operands.symbols = program.symbols
-    listing = read_listing(program, declared, decoder, decoders)
+    decoders = decoders_for(program, declared, options, decoder)
+    listing = read_listing(program, declared, decoders)
     targets = direct_targets(listing)
     numbered = {listing.index(at): listing.index(target) for at, target in listing.numbered.items()}
-    graphs = Graphs([], [], decoder, numbered)
+    graphs = Graphs([], [], decoders.first, numbered)
     pinned: set[pins.Pin] = set()
     walks = _connected_walks(listing, targets, _leaders(listing, targets))[::-1]
     while walks:
@@ -100,16 +95,6 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
             graphs.functions.append(function)
     pins.hold(graphs.functions, pins.rigid_spans(listing, pinned))
     return graphs
-
-
-def _decoder(program: Program, declared: Declarations, options: Options, wave64: bool) -> Decoder:
-    target = program.target
-    # Before gfx9, flat is how global memory is reached. A split work-group has no LDS.
-    no_lds = bool(declared.kernels) and all(each.setting("tg_split") for each in declared.kernels.values())
-    generic_flat = options.flat == "generic" if options.flat else target.has(Feature.GLOBAL) and not no_lds
-    doubtful_flat = options.flat is None and not target.has(Feature.GLOBAL)
-    assumed = Assumptions(generic_flat, doubtful_flat, options.lds_dma == "wait", options.strict)
-    return Decoder(target, wave64, assumed, program.symbols)
 
 
 def _leaders(listing: Listing, targets: dict[int, int]) -> list[int]:

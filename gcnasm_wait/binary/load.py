@@ -78,6 +78,7 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
         sections = list(code_object.sections_of(elf, target).values())
         decode_sections(sections, target, options)
         code = to_program(sections, target, name)
+        code.program.notes = code_object.metadata_of(elf)
         yield code._replace(member=which)
     if passed and not found:
         raise Unreadable(f"this file has no code for {options.mcpu}, only for {', '.join(passed)}")

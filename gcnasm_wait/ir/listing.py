@@ -208,9 +208,9 @@ class Listing:
         return at - 1 if at > first and self.code[at].opcode is END else at
 
 
-def read_listing(program: Program, declared: Declarations, decoder: Decoder, decoders: Decoders) -> Listing:
+def read_listing(program: Program, declared: Declarations, decoders: Decoders) -> Listing:
     listing = Listing(program, declared)
-    reader = _Reader(listing, decoder, decoders)
+    reader = _Reader(listing, decoders)
     sections: dict[str, list[Span]] = {}
     for span in program.laid_out():
         if span.executable:
@@ -225,9 +225,9 @@ def read_listing(program: Program, declared: Declarations, decoder: Decoder, dec
 
 
 class _Reader:
-    def __init__(self, listing: Listing, decoder: Decoder, decoders: Decoders) -> None:
+    def __init__(self, listing: Listing, decoders: Decoders) -> None:
         self.listing, self.program, self.code = listing, listing.program, listing.code
-        self.decoder, self.decoders = decoder, decoders
+        self.decoders = decoders
         #: The directives that have turned out to emit nothing.
         self.silent: set[str] = set()
 
@@ -241,7 +241,7 @@ class _Reader:
     def read_section(self, spans: list[Span]) -> None:
         statements, code = self.program.statements, self.code
         add_place = self.listing.places.append
-        symbol = SymbolRange("", len(code), len(code), self.decoders.at(spans[0].start, self.decoder))
+        symbol = SymbolRange("", len(code), len(code), self.decoders.at(spans[0].start))
         index = -1
         for number, span in enumerate(spans):
             for index in range(span.start, span.end):
@@ -312,7 +312,7 @@ class _Reader:
                 self._finish(symbol)
                 is_function = name in declared.functions or name in declared.kernels
                 owner = name if is_function else symbol.owner if symbol.closed < 0 else ""
-                symbol = SymbolRange(name, symbol.section, position, self.decoders.at(index, self.decoder))
+                symbol = SymbolRange(name, symbol.section, position, self.decoders.at(index))
                 symbol.owner = owner
         elif not symbol.name and position == symbol.start:
             symbol.name = name
