@@ -24,7 +24,7 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.order import order_blocks
 from gcnasm_wait.ir import convention
 from gcnasm_wait.ir.branches import Undefined, direct_target, direct_targets
-from gcnasm_wait.ir.declarations import Declarations
+from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.extraction import Reach, extract
 from gcnasm_wait.ir.function import LAUNCHED, Block, Edge, Function
@@ -72,7 +72,7 @@ class Graphs(NamedTuple):
 
 def build(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
     """The program's functions. `decoder` may be that of an earlier version of it, whose cache then serves."""
-    declared = Declarations(program)
+    declared = read_declarations(program)
     decoders = decoders_for(program, declared, options, decoder)
     listing = read_listing(program, declared, decoders)
     targets = direct_targets(listing)

@@ -13,7 +13,7 @@ from gcnasm_wait.binary.sections import Unreadable
 from gcnasm_wait.binary.tools import Complaint, ToolError
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.ir import sizes
-from gcnasm_wait.ir.declarations import Declarations
+from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL
 from gcnasm_wait.options import Options
 from gcnasm_wait.source import limits
@@ -63,7 +63,7 @@ def assemble(program: Program, options: Options) -> Assembled:
     """Raises ToolError. An instruction that llvm-mc refuses gets a stand-in, if its size is certain."""
     statements, wave64 = program.statements, options.wave64
     if wave64 is None:
-        wave64 = next(iter(Declarations(program).wave64.values()), False)
+        wave64 = next(iter(read_declarations(program).wave64.values()), False)
     halves = any(each.kind == INSTRUCTION and _HALF_REGISTER.search(each.operands) for each in statements)
     flags = [
         *tools.mode_flags(program.target, wave64, halves),

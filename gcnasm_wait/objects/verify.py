@@ -20,7 +20,7 @@ from gcnasm_wait.binary.tools import ToolError
 from gcnasm_wait.binary.words import with_machine_code
 from gcnasm_wait.checker import analyse, check_program
 from gcnasm_wait.encodings.features import Feature
-from gcnasm_wait.ir.declarations import Declarations
+from gcnasm_wait.ir.declarations import Declarations, read_declarations
 from gcnasm_wait.lexer import INSTRUCTION, Source
 from gcnasm_wait.objects.compare import differences
 from gcnasm_wait.objects.steps import contents_of
@@ -73,7 +73,7 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
     unmarked = options._replace(lds_dma="trust") if has_marks else options
     # The check of the source knew how long each image address is, so here the shortest will do.
     code = to_program(list(codes[-1].values()), target, name, verifying=True)
-    _name_shaders(code.program, Declarations(program))
+    _name_shaders(code.program, read_declarations(program))
     findings = check_program(code.program, unmarked, plan_cures=False).findings
     errors = [each for each in findings if each.severity == "error"]
     is_expected = _expectations(after, name, options, remaining) if errors else None
