@@ -6,6 +6,7 @@ the rest of the file, if that agrees with itself. What is left is wave64, whose 
 
 import re
 from bisect import bisect_right
+from dataclasses import dataclass
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -32,111 +33,46 @@ _WIDE: Final = re.compile(r"\b(?:exec|vcc|exec_hi)\b")
 _NARROW: Final = re.compile(r"(?:exec|vcc)_lo\b")
 
 
+@dataclass
 class _Signs:
-    """What one function shows. True stands for wave64."""
+    """What the function that begins at a statement shows. True stands for wave64."""
 
-    def __init__(self) -> None:
-        self.certain: bool | None = None
-        #: From scalar instructions on exec and vcc, which either size may use in either width.
-        self.likely: bool | None = None
-        #: Whether later lane masks are passed over.
-        self.is_settled = False
+    start: int
+    certain: bool | None = None
+    #: From scalar instructions on exec and vcc, which either size may use in either width.
+    likely: bool | None = None
+    #: Whether later lane masks are passed over.
+    is_settled: bool = False
 
 
+@dataclass
 class Decoders:
-    """A decoder for each wave size in use. `given` is that of the options."""
+    """The first statement of each function, and its decoder. Functions of one wave size share one."""
 
-    first: Decoder
-
-    def __init__(self, program: Program, declared: Declarations, given: bool | None) -> None:
-        self._program = program
-        self._made: dict[bool, Decoder] = {}
-        #: The first statement of each function, and whether it is wave64.
-        self._starts, self._sizes = [0], [True]
-        if given or not program.target.has(Feature.WAVE32):
-            return
-        if given is not None or not program.target.has(Feature.WAVE64):
-            self._sizes = [False]
-            return
-        self._operands = syntax.RegisterReader(program.symbols, False)
-        signs = self._read(declared)
-        shown = {each.likely if each.certain is None else each.certain for each in signs}
-        usual = True in shown or False not in shown
-        self._sizes = [
-            each.certain if each.certain is not None else usual if each.likely is None else each.likely
-            for each in signs
-        ]
+    starts: list[int]
+    decoders: list[Decoder]
 
     @property
-    def first_is_wave64(self) -> bool:
-        return self._sizes[0]
+    def first(self) -> Decoder:
+        return self.decoders[0]
 
-    def at(self, index: int, model: Decoder | None = None) -> Decoder:
-        """For the function that holds a statement: `model`, or its like for the other wave size."""
-        model = model or self.first
-        wave64 = self._sizes[bisect_right(self._starts, index) - 1]
-        if wave64 == model.wave64:
-            return model
-        if wave64 not in self._made:
-            self._made[wave64] = Decoder(model.target, wave64, model.assumed, self._program.symbols)
-        return self._made[wave64]
-
-    def _read(self, declared: Declarations) -> list[_Signs]:
-        statements = self._program.statements
-        signs = [_Signs()]
-        current, is_empty, is_declared = signs[0], True, False
-        for index in range(len(statements)):
-            statement = statements[index]
-            if statement.kind == lexer.INSTRUCTION:
-                is_empty = False
-                if not current.is_settled:
-                    self._note(current, statement.name.lower(), statement.operands, index)
-            elif statement.kind == lexer.LABEL:
-                name = statement.name
-                if not is_empty and declared.begins_function(name):
-                    current, is_empty, is_declared = _Signs(), True, False
-                    signs.append(current)
-                    self._starts.append(index)
-                if name in declared.wave64:
-                    current.certain, current.is_settled, is_declared = declared.wave64[name], True, True
-                elif not (is_declared or current.certain or name.startswith(".L")):
-                    current.is_settled = False  # a wave64 function that nothing declares may begin here
-        return signs
-
-    def _note(self, signs: _Signs, name: str, operands: str, index: int) -> None:
-        if name.startswith(_MASKED):
-            wide = False if name.startswith("v_dual_") else self._mask_is_wide(name, operands, index)
-            if wide is not None:
-                signs.certain, signs.is_settled = wide, True
-        elif name.startswith("s_") and not signs.likely:
-            if "exec_b" in name:
-                signs.likely = name.endswith("_b64")
-            elif "exec" in operands or "vcc" in operands:
-                signs.likely = (
-                    True if _WIDE.search(operands) else False if _NARROW.match(operands) else signs.likely
-                )
-
-    def _mask_is_wide(self, name: str, operands: str, index: int) -> bool | None:
-        """None if the mask is left out, or is `null`."""
-        try:
-            fields = self._operands.read(operands, index)
-        except ValueError:
-            return None
-        for prefix, place, count in _LANE_MASKS:
-            if name.startswith(prefix) and len(fields) >= count and fields[place] & r.SCALARS:
-                return fields[place].bit_count() > 1
-        return None
+    def at(self, index: int) -> Decoder:
+        return self.decoders[bisect_right(self.starts, index) - 1]
 
 
 def decoders_for(
     program: Program, declared: Declarations, options: Options, earlier: Decoder | None
 ) -> Decoders:
-    """`earlier` may be the first decoder of an earlier version of the program, whose cache then serves."""
-    decoders = Decoders(program, declared, options.wave64)
-    assumed = _assumptions(program.target, declared, options)
-    decoders.first = earlier or Decoder(program.target, decoders.first_is_wave64, assumed, program.symbols)
-    decoders.first.operands.symbols = program.symbols
-    return decoders
+    """`earlier` may be a decoder of an earlier version of the program, whose cache then serves."""
+    sizes = _wave_sizes(program, declared, options.wave64)
+    assumed = _assumptions(program.target, declared, options) if earlier is None else earlier.assumed
+    made: dict[bool, Decoder] = {}
+    if earlier is not None:
+        earlier.operands.symbols = program.symbols
+        made[earlier.wave64] = earlier
+    for wave64 in set(sizes.values()) - set(made):
+        made[wave64] = Decoder(program.target, wave64, assumed, program.symbols)
+    return Decoders(list(sizes), [made[wave64] for wave64 in sizes.values()])
 
 
 def _assumptions(target: Target, declared: Declarations, options: Options) -> Assumptions:
@@ -148,3 +84,63 @@ def _assumptions(target: Target, declared: Declarations, options: Options) -> As
     generic_flat = options.flat == "generic" if options.flat else has_global and may_use_lds
     doubtful_flat = options.flat is None and not has_global
     return Assumptions(generic_flat, doubtful_flat, options.lds_dma == "wait", options.strict)
+
+
+def _wave_sizes(program: Program, declared: Declarations, given: bool | None) -> dict[int, bool]:
+    """Whether each function is wave64, by its first statement."""
+    if given or not program.target.has(Feature.WAVE32):
+        return {0: True}
+    if given is not None or not program.target.has(Feature.WAVE64):
+        return {0: False}
+    signs = _read_signs(program, declared)
+    shown = {each.start: each.likely if each.certain is None else each.certain for each in signs}
+    usual = True in shown.values() or False not in shown.values()
+    return {start: usual if wave64 is None else wave64 for start, wave64 in shown.items()}
+
+
+def _read_signs(program: Program, declared: Declarations) -> list[_Signs]:
+    statements, reader = program.statements, syntax.RegisterReader(program.symbols, False)
+    signs = [_Signs(0)]
+    current, is_empty, is_declared = signs[0], True, False
+    for index in range(len(statements)):
+        statement = statements[index]
+        if statement.kind == lexer.INSTRUCTION:
+            is_empty = False
+            if not current.is_settled:
+                _note(reader, current, statement.name.lower(), statement.operands, index)
+        elif statement.kind == lexer.LABEL:
+            name = statement.name
+            if not is_empty and declared.begins_function(name):
+                current, is_empty, is_declared = _Signs(index), True, False
+                signs.append(current)
+            if name in declared.wave64:
+                current.certain, current.is_settled, is_declared = declared.wave64[name], True, True
+            elif not (is_declared or current.certain or name.startswith(".L")):
+                current.is_settled = False  # An undeclared wave64 function may begin here.
+    return signs
+
+
+def _note(reader: syntax.RegisterReader, signs: _Signs, name: str, operands: str, index: int) -> None:
+    if name.startswith(_MASKED):
+        wide = False if name.startswith("v_dual_") else _mask_is_wide(reader, name, operands, index)
+        if wide is not None:
+            signs.certain, signs.is_settled = wide, True
+    elif name.startswith("s_") and not signs.likely:
+        if "exec_b" in name:
+            signs.likely = name.endswith("_b64")
+        elif "exec" in operands or "vcc" in operands:
+            signs.likely = (
+                True if _WIDE.search(operands) else False if _NARROW.match(operands) else signs.likely
+            )
+
+
+def _mask_is_wide(reader: syntax.RegisterReader, name: str, operands: str, index: int) -> bool | None:
+    """None if the mask is left out, or is `null`."""
+    try:
+        fields = reader.read(operands, index)
+    except ValueError:
+        return None
+    for prefix, place, count in _LANE_MASKS:
+        if name.startswith(prefix) and len(fields) >= count and fields[place] & r.SCALARS:
+            return fields[place].bit_count() > 1
+    return None

@@ -7,7 +7,7 @@ from elftools.elf.elffile import ELFFile
 from support import llvm_mc, needs
 
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.ir.declarations import Declarations
+from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.ir.descriptors import settings_from_bytes
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.metadata import Argument, Document, Metadata
@@ -47,7 +47,7 @@ def text_of(*settings):
 
 
 def kernel_of(text, mcpu):
-    return Declarations(read(text, "k.s", Options(mcpu=mcpu))).kernels["k"]
+    return read_declarations(read(text, "k.s", Options(mcpu=mcpu))).kernels["k"]
 
 
 PRELOADING = (
