@@ -90,7 +90,7 @@ def fix_text(text: str, name: str, options: Options, passes: Passes | None = Non
         output = applied(result.text, edits)
         result = replace(result, text=output, changed=output != text)
     if options.verify:
-        from gcnasm_wait.binary.verify import verify
+        from gcnasm_wait.objects.verify import verify
 
         verify(text, result.text, name, options, result.findings)
     return result

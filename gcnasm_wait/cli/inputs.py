@@ -34,7 +34,7 @@ class FixedBytes(NamedTuple):
 def check_bytes(data: bytes, name: str, options: Options) -> "CheckResult":
     """Check the contents of a file of any kind. Raises InputError if they cannot be read."""
     if is_compiled(data):
-        from gcnasm_wait.binary.load import check_code
+        from gcnasm_wait.objects.check import check_code
 
         return check_code(data, name, options)
     return check_text(textio.decode(data)[0], name, options)

@@ -105,7 +105,7 @@ def _stable(assembly: Assembly) -> Iterator[Statement]:
 
 def _is_metadata(statement: Statement) -> bool:
     """Whether it belongs to a metadata block, which lies in no section."""
-    return statement.kind == lexer.RAW or statement.name.endswith("_metadata")
+    return statement.kind == lexer.METADATA or statement.name.endswith("_metadata")
 
 
 def _render(statements: list[Statement]) -> str:
@@ -120,7 +120,7 @@ def _render(statements: list[Statement]) -> str:
                     continue
                 names.setdefault(name, f".L{len(names)}")
             lines.append(f"{name}:")
-        elif kind == lexer.RAW:
+        elif kind == lexer.METADATA:
             lines.append(operands)
         elif kind == lexer.COMMENT:
             lines.append(f"\t; {name}({operands})" if operands else f"\t; {name}")
