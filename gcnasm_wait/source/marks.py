@@ -9,7 +9,7 @@ import re
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lexer import STAGES, Source, meaning
-from gcnasm_wait.textio import count_ends
+from gcnasm_wait.source.pragmas import MARKER, comments_of, suspect_lines
 
 #: One slip in a name leaves one of these whole. A file with none of them is not searched.
 _CLUES: Final = ("sync", "mark", "SYNC", "MARK", "Sync", "Mark")
@@ -36,27 +36,17 @@ class NearMiss(NamedTuple):
 
 def near_misses(main: Source) -> list[NearMiss]:
     """Those in a file that has been read, and in the files that it includes."""
-    found: list[NearMiss] = []
-    for source in (main, *main.included):
-        text = source.lines.text
-        clues = [clue for clue in _CLUES if clue in text]
-        line = done = 0
-        for match in re.finditer(rf"(?:{'|'.join(clues)})[^\r\n]*", text) if clues else ():
-            line += count_ends(text[done : match.start()])
-            done = match.start()
-            if message := _complaint(source, line):
-                found.append(NearMiss(source, line, message))
-    return found
+    lines = suspect_lines(main, _CLUES)
+    return [
+        NearMiss(source, line, message) for source, line in lines if (message := _complaint(source, line))
+    ]
 
 
 def _complaint(source: Source, line: int) -> str:
-    text, masked = source.lines[line], source.masked[line]
-    start, end = source.code_span(line)
-    if (not masked[:end].strip() and meaning(masked)) or "gcnasm-wait:" in text:
+    masked = source.masked[line]
+    if (not masked[: source.code_span(line)[1]].strip() and meaning(masked)) or MARKER in source.lines[line]:
         return ""
-    end = start if masked.startswith("#", start) else end
-    comments = "".join([old if old != new else " " for old, new in zip(text[:end], masked, strict=False)])
-    for comment in re.split(_OPENERS, f"{comments};{text[end:].rstrip()}"):
+    for comment in re.split(_OPENERS, ";".join(comments_of(source, line)).rstrip()):
         if written := _attempt(comment):
             form = "; wait_asyncmark(N)" if re.match(r"(?i)\W*(s_)?w|\w*wait", written) else "; asyncmark"
             advice = f"write '{form}' alone on its line"

@@ -90,26 +90,38 @@ def is_near(word: str, names: tuple[str, ...], cutoff: float = 0.75) -> bool:
     return bool(get_close_matches(word.lower().replace("_", "-"), names, 1, cutoff))
 
 
-def suspect_lines(main: Source) -> Iterator[tuple[Source, int]]:
-    """The lines of a file, and of those that it includes, which may hold a comment or an attempt at one."""
+def suspect_lines(main: Source, words: tuple[str, ...] = _CLUES) -> Iterator[tuple[Source, int]]:
+    """The lines of a file, and of those that it includes, that hold one of some words.
+
+    By default those are the lines which may hold a `gcnasm-wait:` comment or an attempt at one.
+    """
     for source in (main, *main.included):
         text = source.lines.text
-        clues = [clue for clue in _CLUES if clue in text]
+        clues = [clue for clue in words if clue in text]
+        if not clues:
+            continue
         line = done = 0
-        for match in re.finditer(rf"(?:{'|'.join(clues)})[^\r\n]*", text) if clues else ():
+        for match in re.finditer(rf"(?:{'|'.join(clues)})[^\r\n]*", text):
             line += count_ends(text[done : match.start()])
             done = match.start()
             yield source, line
 
 
-def misread(source: Source, line: int) -> list[str]:
-    """What is wrong with the syntax of a line's comments. Prose that mentions the tool is let be."""
+def comments_of(source: Source, line: int) -> tuple[str, str]:
+    """A line's block comments, in their columns with blanks for the code, and the comment that ends it."""
     text, masked = source.lines[line], source.masked[line]
     start, end = source.code_span(line)
     if masked.startswith("#", start):
         end = start
-    hidden = "".join(old if old != new else " " for old, new in zip(text[:end], masked, strict=False))
-    comments = f"{hidden};{text[end:]}"
+    return "".join(old if old != new else " " for old, new in zip(text[:end], masked, strict=False)), text[
+        end:
+    ]
+
+
+def misread(source: Source, line: int) -> list[str]:
+    """What is wrong with the syntax of a line's comments. Prose that mentions the tool is let be."""
+    hidden, last = comments_of(source, line)
+    comments = f"{hidden};{last}"
     found = []
     for match in re.finditer(_NEAR_MARKER, comments):
         name, joint, word = match.groups()
@@ -121,7 +133,7 @@ def misread(source: Source, line: int) -> list[str]:
         ):
             if not comments.startswith(MARKER, match.end(1) - len(MARKER) + 1):
                 found.append(f"'{(name + joint).strip()}' is not read: write '{MARKER}'")
-            elif match.start() < len(hidden) or masked.startswith("#", start):
+            elif match.start() < len(hidden) or last.startswith("#"):
                 found.append(f"this '{MARKER}' comment is not read: put it after the code, behind a ';'")
     if not found and (joined := re.search(r"(?i)gcnasm[-_]wait[-_](keep|ignore)\b", comments)):
         found.append(f"'{joined[0]}' is not read: write '{MARKER} {joined[1].lower()}'")
