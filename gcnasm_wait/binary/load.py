@@ -153,9 +153,3 @@ def _runs(section: Section) -> Iterator[_Run]:
             start = start + symbol.size + -symbol.size % 4 if symbol.size else end
         if start < end:
             yield _Run(section, start, end, (id(section), function), wave64)
-
-
-def check_code(data, name, options):  # type: ignore[no-untyped-def]
-    from gcnasm_wait.objects import check
-
-    return check.check_code(data, name, options)
