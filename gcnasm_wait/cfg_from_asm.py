@@ -21,7 +21,7 @@ from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.order import order_blocks
+from gcnasm_wait.flow.loops import order_blocks
 from gcnasm_wait.ir import convention
 from gcnasm_wait.ir.branches import Undefined, direct_target, direct_targets
 from gcnasm_wait.ir.declarations import read_declarations

@@ -22,8 +22,8 @@ from gcnasm_wait.lexer import Source
 from gcnasm_wait.results import Finding, Note, Severity, TextEdit
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.waits.clashes import address_of, replaced_address
-from gcnasm_wait.waits.planner import Plan
-from gcnasm_wait.waits.provenance import Cause, causes
+from gcnasm_wait.waits.plan import Plan
+from gcnasm_wait.waits.producers import Cause, causes
 
 _JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
 _RUNS_OFF: Final = (

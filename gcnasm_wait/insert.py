@@ -20,15 +20,15 @@ from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import RemovedWait
-from gcnasm_wait.waits.placement import PlacedPlan
-from gcnasm_wait.waits.planner import Plan
+from gcnasm_wait.waits.plan import Plan
+from gcnasm_wait.waits.planner import plan_waits
 
 
 def add_counter_waits(revision: Revision) -> None:
     legality, is_flat = revision.rewriter, revision.origins.is_flat
     if not is_flat:
         _waits_on_edges(revision)
-        plans = [Plan(function).run() for function in revision.functions]
+        plans = [plan_waits(function) for function in revision.functions]
         _waits_at_calls(revision, plans)
         _waits_on_shared_lines(revision, plans)
     for number, function in enumerate(revision.functions):
@@ -51,7 +51,7 @@ def add_padding(revision: Revision, strict: bool) -> bool:
 
 def counter_wait_edits(function: Function, legality: Legality) -> list[Edit]:
     """The edits that give a function every counter wait that it lacks."""
-    plan = PlacedPlan(function, legality).run()
+    plan = plan_waits(function, legality.can_insert)
     return _with_edges(plan, legality, {position: plan.added[position] or {} for position in plan.sites})
 
 
@@ -151,7 +151,7 @@ def _waits_on_edges(revision: Revision) -> None:
     proposals: list[Proposal] = []
     for number, function in enumerate(revision.functions):
         if len(function.blocks) > 1:
-            plan = PlacedPlan(function, revision.rewriter).run()
+            plan = plan_waits(function, revision.rewriter.can_insert)
             proposals += [Proposal(number, [edit]) for edit in _with_edges(plan, revision.rewriter, {})]
     revision.make(proposals)
 
@@ -169,7 +169,7 @@ def _waits_at_calls(revision: Revision, plans: list[Plan]) -> None:
 def _waits_on_shared_lines(revision: Revision, earlier: list[Plan]) -> None:
     proposals: list[Proposal] = []
     for number, function in enumerate(revision.functions):
-        plan = earlier[number] if earlier[number].function is function else Plan(function).run()
+        plan = earlier[number] if earlier[number].function is function else plan_waits(function)
         for position in plan.sites:
             if len(revision.origins.copies(function.index(position))) > 1:
                 waits = function.decoder.make_waits(plan.added[position] or {})

@@ -10,7 +10,7 @@ from gcnasm_wait.checker import analyse, check_text
 from gcnasm_wait.edit.editor import applied
 from gcnasm_wait.fixer import Passes, has_failed, repair_text
 from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options
-from gcnasm_wait.results import CheckResult, FixResult, InputError, TextEdit
+from gcnasm_wait.results import CheckResult, FixResult, InputError
 from gcnasm_wait.review.selection import parse_names
 from gcnasm_wait.source.reader import read
 
@@ -78,13 +78,11 @@ def fix_text(text: str, name: str, options: Options, passes: Passes | None = Non
             raise InputError(result.findings[0].message, name)
         return result
     if options.annotate:
-        from gcnasm_wait.explain.annotate import annotated
+        from gcnasm_wait.explain.annotate import annotations
         from gcnasm_wait.explain.explanation import Explanation
 
         program, graphs = analyse(read(result.text, name, options), options)
-        edits = [
-            TextEdit(name, 1, len(program.source.lines) + 1, annotated(Explanation(program, graphs, options)))
-        ]
+        edits = annotations(Explanation(program, graphs, options))
         if passes is not None:
             passes.append(edits)
         output = applied(result.text, edits)

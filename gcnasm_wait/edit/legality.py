@@ -14,6 +14,7 @@ from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.pins import Rigid, relocated
+from gcnasm_wait.waits.clauses import clause_end
 
 _LONGEST_CLAUSE: Final = CLAUSE_LENGTH + 1
 
@@ -94,6 +95,11 @@ class Legality:
             return edits
         return [self.place(function, edit) for edit in edits]
 
+    def can_insert(self, function: Function, edit: Edit) -> bool:
+        """Whether a new line can be written beside an instruction that has a line of its own."""
+        is_plain = self.origins.is_plain(function.index(edit.position))
+        return is_plain and not function.is_inserted(edit.position) and not self.obstacle(function, edit)
+
     def obstacle(self, function: Function, edit: Edit) -> str:
         """Why a placed edit cannot be made; empty if it can."""
         origins, position = self.origins, edit.position
@@ -150,16 +156,6 @@ def _parts_label(function: Function, edit: Edit) -> bool:
         return False
     above = edit.call if edit.call >= 0 else function.index(edit.position)
     return function.has_label_between(above, function.index(below))
-
-
-def clause_end(code: list[Instruction], position: int) -> int:
-    """The position after the last member of the clause that opens at `position`."""
-    left = (code[position].value & CLAUSE_LENGTH) + 1
-    end = position + 1
-    while left and end < len(code):
-        left -= is_real(code[end])
-        end += 1
-    return end
 
 
 def is_real(instruction: Instruction) -> bool:

@@ -7,17 +7,18 @@ of `s_getpc` sequences.
 import re
 from typing import Final
 
-from gcnasm_wait.edit.legality import Legality, clause_end, is_real
+from gcnasm_wait.edit.legality import Legality, is_real
 from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.encodings import immediates
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.encodings.sequences import CLAUSE_BREAK
-from gcnasm_wait.flow.order import order_blocks
+from gcnasm_wait.flow.loops import order_blocks
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Block, Edit, Function, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.pins import RELOCATION, relocated
+from gcnasm_wait.waits.clauses import clause_end
 
 #: Every instruction that is ever inserted or deleted has this size.
 EDIT_BYTES: Final = 4

@@ -8,10 +8,12 @@ import re
 from typing import Final
 
 from gcnasm_wait import lexer
+from gcnasm_wait.edit.editor import last_line
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
 from gcnasm_wait.explain.wording import summary
 from gcnasm_wait.lexer import Source
+from gcnasm_wait.results import TextEdit
 
 _MARKER: Final = "; wait{"
 _ANNOTATION: Final = re.compile(r"([ \t]?); wait\{[^{}\r\n]*\}")
@@ -19,32 +21,29 @@ _ANNOTATION: Final = re.compile(r"([ \t]?); wait\{[^{}\r\n]*\}")
 _UNSAFE: Final = re.compile(r"""[{}\\'"]|/(?=\*)""")
 
 
-def annotated(explanation: Explanation) -> str:
+def annotations(explanation: Explanation) -> list[TextEdit]:
     program = explanation.program
     source, statements = program.source, program.statements
     waits: dict[int, list[Wait]] = {}
     for group in explanation.lines():
         statement = statements[group[0].at]
         if statement.frame.source is source and any(wait.is_written for wait in group):
-            waits.setdefault(_last_line(source, statement.line), []).extend(group)
+            waits.setdefault(last_line(source, statement.line), []).extend(group)
 
     analysed = {statements[at].line for at in explanation.spots if statements[at].frame.source is source}
-    raw = {each.line for each in statements if each.kind == lexer.RAW and each.frame.source is source}
-    lines = list(source.lines)
-    for number, line in enumerate(lines):
+    raw = {each.line for each in statements if each.kind == lexer.METADATA and each.frame.source is source}
+    edits: list[TextEdit] = []
+    for number, line in enumerate(source.lines):
+        new = line
         if number in waits:
-            lines[number] = _with_note(source, number, _UNSAFE.sub("", summary(waits[number])))
+            new = _with_note(source, number, _UNSAFE.sub("", summary(waits[number])))
         elif _MARKER in line and number not in raw:
             start, end = source.code_span(number)
             if number in analysed or start >= end:
-                lines[number] = _with_note(source, number, "")
-    return "".join(lines)
-
-
-def _last_line(source: Source, line: int) -> int:
-    while line in source.continued:
-        line += 1
-    return line
+                new = _with_note(source, number, "")
+        if new != line:
+            edits.append(TextEdit(source.name, number + 1, number + 2, new))
+    return edits
 
 
 def _with_note(source: Source, number: int, note: str) -> str:
@@ -59,5 +58,5 @@ def _with_note(source: Source, number: int, note: str) -> str:
     if note:
         return f"{head}{old.group(1)}{_MARKER}{note}}}{tail}"
     if old.start() <= comment and tail.strip() and not tail.lstrip().startswith((";", "//")):
-        return f"{head}{old.group(1)};{tail}"  # what the author wrote after it must stay a comment
+        return f"{head}{old.group(1)};{tail}"  # What the author wrote after it must stay a comment.
     return head + tail if (head + tail).strip() else ""

@@ -6,18 +6,22 @@ Missing waits are taken as made where `fix` would make them, so one fault does n
 from typing import Final
 
 from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.edit.rewrite import Rewriter
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
-from gcnasm_wait.explain.producers import Producers
-from gcnasm_wait.ir.function import Function
-from gcnasm_wait.repair import rebuild
-from gcnasm_wait.waits.planner import Plan
-from gcnasm_wait.waits.trials import Conflict, Trials
-from gcnasm_wait.waits.variants import variant, with_counts
+from gcnasm_wait.insert import counter_wait_edits
+from gcnasm_wait.ir.function import AFTER, AT, Edit, Function, place_of
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits import ordering
+from gcnasm_wait.waits.producers import Producers
+from gcnasm_wait.waits.slack import slack_of
+from gcnasm_wait.waits.trials import Conflict
+from gcnasm_wait.waits.variants import variant
 
+#: How far the search for what one count retires may go.
 _MAX_BLOCKS: Final = 48
 
 # What a pending pseudo-register means to its consumer: a word for annotations, then a phrase.
@@ -43,58 +47,64 @@ _FULL: Final = Reason("full counter", "only a full counter makes it spare, and t
 _STORE: Final = "it may be a fence, which the text cannot show, since it retires"
 
 
-class CounterWaits:
+def explain_counter_waits(function: Function, origins: Origins) -> dict[int, Wait]:
+    """By position."""
+    repaired = _repaired(function, Rewriter(function.decoder, origins))
+    explainer = _Explainer(repaired, origins)
+    positions = {place: position for position, place in enumerate(function.places)}
+    waits: dict[int, Wait] = {}
+    for at in explainer.slack.ahead:
+        is_after = repaired.places[at] not in positions
+        position = positions[place_of(repaired.index(at), AT) if is_after else repaired.places[at]]
+        instruction, counts = function.code[position], repaired.code[at].counts or {}
+        is_wait = bool(instruction.traits & op.COUNTER_WAIT)
+        if counts or is_wait:
+            wait = waits.setdefault(
+                position, Wait(function.index(position), is_wait or bool(instruction.counts))
+            )
+            for counter in sorted(counts):
+                written = {} if is_after else instruction.counts or {}
+                wait.fields.append(explainer.field(at, counter, counts[counter], written))
+                wait.fields[-1].is_after = is_after
+            if is_wait and instruction.reads:
+                wait.kept = [_RUN_TIME]
+    return waits
+
+
+class _Explainer:
+    """Positions are those of the repaired function. `explain_counter_waits` maps them back."""
+
     def __init__(self, function: Function, origins: Origins) -> None:
         self.function = function
         self.origins = origins
         self.counters = function.decoder.counters
+        self.guards = ordering.ordering_points(function)
         code = function.code
-        replaced = {at: with_counts(code[at], counts) for at, counts in _repaired_counts(function).items()}
-        self.guards = rebuild.ordering_points(function)
-        for position, tags in self.guards.items():
-            guarded = replaced[position] = replaced.get(position, code[position]).copy()
-            guarded.must_be_ready |= tags
-        self.trials = Trials(variant(function, replaced))
-        self.producers = Producers(self.trials.function, _MAX_BLOCKS)
-        self.inline = rebuild.in_inline_assembly(function)
-        self.beside_flat = rebuild.beside_doubtful_flat(function)
-        self.opening = {
-            position
-            for block in function.blocks
-            if block.entry and not function.is_kernel
-            for position in rebuild.idle_run(code, block.start, 1)
+        guarded = {
+            at: code[at].replace(must_be_ready=code[at].must_be_ready | tags)
+            for at, tags in self.guards.items()
         }
+        self.slack = slack_of(variant(function, guarded))
+        self.producers = Producers(self.slack.plan)
+        self.inline = ordering.in_inline_assembly(function)
+        self.beside_flat = ordering.beside_doubtful_flat(function)
+        self.opening = ordering.opening_fillers(function) if function.kernel is None else set()
 
-    def explain(self) -> dict[int, Wait]:
-        """By position."""
-        waits: dict[int, Wait] = {}
-        for position in self.trials.ahead:
-            instruction = self.function.code[position]
-            counts = self.trials.function.code[position].counts or {}
-            is_wait = bool(instruction.traits & op.COUNTER_WAIT)
-            if counts or is_wait:
-                fields = [self._field(position, counter, counts[counter]) for counter in sorted(counts)]
-                wait = Wait(self.function.index(position), is_wait or bool(instruction.counts), fields)
-                if is_wait and instruction.reads:
-                    wait.kept.append(_RUN_TIME)
-                waits[position] = wait
-        return waits
-
-    def _field(self, position: int, counter: int, count: int) -> Field:
-        function, trials = self.function, self.trials
-        instruction = function.code[position]
-        field = Field(self.counters.names[counter], (instruction.counts or {}).get(counter), is_counter=True)
-        if instruction.traits & op.WAITS_FOR_EXPORTS and counter == q.EXP:
+    def field(self, position: int, counter: int, count: int, written: Counts) -> Field:
+        function, slack = self.function, self.slack
+        field = Field(self.counters.names[counter], written.get(counter), is_counter=True)
+        if function.code[position].traits & op.WAITS_FOR_EXPORTS and counter == q.EXP:
             field.name, field.form = "wait_exp", "{}:{}"
-        field.acts = trials.acts(position, counter, count)
+        field.acts = slack.acts(position, counter, count)
         if not field.acts:
             field.kept = self._standing(position)
             return field
 
-        producers, field.unlisted = self.producers.find(trials.ahead[position], position, counter, count)
-        field.retires = [function.index(at) for at in sorted(producers, key=lambda at: (producers[at], -at))]
-        field.weakest, deciding = trials.limit(position, counter, self.counters.largest[counter])
-        conflicts, cover = trials.survey(position, counter)
+        retired = self.producers.retired_by(slack.ahead[position], counter, count, _MAX_BLOCKS)
+        field.retires = [function.index(at) for at in retired.youngest_first()]
+        field.unlisted = retired.unlisted
+        field.weakest, deciding = slack.limit(position, counter, self.counters.largest[counter])
+        conflicts, cover = slack.survey(position, counter)
         if deciding is not None:
             consumers: dict[int, Conflict] = {}
             for conflict in deciding, *[each for each in conflicts if r.whole(each.registers)]:
@@ -102,12 +112,12 @@ class CounterWaits:
             field.needs = [self._need(conflict) for conflict in consumers.values()]
             field.split = self._split(position, count, deciding, conflicts)
         elif cover >= 0 and any(
-            function.code[at].loads | function.code[at].war_registers for at in producers
+            function.code[at].loads | function.code[at].war_registers for at in retired.ages
         ):
             field.cover = function.index(cover)
         field.advised = field.weakest
         if field.weakest != count:
-            self._keep(field, position, counter, count, producers)
+            self._keep(field, position, counter, count, retired.ages)
         return field
 
     def _split(
@@ -127,16 +137,16 @@ class CounterWaits:
         field.kept = self._standing(position) + self._neighbours(position)
         if position in self.beside_flat:
             field.kept.append(_FLAT)
-        if self.trials.is_spare_if_full(position, counter):
+        if self.slack.is_spare_if_full(position, counter):
             field.kept.append(_FULL)
-        if counter in rebuild.ORDERING_COUNTERS and not field.kept and field.weakest is None:
+        if counter in ordering.ORDERING_COUNTERS and not field.kept and field.weakest is None:
             field.kept.append(_NO_REGISTER)
         if field.kept:
             field.advised = count
             return
         if self.guards:
             loosest = self.counters.largest[counter] if field.weakest is None else field.weakest
-            field.advised, conflict = self.trials.limit(position, counter, loosest, True)
+            field.advised, conflict = self.slack.limit(position, counter, loosest, True)
             if conflict is not None and conflict.position < 0:
                 field.kept.append(_FAR_ORDER)
             elif conflict is not None:
@@ -163,8 +173,7 @@ class CounterWaits:
         code = self.function.code
         if not code[position].traits & op.COUNTER_WAIT:
             return []
-        below = position + len(rebuild.idle_run(code, position, 1))
-        above = position - len(rebuild.idle_run(code, position, -1))
+        above, below = ordering.idle_above(code, position).stop, ordering.idle_from(code, position).stop
         for at in range(above + 1, below):
             if code[at].traits & op.ASYNC_WAIT:
                 return [Reason("async mark", "it stands for", self.function.index(at))]
@@ -191,18 +200,18 @@ class CounterWaits:
         return next(Need(at, word, how) for bit, word, how in _CONDITIONS if conflict.registers & bit)
 
 
-def _repaired_counts(function: Function) -> dict[int, Counts]:
-    """The counts that must change. A wait just ahead of a consumer takes those of its own counters."""
-    plan, code = Plan(function).run(), function.code
-    starts = {block.start for block in function.blocks}
-    changed: dict[int, Counts] = {}
-    for site in plan.sites:
-        for counter, count in (plan.added[site] or {}).items():
-            at = site
-            while counter not in (code[at].counts or {}):
-                if at in starts or not code[at - 1].traits & op.FILLER:
-                    at = site
-                    break
-                at -= 1
-            changed[at] = strongest(changed.get(at, code[at].counts or {}), {counter: count})
-    return changed
+def _repaired(function: Function, rewriter: Rewriter) -> Function:
+    """The function with the counts that `fix` would write. A new wait is taken into its consumer.
+
+    A wait on an edge, such as one ahead of a loop, has no consumer beside it and becomes an instruction.
+    """
+    replaced: dict[int, Instruction] = {}
+    on_edges: list[Edit] = []
+    for edit in counter_wait_edits(function, rewriter):
+        if edit.where == AFTER:
+            on_edges.append(edit)
+            continue
+        for wait in edit.code:
+            old = replaced.get(edit.position, function.code[edit.position])
+            replaced[edit.position] = old.replace(counts=strongest(old.counts or {}, wait.counts or {}))
+    return rewriter.apply(variant(function, replaced), on_edges)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 from gcnasm_wait import findings, lexer
 from gcnasm_wait.cfg_from_asm import Graphs
 from gcnasm_wait.edit.origins import Origins
-from gcnasm_wait.explain.counter_waits import CounterWaits
-from gcnasm_wait.explain.flight import in_flight
+from gcnasm_wait.explain.counter_waits import explain_counter_waits
 from gcnasm_wait.explain.hazard_waits import add_hazard_waits
-from gcnasm_wait.explain.model import Flight, Wait
+from gcnasm_wait.explain.model import Flight, Operation, Wait
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import Finding
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.waits.producers import in_flight
 
 
 class Spot(NamedTuple):
@@ -54,7 +54,7 @@ class Explanation:
     def waits_of(self, function: Function) -> dict[int, Wait]:
         """By position."""
         if function not in self._waits:
-            waits = CounterWaits(function, self.origins).explain()
+            waits = explain_counter_waits(function, self.origins)
             add_hazard_waits(function, waits, self._strict)
             self._waits[function] = waits
         return self._waits[function]
@@ -102,9 +102,19 @@ class Explanation:
             by_function.setdefault(self.spots[index].function, []).append(index)
         answers: dict[int, list[Flight]] = {}
         for function, own in by_function.items():
-            answers.update(
-                zip(own, in_flight(function, [self.spots[at].position for at in own]), strict=True)
-            )
+            found = in_flight(function, [self.spots[index].position for index in own])
+            for index in own:
+                answers[index] = [
+                    Flight(
+                        name,
+                        [Operation(function.index(at), each.ages[at]) for at in each.youngest_first()],
+                        each.unlisted,
+                    )
+                    for name, each in zip(
+                        function.decoder.counters.names, found[self.spots[index].position], strict=True
+                    )
+                    if each.ages or each.unlisted
+                ]
         return [answers[index] for index in indices]
 
     def place(self, index: int) -> str:

@@ -11,7 +11,6 @@ from gcnasm_wait.explain.probes import NOTHING, Probe, Prober
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AT, Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.waits.variants import with_counts
 
 # The wait fields of an LDS-direct load: feature, name, and the value that does not wait.
 _DIRECT_FIELDS: Final = (
@@ -64,7 +63,7 @@ def _with_count(instruction: Instruction, counter: int, absent: int, count: int)
     counts = {**(instruction.counts or {}), counter: count}
     if count == absent:
         del counts[counter]
-    return with_counts(instruction, counts)
+    return instruction.replace(counts=counts)
 
 
 def _own_fields(function: Function, position: int) -> Iterator[_Search]:

@@ -46,6 +46,8 @@ class Field:
     acts: bool = False
     #: False for an ALU wait's field and for a nop, which only hazards need.
     is_counter: bool = False
+    #: Whether a missing count belongs after the instruction, as it does ahead of a loop.
+    is_after: bool = False
     retires: list[int] = field(default_factory=list)
     #: Words for what it retires beyond those.
     unlisted: str = ""

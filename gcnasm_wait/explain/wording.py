@@ -82,7 +82,7 @@ def paragraphs(explanation: Explanation, wait: Wait) -> list[Paragraph]:
 def _verdict(field: Field) -> str:
     weakest = "" if field.weakest is None else field.spell(field.weakest)
     if field.written is None:
-        return f"{weakest} is missing before this"
+        return f"{weakest} is missing {'after' if field.is_after else 'before'} this"
     written, status = field.spell(field.written), field.status
     if status == "missing":
         return f"{written} is too weak: {weakest} is needed"

@@ -1,56 +1,128 @@
-"""The loops of a function, and how they nest.
+"""The loop tree of a function: its regions in order, and the loops that nest within each.
 
-A block that an edge leads back to heads a loop, which holds the later blocks that reach that edge.
-Inner loops are found first and then stand as one block, so each edge is followed about once.
+A *region* is a strongly connected component. Within one, a block that an edge leads back to heads a
+loop, which holds the later blocks that reach that edge.
 """
 
-from typing import NamedTuple
-
-from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.function import Block
 
 
-class Loop(NamedTuple):
-    header: Block
-    #: Its blocks that no inner loop holds.
-    blocks: list[Block]
-    #: 1 for an outermost loop.
-    depth: int
+class Loop:
+    def __init__(self, header: Block) -> None:
+        self.header = header
+        self.outer: Loop | None = None
+        #: 1 for an outermost loop.
+        self.depth = 1
+        #: Its blocks that no inner loop holds, in order, and those of them that no trip jumps over.
+        self.blocks: list[Block] = []
+        self.on_every_trip: list[Block] = []
+        self.is_on_every_outer_trip = False
 
 
-def find_loops(function: Function) -> list[Loop]:
-    blocks = function.blocks
-    outermost = list(range(len(blocks)))
-    # For each block that stands for a loop, the edges into that loop.
-    entering = [[each.index for each in block.predecessors] for block in blocks]
-    parents: dict[int, int] = {}
-    members: dict[int, list[Block]] = {}
+def order_blocks(blocks: list[Block]) -> list[list[Block]]:
+    """The strongly connected components in topological order, by Kosaraju's method.
 
-    def root(index: int) -> int:
-        while outermost[index] != index:
-            outermost[index] = outermost[outermost[index]]
-            index = outermost[index]
-        return index
+    Every block must be reachable from an entry. Sets each block's `index` to its place in that order.
+    """
+    for block in blocks:
+        block.index = -1
+    finished: list[Block] = []
+    for root in reversed(blocks):
+        if root.entry and root.index < 0:
+            root.index = 0  # For now it counts the successors that the search has taken.
+            stack = [root]
+            while stack:
+                block = stack[-1]
+                if block.index == len(block.successors):
+                    finished.append(stack.pop())
+                    continue
+                block.index += 1
+                successor = block.successors[-block.index]
+                if successor.index < 0:
+                    successor.index = 0
+                    stack.append(successor)
+    finished.reverse()
+    for index, block in enumerate(finished):
+        block.index = index
 
-    for header in range(len(blocks) - 1, -1, -1):
-        work = [index for index in entering[header] if index >= header]
+    regions: list[list[Block]] = []
+    taken = [False] * len(finished)
+    for block in finished:
+        if not taken[block.index]:
+            taken[block.index] = True
+            members = [block.index]
+            done = 0
+            while done < len(members):
+                for predecessor in finished[members[done]].predecessors:
+                    if not taken[predecessor.index]:
+                        taken[predecessor.index] = True
+                        members.append(predecessor.index)
+                done += 1
+            members.sort()
+            regions.append([finished[index] for index in members])
+    index = 0
+    for region in regions:
+        for block in region:
+            block.index = index
+            index += 1
+    return regions
+
+
+def find_loops(blocks: list[Block]) -> list[Loop]:
+    """The loops of one region or of several consecutive ones, each ahead of those that it holds."""
+    innermost = _innermost_loops(blocks)
+    #: For each loop, the index of its furthest block that any of its blocks so far leads to.
+    furthest: dict[Loop, int] = {}
+    for block in blocks:
+        loop = innermost.get(block.index)
+        if loop is None:
+            continue
+        if block is loop.header and loop.outer is not None:
+            loop.depth = loop.outer.depth + 1
+            loop.is_on_every_outer_trip = furthest[loop.outer] <= block.index
+        loop.blocks.append(block)
+        if furthest.setdefault(loop, block.index) <= block.index:
+            loop.on_every_trip.append(block)
+        for successor in block.successors:
+            if successor.index > furthest[loop] and _holds(loop, innermost.get(successor.index)):
+                furthest[loop] = successor.index
+    return list(furthest)
+
+
+def _holds(loop: Loop, inner: Loop | None) -> bool:
+    while inner is not None and inner is not loop:
+        inner = inner.outer
+    return inner is loop
+
+
+def _innermost_loops(blocks: list[Block]) -> dict[int, Loop]:
+    """By block index. Inner loops come first and then stand as one block, so each edge is met about once."""
+    innermost: dict[int, Loop] = {}
+    #: By the index of each block that is in a loop: the header of some loop around it.
+    absorbed_by: dict[int, int] = {}
+    #: By a header's index: the blocks outside its loop that lead into it.
+    entering: dict[int, list[Block]] = {}
+    for header in reversed(blocks):
+        work = [each for each in header.predecessors if each.index >= header.index]
         if not work:
             continue
-        members[header] = [blocks[header]]
-        outside = {index for index in entering[header] if index < header}
+        loop = innermost[header.index] = Loop(header)
+        outside = [each for each in header.predecessors if each.index < header.index]
         while work:
-            index = root(work.pop())
-            if index < header:
-                outside.add(index)
-            elif index != header:
-                outermost[index] = header
-                work += entering[index]
-                if index in members:
-                    parents[index] = header
+            block = work.pop()
+            index = block.index
+            while index in absorbed_by:
+                absorbed_by[index] = absorbed_by.get(absorbed_by[index], absorbed_by[index])
+                index = absorbed_by[index]
+            if index < header.index:
+                outside.append(block)
+            elif index != header.index:
+                absorbed_by[index] = header.index
+                if index in entering:
+                    innermost[index].outer = loop
+                    work += entering[index]
                 else:
-                    members[header].append(blocks[index])
-        entering[header] = list(outside)
-
-    depths: dict[int, int] = {}
-    for header in sorted(members):
-        depths[header] = depths[parents[header]] + 1 if header in parents else 1
-    return [Loop(blocks[header], members[header], depth) for header, depth in depths.items()]
+                    innermost[index] = loop
+                    work += block.predecessors
+        entering[header.index] = list(dict.fromkeys(outside))
+    return innermost

@@ -57,6 +57,17 @@ class Analysis(Generic[State]):
         return joined
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
+class BitAnalysis(Analysis[int]):
+    """The state is a set of bits that starts empty, and paths join by OR."""
+
+    def initial(self, block: Block) -> int:
+        return 0
+
+    def join(self, old: int, new: int) -> int:
+        return old | new
+
+
 class Solver(Generic[State]):
     """`before` and `after` hold the states on which `transfer` begins and ends, by the block's index.
 

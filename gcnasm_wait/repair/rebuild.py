@@ -7,23 +7,26 @@ every path, at least what the input had.
 
 from typing import Final
 
-from gcnasm_wait import lexer
 from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.edit.rewrite import Rewriter
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.insert import add_counter_waits
-from gcnasm_wait.ir.function import AT, Block, Edit, Function
-from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.peephole import safe_deletions
-from gcnasm_wait.waits.brackets import RemovedWait, youngest
-from gcnasm_wait.waits.pending import Pending
-from gcnasm_wait.waits.trials import Trials, can_overflow
+from gcnasm_wait.waits.brackets import RemovedWait
+from gcnasm_wait.waits.ordering import (
+    ORDERING_COUNTERS,
+    beside_doubtful_flat,
+    idle_above,
+    idle_from,
+    in_inline_assembly,
+    opening_fillers,
+    ordering_points,
+    waits_that_meet,
+)
+from gcnasm_wait.waits.slack import can_overflow, slack_of
 
-#: No register needs a wait on these.
-ORDERING_COUNTERS: Final = (q.STORE, q.ASYNC, q.TENSOR)
 _BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
 
 
@@ -56,9 +59,8 @@ def without_register_waits(function: Function, rewriter: Rewriter) -> Function:
     if not edits:
         return function
     for position, tags in ordering_points(function).items():
-        guarded = function.code[position].copy()
-        guarded.must_be_ready |= tags
-        guarded.traits &= ~op.EXEMPT
+        point = function.code[position]
+        guarded = point.replace(must_be_ready=point.must_be_ready | tags, traits=point.traits & ~op.EXEMPT)
         edits.append(Edit(position, AT, (guarded,)))
     return rewriter.apply(function, edits)
 
@@ -77,13 +79,10 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
 def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
     staying = beside_doubtful_flat(function) | in_inline_assembly(function) | _serving_an_exempt(function)
-    staying |= _spare_if_full(function)
-    for block in function.blocks:
-        if block.entry:
-            staying.update(idle_run(code, block.start, 1))
+    staying |= _spare_if_full(function) | opening_fillers(function)
     for position, instruction in enumerate(code):
         if instruction.traits & _BOUNDARY:
-            staying.update(idle_run(code, position - 1, -1), idle_run(code, position + 1, 1))
+            staying.update(idle_above(code, position), idle_from(code, position + 1))
     return [
         position
         for position, instruction in enumerate(code)
@@ -95,51 +94,17 @@ def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
     ]
 
 
-def idle_run(code: list[Instruction], position: int, step: int) -> list[int]:
-    """The positions from one on that do no work."""
-    found: list[int] = []
-    while 0 <= position < len(code) and code[position].traits & (op.FILLER | op.PROLOGUE):
-        found.append(position)
-        position += step
-    return found
-
-
-def in_inline_assembly(function: Function) -> set[int]:
-    statements = function.program.statements
-    found: set[int] = set()
-    inside = False
-    first = function.index(0)
-    while first and statements[first - 1].kind != lexer.INSTRUCTION:
-        first -= 1
-    for position in range(len(function.code)):
-        last = function.index(position)
-        for index in range(first, last):
-            if statements[index].kind == lexer.COMMENT and statements[index].name.startswith("#ASM"):
-                inside = statements[index].name == "#ASMSTART"
-        first = last
-        if inside:
-            found.add(position)
-    return found
-
-
-def beside_doubtful_flat(function: Function) -> set[int]:
-    """Where a flat that is only assumed to be global may be pending, nothing is loosened."""
-    if not function.decoder.assumed.doubtful_flat:
-        return set()
-    return _where_pending(function, [q.PERHAPS_MEMORY, q.PERHAPS_LDS], r.OUTSTANDING)
-
-
 def _spare_if_full(function: Function) -> set[int]:
     """A wait that only a full counter makes spare is free if that rule holds, and vital if it does not."""
     largest = function.decoder.counters.largest
     if not any(largest[counter] and can_overflow(function, counter) for counter in range(q.COUNTER_COUNT)):
         return set()
-    trials = Trials(function)
+    slack = slack_of(function)
     return {
         position
-        for position in trials.ahead
+        for position in slack.ahead
         for counter in function.code[position].counts or {}
-        if trials.is_spare_if_full(position, counter)
+        if slack.is_spare_if_full(position, counter)
     }
 
 
@@ -149,74 +114,4 @@ def _serving_an_exempt(function: Function) -> set[int]:
     for instruction in function.code:
         if instruction.traits & op.EXEMPT:
             registers |= instruction.must_be_ready | instruction.waw_registers | instruction.writes
-    return _where_pending(function, list(range(q.QUEUE_COUNT)), registers) if registers else set()
-
-
-def _where_pending(function: Function, queues: list[int], registers: int) -> set[int]:
-    """The positions of the waits ahead of which one of some queues may hold one of some registers."""
-    found: set[int] = set()
-    pending = Pending(function)
-    brackets = pending.brackets
-    for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
-        if state is not None:
-            brackets.restore(state)
-            for position in range(block.start, block.end):
-                instruction = function.code[position]
-                if instruction.counts is not None:
-                    if any(youngest(brackets.queues[queue], registers) >= 0 for queue in queues):
-                        found.add(position)
-                brackets.step(instruction)
-    return found
-
-
-def ordering_points(function: Function) -> dict[int, int]:
-    """The tags that each such position must not find pending."""
-    kinds = {each.event.kind for each in function.code if each.event is not None}
-    after_unmarked = _AfterUnmarkedCopy(function)
-    if function.traits & op.COPY:
-        Solver(function, after_unmarked).solve()
-    points: dict[int, int] = {}
-    for position, instruction in enumerate(function.code):
-        kind = instruction.event.kind if instruction.event is not None else ""
-        # The scalar cache keeps no order between a store and a load.
-        scalar = kind == "scalar load" and "scalar store" in kinds
-        if (
-            instruction.traits & (op.ORDERS | op.CALLS | op.COPY)
-            or scalar
-            or position in after_unmarked.accesses
-        ):
-            points[position] = r.FORMERLY_RETIRED
-        elif _may_access_lds(instruction) and function.traits & op.COPY:
-            points[position] = r.COPY_FORMERLY_RETIRED
-    return points
-
-
-def _may_access_lds(instruction: Instruction) -> bool:
-    return instruction.opcode.unit in (op.DS, op.LDS_DIRECT) or instruction.opcode.name.startswith(
-        ("flat_", "buffer_store_lds")
-    )
-
-
-class _AfterUnmarkedCopy(Analysis[int]):
-    """The stages that on some path have a copy with no async mark since."""
-
-    def __init__(self, function: Function) -> None:
-        self.code = function.code
-        self.accesses: set[int] = set()
-
-    def initial(self, block: Block) -> int:
-        return 0
-
-    def join(self, old: int, new: int) -> int:
-        return old | new
-
-    def transfer(self, block: Block, state: int) -> int:
-        for position in range(block.start, block.end):
-            instruction = self.code[position]
-            if state and _may_access_lds(instruction):
-                self.accesses.add(position)
-            if instruction.event is not None:
-                state |= instruction.event.stage
-            elif instruction.traits & op.ASYNC_MARK:
-                state &= ~instruction.stages
-        return state
+    return waits_that_meet(function, range(q.QUEUE_COUNT), registers) if registers else set()

@@ -18,10 +18,10 @@ from typing import Final
 from gcnasm_wait import lexer, textio
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
-from gcnasm_wait.explain.flight import Depth, depths
 from gcnasm_wait.flow.loops import Loop, find_loops
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.report.text import printable
+from gcnasm_wait.waits.depths import Depth, depths
 
 _SCRIPTS: Final = ("listing.js", "graph.js", "page.js")
 
@@ -33,7 +33,7 @@ _Rank = tuple[int, int, int]
 def format_html(explanation: Explanation, selected: int = -1) -> str:
     """`selected` is the statement at which the page opens."""
     rows = _rows(explanation)
-    loops = {function: find_loops(function) for function in explanation.functions}
+    loops = {function: find_loops(function.blocks) for function in explanation.functions}
     ranked = [
         _loop(explanation, rows, function, loop)
         for function, own in loops.items()

@@ -24,8 +24,8 @@ from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.marks import near_misses
 from gcnasm_wait.source.pragmas import MARKER, Pragma
 from gcnasm_wait.source.program import Program
-from gcnasm_wait.waits.planner import Plan
-from gcnasm_wait.waits.provenance import conflicts
+from gcnasm_wait.waits.brackets import conflicts
+from gcnasm_wait.waits.planner import plan_waits
 
 _Comment = tuple[Source, int, Pragma]
 
@@ -134,7 +134,7 @@ def _silenced(function: Function, options: Options) -> Iterator[tuple[int, str, 
         yield fault.at, fault.code, fault.rule
     for position, rule, code in stages.silenced(function, options.strict):
         yield function.index(position), code, rule
-    plan = Plan(function).run()
+    plan = plan_waits(function)
     for fault in findings.missing_waits(plan):
         if fault.clash is not None:
             yield fault.at, "register-clash", None

@@ -12,7 +12,7 @@ from gcnasm_wait.review.selection import exempt
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.register_modes import resolve_registers
 from gcnasm_wait.waits.handover import guard_barriers
-from gcnasm_wait.waits.planner import Plan
+from gcnasm_wait.waits.planner import plan_waits
 
 
 def functions_of(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
@@ -30,7 +30,7 @@ def faults_of(function: Function, options: Options) -> list[Fault]:
 
 
 def counter_faults(function: Function) -> list[Fault]:
-    plan = Plan(function).run()
+    plan = plan_waits(function)
     return findings.missing_waits(plan) if plan.sites else []
 
 

@@ -3,21 +3,30 @@
 The state has one tuple of register sets for each queue. `queue[k]` holds the registers whose producer
 may have only k younger operations of its class behind it, so `count(k)` is the weakest wait that
 proves it finished. Issue prepends, a wait truncates, and paths join by OR. A queue that finishes in
-any order keeps everything at age 0, where only a wait for zero reaches it.
+any order keeps everything at age 0, where only a wait for zero reaches it. On gfx9:
+
+                                            vector loads    scalar loads
+    global_load_dword v1, v[4:5], off       (v1)
+    global_load_dword v2, v[6:7], off       (v2, v1)
+    s_load_dword s4, s[0:1], 0              (v2, v1)        (s4)
+    v_add_f32 v3, s4, v1                    (v2)
+
+The addition finds v1 at age 1 and s4 at age 0, so it needs `vmcnt(1) lgkmcnt(0)`. That wait leaves
+only v2 in flight.
 
 An operation with as many younger ones as its counter can count has *overflown*. It is taken to have
 finished, unless `trusts_full` is off: then all such operations share one last age, which the weakest
 count that can be written retires.
 
 Every step distributes over the join, so the state at a point is exactly the union over all paths to
-it. The one approximation is that every path is taken to be possible. (Two xcnt steps do not
-distribute, but every branch drains xcnt, so no two paths that hold anything ever join.) With the waits
-fixed, bits are only added and a counter's largest value bounds the ages, so loops converge.
+it. (Two xcnt steps do not distribute, but every branch drains xcnt, so no two paths that hold anything
+ever join.) There are two approximations: every path is taken to be possible, and behind a flat load
+any type of load in the function is taken to be pending.
+
+With the waits fixed, bits are only added and a counter's largest value bounds the ages, so loops converge.
 """
 
 from typing import Final
-
-from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
@@ -27,39 +36,18 @@ from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.ir.function import CALLED, Block, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.state import EMPTY, XCNT_QUEUES, Queue, State, union_of, used_queues, youngest
 
-Queue = tuple[int, ...]
-
-_EMPTY: Final[Queue] = ()
 _COUNTED: Final[Queue] = (r.OUTSTANDING,)
 _UNRELATED: Final[Queue] = (0,)
 _MARKING: Final = op.ASYNC_MARK | op.ASYNC_WAIT
 #: One queue of each counter that a caller may leave busy, and of each that no call drains.
 _LEFT_BY_CALLER: Final = (q.PLAIN, q.SAMPLER, q.RAY, q.DS, q.SCALAR, q.EXPORTS)
 _SURVIVING_CALLS: Final = (q.STORES, q.ASYNC_LOADS, q.ASYNC_STORES, q.TENSORS)
-
-
-@mypyc_attr(acyclic=True)
-class State:
-    """Never changed once made. It holds only the queues in `used`, in that order.
-
-    For quick tests, `unions` covers each queue of results, `all_pending` covers all of those, and
-    `war_registers` all the other queues. Each may cover more.
-    """
-
-    __slots__ = ("all_pending", "queues", "unions", "used", "war_registers")
-
-    def __init__(
-        self, used: list[int], queues: tuple[Queue, ...], unions: tuple[int, ...], late: int, held: int
-    ) -> None:
-        self.used = used
-        self.queues = queues
-        self.unions = unions
-        self.all_pending = late
-        self.war_registers = held
-
-    def entries(self, queue: int) -> Queue:
-        return self.queues[self.used.index(queue)] if queue in self.used else _EMPTY
+#: The vector loads that return their results in order, whichever of them a flat load follows.
+_VECTOR_LOADS: Final = (q.PLAIN, q.SAMPLER, q.POINT_SAMPLER, q.RAY)
+#: xcnt tracks SMEM or VMEM, never both: issuing one kind drains the other.
+_OTHER_XCNT_QUEUE: Final = {q.SCALAR_REPLAY: q.VECTOR_REPLAY, q.VECTOR_REPLAY: q.SCALAR_REPLAY}
 
 
 class RemovedWait(Instruction):
@@ -68,29 +56,19 @@ class RemovedWait(Instruction):
     __slots__ = ("former",)
 
     def __init__(self, former: Instruction) -> None:
-        super().__init__(former.opcode, former.operand_text)
+        super().__init__(
+            former.opcode, former.operand_text, traits=former.opcode.traits | op.REMOVED, counts={}
+        )
         self.former = former
-        self.counts = {}
-        self.traits |= op.REMOVED
 
 
 class Brackets:
     """A working state, stepped over one instruction at a time."""
 
-    __slots__ = (
-        *("code", "counted_marks", "counters", "war_registers", "all_pending"),
-        *("queues", "other_load_types", "steps", "trusts_full", "unions", "used", "_nothing"),
-    )
-
     def __init__(self, function: Function) -> None:
         self.counters: Counters = function.decoder.counters
-        called = any(block.entry == CALLED for block in function.blocks)
-        if called or function.traits & op.CALLS:
-            for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS:
-                if self.counters.depth[queue]:
-                    self.counters.use(queue)
-        self.used = self.counters.used
-        self.queues = [_EMPTY] * q.QUEUE_COUNT
+        self.used = used_queues(self.counters, _queues_of(function))
+        self.queues = [EMPTY] * q.QUEUE_COUNT
         self.unions = [0] * q.FIRST_HOLDING
         self.all_pending = 0
         self.war_registers = 0
@@ -172,11 +150,11 @@ class Brackets:
         """A quick test: if false, the instruction needs no wait."""
         if self.war_registers:
             return True
-        late = self.all_pending
-        if not late:
+        pending = self.all_pending
+        if not pending:
             return False
-        return instruction.must_be_ready & late != 0 or (
-            instruction.waw_registers != 0 and instruction.waw_registers & late != 0
+        return instruction.must_be_ready & pending != 0 or (
+            instruction.waw_registers != 0 and instruction.waw_registers & pending != 0
         )
 
     def blocking(self, instruction: Instruction, queue: int) -> int:
@@ -185,17 +163,16 @@ class Brackets:
         if queue < q.FIRST_HOLDING:
             if event is None or queue == event.in_order_with:
                 return instruction.must_be_ready
-            if (
-                queue == q.FLAT_MEMORY and 0 <= event.in_order_with < queue
-            ):  # a flat disorders counts, not results
-                return instruction.must_be_ready | instruction.waw_registers & self._other_load_types(
-                    event.in_order_with
-                )
+            if queue == q.FLAT_MEMORY and event.in_order_with in _VECTOR_LOADS:
+                # A flat disorders counts but not results, so only loads of another type can cause a WAW.
+                others = self._other_load_types(event.in_order_with)
+                return instruction.must_be_ready | instruction.waw_registers & others
             return either(instruction.must_be_ready, instruction.waw_registers)
-        if queue >= q.SCALAR_REPLAY:
+        if queue in XCNT_QUEUES:
             # Hardware drains one group of accesses as the other begins, and translates vector ones in order.
             own = -1 if event is None else event.hold_queue
-            if instruction.traits & op.ENDS_REPLAY or own == q.VECTOR_REPLAY or 0 <= own != queue:
+            drains = instruction.traits & op.ENDS_REPLAY or own not in (-1, queue)
+            if drains or own == q.VECTOR_REPLAY:
                 return 0
         return instruction.writes | instruction.waw_registers | instruction.must_be_ready & r.CONDITIONS
 
@@ -207,7 +184,7 @@ class Brackets:
             for each in self.code:
                 if each.loads and each.event is not None and each.event.queues:
                     own = q.PLAIN if each.event.queues[0] == q.FLAT_MEMORY else each.event.queues[0]
-                    if own < q.FLAT_MEMORY and own != queue:
+                    if own in _VECTOR_LOADS and own != queue:
                         registers |= each.loads
             self.other_load_types[queue] = registers
         return registers
@@ -252,7 +229,7 @@ class Brackets:
         for queue in self.used.on[counter]:
             entries = queues[queue]
             if len(entries) > count and count < self.counters.depth[queue]:  # the largest waits for nothing
-                queues[queue] = entries[:count] if count else _EMPTY
+                queues[queue] = entries[:count] if count else EMPTY
                 if queue < q.FIRST_HOLDING:
                     self._recount(queue)
         if self.war_registers:
@@ -262,7 +239,7 @@ class Brackets:
         """What has finished cannot be replayed, and nor can anything translated before it."""
         queues = self.queues
         if counter == q.KM and count == 0:
-            queues[q.SCALAR_REPLAY] = _EMPTY
+            queues[q.SCALAR_REPLAY] = EMPTY
         elif counter == q.LOAD or (counter == q.STORE and count == 0):
             tag = r.LOADING if counter == q.LOAD else r.STORING
             entries = queues[q.VECTOR_REPLAY]
@@ -299,7 +276,7 @@ class Brackets:
         """All that an instruction does once any wait is over."""
         traits = instruction.traits & self.steps
         if traits & op.ENDS_REPLAY and self.war_registers:
-            self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = _EMPTY
+            self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = EMPTY
             self._forget_released()
         event = instruction.event
         if event is not None:
@@ -325,8 +302,8 @@ class Brackets:
             self._enter(queue, _COUNTED)
         queue = event.hold_queue
         if queue >= 0:
-            if queue >= q.SCALAR_REPLAY:
-                self.queues[q.SCALAR_REPLAY + q.VECTOR_REPLAY - queue] = _EMPTY
+            if queue in XCNT_QUEUES:
+                self.queues[_OTHER_XCNT_QUEUE[queue]] = EMPTY
                 overwritten = youngest(self.queues[q.VECTOR_REPLAY], instruction.waw_registers)
                 if overwritten >= 0:
                     self.queues[q.VECTOR_REPLAY] = self.queues[q.VECTOR_REPLAY][:overwritten]
@@ -405,12 +382,16 @@ class Brackets:
                     self._cover(queue, r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED)
 
 
-def youngest(entries: Queue, registers: int) -> int:
-    """The least age at which any of the registers is in a queue, or -1."""
-    for age in range(len(entries)):
-        if entries[age] & registers:
-            return age
-    return -1
+def _queues_of(function: Function) -> frozenset[int]:
+    """The queues that a function's own operations enter, and those that its callers and callees fill."""
+    queues: set[int] = set()
+    for event in {each.event for each in function.code}:
+        if event is not None:
+            queues.update(event.queues, event.may_count_on, [event.hold_queue])
+    if function.traits & op.CALLS or CALLED in {block.entry for block in function.blocks}:
+        depth = function.decoder.counters.depth
+        queues.update([queue for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS if depth[queue]])
+    return frozenset(queues - {-1})
 
 
 def _prepend(alone: Queue, entries: Queue, depth: int, trusts_full: bool) -> Queue:
@@ -420,17 +401,16 @@ def _prepend(alone: Queue, entries: Queue, depth: int, trusts_full: bool) -> Que
     return younger if trusts_full else (*younger, entries[depth - 1] | entries[-1])
 
 
-def union_of(old: Queue, new: Queue) -> Queue:
-    """`old` itself if it already covers `new`."""
-    if not old:
-        return new
-    joined: list[int] | None = None
-    for age in range(min(len(old), len(new))):
-        entry = old[age] | new[age]
-        if entry != old[age]:
-            if joined is None:
-                joined = list(old)
-            joined[age] = entry
-    if len(new) > len(old):
-        return (old if joined is None else tuple(joined)) + new[len(old) :]
-    return old if joined is None else tuple(joined)
+def conflicts(brackets: Brackets, instruction: Instruction) -> dict[int, tuple[int, int, int]]:
+    """For each counter that an instruction needs: the queue, the count and the registers that set it."""
+    found: dict[int, tuple[int, int, int]] = {}
+    for queue in brackets.used.all:
+        entries = brackets.queues[queue]
+        if entries:
+            blocking = brackets.blocking(instruction, queue)
+            age = youngest(entries, blocking)
+            counter = brackets.counters.counter_of[queue]
+            count = min(age, brackets.counters.largest[counter] - 1)
+            if age >= 0 and (counter not in found or count < found[counter][1]):
+                found[counter] = queue, count, entries[age] & blocking
+    return found

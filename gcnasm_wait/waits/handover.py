@@ -18,11 +18,11 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import events
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.solver import Analysis, Solver
-from gcnasm_wait.ir.function import CALLED, Block, Function
+from gcnasm_wait.flow.solver import BitAnalysis, Solver, replay
+from gcnasm_wait.ir.function import CALLED, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.operands import Constant
 from gcnasm_wait.options import Options
-from gcnasm_wait.waits.brackets import youngest
 from gcnasm_wait.waits.pending import Pending
 
 # What lies ahead of a point: an access with no barrier between; or the wait for the workgroup's
@@ -49,9 +49,12 @@ def guard_barriers(function: Function, options: Options) -> None:
         accesses = {at for at in range(len(code)) if _may_need_copied_data(code[at])}
     else:
         accesses = _reads_that_nothing_feeds(function)
-    for position in _last_barriers(function, accesses):
-        code[position] = code[position].copy()
-        code[position].must_be_ready |= r.HANDOVER
+    if not accesses:
+        return
+    barriers = _LastBarriers(function, accesses)
+    Solver(function, barriers).solve()
+    for position in barriers.found:
+        code[position] = code[position].replace(must_be_ready=code[position].must_be_ready | r.HANDOVER)
 
 
 def trusted_copies(function: Function) -> list[int]:
@@ -96,16 +99,22 @@ def _may_need_copied_data(instruction: Instruction) -> bool:
     )
 
 
-def _last_barriers(function: Function, accesses: set[int]) -> set[int]:
-    found: set[int] = set()
-    ahead = [0] * len(function.blocks)
-    work = list(function.blocks) if accesses else []
-    while work:
-        block = work.pop()
-        state = ahead[block.index]
-        for position in range(block.end - 1, block.start - 1, -1):
+class _LastBarriers(BitAnalysis):
+    """Works back from some accesses, and collects the barriers that they follow."""
+
+    def __init__(self, function: Function, accesses: set[int]) -> None:
+        self.function = function
+        self.accesses = accesses
+        self.found: set[int] = set()
+
+    def is_backward(self) -> bool:
+        return True
+
+    def across(self, start: int, end: int, state: int) -> int:
+        function = self.function
+        for position in range(end - 1, start - 1, -1):
             instruction = function.code[position]
-            if position in accesses:
+            if position in self.accesses:
                 state |= _ACCESS
             elif state & _ACCESS and instruction.traits & op.BARRIER_WAIT:
                 # A named barrier need not gather every wave, so the search goes on past it.
@@ -114,23 +123,18 @@ def _last_barriers(function: Function, accesses: set[int]) -> set[int]:
             elif state and _arrives(instruction):
                 served = _barrier(function, position) if instruction.operand_text else _ACCESS
                 if state & served:
-                    found.add(position)
+                    self.found.add(position)
                 if served in (_ACCESS, _WORKGROUP_WAIT):
                     state &= ~served
-        for predecessor in block.predecessors:
-            if state & ~ahead[predecessor.index]:
-                ahead[predecessor.index] |= state
-                work.append(predecessor)
-    return found
+        return state
 
 
 def _barrier(function: Function, position: int) -> int:
     """The waits that a split barrier's operand can stand for. In M0 it may be any barrier."""
-    try:
-        number = function.evaluate(position, function.code[position].operand_text)
-    except ValueError:
-        return _WORKGROUP_WAIT | _OTHER_WAIT
-    return _WORKGROUP_WAIT if number & 0xFFFF == _WORKGROUP_BARRIER else _OTHER_WAIT
+    for operand in function.code[position].operands.positional:
+        if isinstance(operand, Constant):
+            return _WORKGROUP_WAIT if operand.value & 0xFFFF == _WORKGROUP_BARRIER else _OTHER_WAIT
+    return _WORKGROUP_WAIT | _OTHER_WAIT
 
 
 def _reads_that_nothing_feeds(function: Function) -> set[int]:
@@ -145,51 +149,45 @@ def _reads_that_nothing_feeds(function: Function) -> set[int]:
         stages |= 0 if event is None else event.stage
     if not stages or any(block.entry == CALLED for block in function.blocks):
         return set()
-    filled = _Filled(function, r.marks_of(stages, 0))
+    retiring, beside_a_copy = _meeting_copies(function, r.marks_of(stages, 0))
+    filled = _Filled(function, retiring)
     Solver(function, filled).solve()
     may_poll = bool(stages & events.TENSOR_STAGE) or any(
         each.opcode.unit == op.DS and "barrier" in each.opcode.name for each in function.code
     )
     never_waits = not may_poll and not any(state & _COPY_RETIRED for state in filled.reads.values())
-    return {at for at in filled.beside_a_copy if never_waits or not filled.reads[at]}
+    return {at for at in beside_a_copy if never_waits or not filled.reads[at]}
 
 
-class _Filled(Analysis[int]):
-    """Whether LDS may hold something to read. `copies` are the bits that the copies in question hold."""
+def _meeting_copies(function: Function, copies: int) -> tuple[set[int], set[int]]:
+    """The waits that may retire any copy, and the LDS reads at which one with some bits may be in flight."""
+    retiring: set[int] = set()
+    beside_a_copy: set[int] = set()
+    pending, code = Pending(function), function.code
+    used = pending.brackets.used
+    stops = [
+        at for at, each in enumerate(code) if each.counts or (each.event is not None and _reads_lds(each))
+    ]
+    for _, position, state in replay(function, pending, stops):
+        for counter, count in (code[position].counts or {}).items():
+            if state.holds(used.on[counter], r.LDS_DATA, count):
+                retiring.add(position)
+        if _reads_lds(code[position]) and state.holds(used.results, copies):
+            beside_a_copy.add(position)
+    return retiring, beside_a_copy
 
-    def __init__(self, function: Function, copies: int) -> None:
+
+class _Filled(BitAnalysis):
+    """Whether LDS may hold something to read."""
+
+    def __init__(self, function: Function, retiring: set[int]) -> None:
         self.code = function.code
+        self._retiring = retiring
         #: The state at each LDS read.
         self.reads: dict[int, int] = {}
-        self.beside_a_copy: set[int] = set()
-        self._retiring: set[int] = set()
-        pending = Pending(function)
-        brackets = pending.brackets
-        queues = brackets.used.results
-        for block, state in zip(function.blocks, Solver(function, pending).solve(), strict=True):
-            if state is not None:
-                brackets.restore(state)
-                for position in range(block.start, block.end):
-                    instruction = self.code[position]
-                    if instruction.event is None and not instruction.counts and not instruction.traits:
-                        continue
-                    for counter, count in (instruction.counts or {}).items():
-                        for queue in brackets.used.on[counter]:
-                            if youngest(brackets.queues[queue][count:], r.LDS_DATA) >= 0:
-                                self._retiring.add(position)
-                    if _reads_lds(instruction):
-                        if any(youngest(brackets.queues[queue], copies) >= 0 for queue in queues):
-                            self.beside_a_copy.add(position)
-                    brackets.step(instruction)
 
-    def initial(self, block: Block) -> int:
-        return 0
-
-    def join(self, old: int, new: int) -> int:
-        return old | new
-
-    def transfer(self, block: Block, state: int) -> int:
-        for position in range(block.start, block.end):
+    def across(self, start: int, end: int, state: int) -> int:
+        for position in range(start, end):
             instruction = self.code[position]
             if position in self._retiring or instruction.traits & (op.CALLS | op.ASYNC_WAIT):
                 state |= _COPY_RETIRED

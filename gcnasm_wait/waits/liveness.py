@@ -5,53 +5,50 @@ for zero empties that queue. Ages and other counts are ignored, so this only eve
 Bits are only added, so the backward propagation ends.
 """
 
-from heapq import heappop, heappush
+from typing import NamedTuple
 
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import Brackets
 
 
-class Liveness:
-    """For one queue."""
+class Liveness(NamedTuple):
+    #: By a block's index.
+    at_start: list[int]
+    #: By position: what is live just after a wait for zero, which a trial may be about to loosen.
+    behind_drain: dict[int, int]
 
+
+def liveness_of(function: Function, brackets: Brackets, queue: int) -> Liveness:
+    analysis = _Live(function, brackets, queue)
+    solver = Solver(function, analysis)
+    solver.solve()
+    return Liveness([live or 0 for live in solver.after], analysis.behind_drain)
+
+
+class _Live(BitAnalysis):
     def __init__(self, function: Function, brackets: Brackets, queue: int) -> None:
+        self._code = function.code
         self._brackets = brackets
         self._queue = queue
-        self._counter = counter = brackets.counters.counter_of[queue]
-        #: By a block's index: what is live at its start.
-        self.before = [0] * len(function.blocks)
-        #: By position: what is live just after a wait for zero, which a trial may be about to loosen.
-        self.after: dict[int, int] = {}
+        self._counter = brackets.counters.counter_of[queue]
+        self.behind_drain: dict[int, int] = {}
 
-        last_drain: dict[int, int] = {}
-        for block in function.blocks:
-            live = 0
-            for position in range(block.end - 1, block.start - 1, -1):
-                instruction = function.code[position]
-                live |= self._blocking(instruction)
-                if instruction.counts and instruction.counts.get(counter) == 0:
-                    self.after[position], live = live, 0
-                    last_drain.setdefault(block.index, position)
-            self.before[block.index] = live
+    def is_backward(self) -> bool:
+        return True
 
-        work = [-index for index in range(len(function.blocks) - 1, -1, -1)]
-        due = [True] * len(work)
-        while work:
-            block = function.blocks[-heappop(work)]
-            due[block.index] = False
-            for predecessor in block.predecessors:
-                index = predecessor.index
-                if index in last_drain:
-                    self.after[last_drain[index]] |= self.before[block.index]
-                elif self.before[block.index] & ~self.before[index]:
-                    self.before[index] |= self.before[block.index]
-                    if not due[index]:
-                        due[index] = True
-                        heappush(work, -index)
+    def across(self, start: int, end: int, state: int) -> int:
+        for position in range(end - 1, start - 1, -1):
+            instruction = self._code[position]
+            state |= self._blocking(instruction)
+            if instruction.counts and instruction.counts.get(self._counter) == 0:
+                self.behind_drain[position] = self.behind_drain.get(position, 0) | state
+                state = 0
+        return state
 
     def _blocking(self, instruction: Instruction) -> int:
         registers = self._brackets.blocking(instruction, self._queue)

@@ -8,7 +8,8 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.flow.solver import Analysis
 from gcnasm_wait.ir.function import Block, Function
-from gcnasm_wait.waits.brackets import Brackets, Queue, State, union_of
+from gcnasm_wait.waits.brackets import Brackets
+from gcnasm_wait.waits.state import Queue, State, union_of, youngest_union
 
 
 class Pending(Analysis[State]):
@@ -38,7 +39,7 @@ class Pending(Analysis[State]):
             if entries and entries is not known:
                 # On xcnt, how many loads there are decides what a load wait releases.
                 every_age = self.every_age or used[slot] == q.VECTOR_REPLAY
-                entries = union_of(known, entries) if every_age else _youngest_union(known, entries)
+                entries = union_of(known, entries) if every_age else youngest_union(known, entries)
                 if entries is not known:
                     if queues is None or unions is None:
                         queues, unions = list(old.queues), list(old.unions)
@@ -54,27 +55,3 @@ class Pending(Analysis[State]):
             either(old.all_pending, new.all_pending),
             old.war_registers | new.war_registers,
         )
-
-
-def _youngest_union(old: Queue, new: Queue) -> Queue:
-    """As `union_of`, but `old` also covers a register that it has at a younger age."""
-    if not old:
-        return new
-    joined: list[int] | None = None
-    seen = counted = 0  # all of `old` below the age `counted`, and all that was added
-    for age in range(len(new)):
-        entry = new[age]
-        if not entry or (age < len(old) and entry == old[age]):
-            continue
-        while counted <= age and counted < len(old):
-            seen = either(seen, old[counted])
-            counted += 1
-        more = seen | entry
-        if more != seen:
-            if joined is None:
-                joined = list(old)
-            while len(joined) <= age:
-                joined.append(0)
-            joined[age] = either(joined[age], entry)
-            seen = more
-    return old if joined is None else tuple(joined)

@@ -1,6 +1,5 @@
 """Copies of a function with some instructions replaced. Positions and blocks stay as they are."""
 
-from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 
@@ -13,10 +12,4 @@ def variant(function: Function, replaced: dict[int, Instruction]) -> Function:
     twin.blocks, twin.regions = function.blocks, function.regions
     for position, instruction in replaced.items():
         twin.code[position] = instruction
-    return twin
-
-
-def with_counts(instruction: Instruction, counts: Counts) -> Instruction:
-    twin = instruction.copy()
-    twin.counts = counts
     return twin

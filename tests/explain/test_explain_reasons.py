@@ -6,8 +6,8 @@ import pytest
 from explain_support import EXAMPLE, explain, line_of, waits_by_line
 
 from gcnasm_wait.explain import wording
-from gcnasm_wait.explain.flight import depths
 from gcnasm_wait.flow.loops import find_loops
+from gcnasm_wait.waits.depths import depths
 
 LOAD, STORE = "global_load_dword v1, v0, s[0:1]", "global_store_dword v0, v2, s[0:1]"
 OTHER, USE = "global_load_dword v2, v0, s[0:1]", "v_mov_b32 v3, v1"
@@ -186,5 +186,7 @@ def test_loops_nest():
         "k:\ns_nop 0\n.La:\ns_nop 0\n.Lb:\ns_cbranch_scc1 .Lb\ns_cbranch_scc0 .La\n.Lc:\ns_cbranch_scc1 .Lc\n"
     )
     [function] = explain(text + "s_endpgm\n", "gfx942").functions
-    loops = [(sorted(block.start for block in loop.blocks), loop.depth) for loop in find_loops(function)]
+    loops = [
+        (sorted(block.start for block in loop.blocks), loop.depth) for loop in find_loops(function.blocks)
+    ]
     assert loops == [([1, 3], 1), ([2], 2), ([4], 1)]

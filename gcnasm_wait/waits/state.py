@@ -1,0 +1,116 @@
+"""The brackets' state as a value, and the queues that it is made of."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Final
+
+from mypy_extensions import mypyc_attr
+
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings.counters import Counters
+from gcnasm_wait.encodings.registers import either
+
+#: A set of registers for each age, youngest first.
+Queue = tuple[int, ...]
+
+EMPTY: Final[Queue] = ()
+XCNT_QUEUES: Final = (q.SCALAR_REPLAY, q.VECTOR_REPLAY)
+
+
+class Used:
+    """The few queues that one function uses, so that loops and states can skip the rest."""
+
+    def __init__(self, counters: Counters, queues: frozenset[int]) -> None:
+        #: In order, so that `results` come first.
+        self.all = sorted(queues)
+        #: The queues of results, which cause RAW and WAW, and those of sources, which cause WAR.
+        self.results = [queue for queue in self.all if queue < q.FIRST_HOLDING]
+        self.holds = self.all[len(self.results) :]
+        #: By counter.
+        self.on = [[queue for queue in each if queue in queues] for each in counters.queues_of]
+        self.same_class = [[queue for queue in each if queue in queues] for each in counters.same_class]
+        self.has_flat = not queues.isdisjoint(q.DISORDERING.values())
+
+
+#: Most functions of a file use the same queues.
+used_queues: Final = lru_cache(maxsize=32)(Used)
+
+
+@mypyc_attr(acyclic=True)
+class State:
+    """Never changed once made. It holds only the queues in `used`, in that order.
+
+    For quick tests, `unions` covers each queue of results, `all_pending` covers all of those, and
+    `war_registers` all the other queues. Each may cover more.
+    """
+
+    __slots__ = ("all_pending", "queues", "unions", "used", "war_registers")
+
+    def __init__(
+        self,
+        used: list[int],
+        queues: tuple[Queue, ...],
+        unions: tuple[int, ...],
+        all_pending: int,
+        war_registers: int,
+    ) -> None:
+        self.used = used
+        self.queues = queues
+        self.unions = unions
+        self.all_pending = all_pending
+        self.war_registers = war_registers
+
+    def entries(self, queue: int) -> Queue:
+        return self.queues[self.used.index(queue)] if queue in self.used else EMPTY
+
+    def holds(self, queues: Iterable[int], registers: int, least_age: int = 0) -> bool:
+        """Whether any of the registers may be in one of some queues."""
+        return any(entry & registers for queue in queues for entry in self.entries(queue)[least_age:])
+
+
+def youngest(entries: Queue, registers: int) -> int:
+    """The least age at which any of the registers is in a queue, or -1."""
+    for age in range(len(entries)):
+        if entries[age] & registers:
+            return age
+    return -1
+
+
+def union_of(old: Queue, new: Queue) -> Queue:
+    """`old` itself if it already covers `new`."""
+    if not old:
+        return new
+    joined: list[int] | None = None
+    for age in range(min(len(old), len(new))):
+        entry = old[age] | new[age]
+        if entry != old[age]:
+            if joined is None:
+                joined = list(old)
+            joined[age] = entry
+    if len(new) > len(old):
+        return (old if joined is None else tuple(joined)) + new[len(old) :]
+    return old if joined is None else tuple(joined)
+
+
+def youngest_union(old: Queue, new: Queue) -> Queue:
+    """As `union_of`, but `old` also covers a register that it has at a younger age."""
+    if not old:
+        return new
+    joined: list[int] | None = None
+    seen = counted = 0  # all of `old` below the age `counted`, and all that was added
+    for age in range(len(new)):
+        entry = new[age]
+        if not entry or (age < len(old) and entry == old[age]):
+            continue
+        while counted <= age and counted < len(old):
+            seen = either(seen, old[counted])
+            counted += 1
+        more = seen | entry
+        if more != seen:
+            if joined is None:
+                joined = list(old)
+            while len(joined) <= age:
+                joined.append(0)
+            joined[age] = either(joined[age], entry)
+            seen = more
+    return old if joined is None else tuple(joined)
