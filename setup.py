@@ -19,7 +19,7 @@ HOT = """
     encodings/registers textio lexer
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
-    ir/* flow/* values/* cfg/* cfg_from_asm waits/* hazards/* edit/* insert peephole review/warnings
+    ir/* flow/* values/* cfg_from_asm waits/* hazards/* edit/* insert peephole review/warnings
     repair/drains repair/rebuild explain/flight
 """
 COLD = ("__init__.py", "shapes.py")

@@ -6,13 +6,13 @@ ends. A mask that is too small cannot mislead: what it leaves out becomes unknow
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.addresses import Registers, inputs_of
 
 
-class JumpInputs(Analysis[int]):
+class JumpInputs(BitAnalysis):
     def __init__(self, code: list[Instruction]) -> None:
         self.code = code
         #: The registers, by the position at which a block starts.
@@ -45,9 +45,6 @@ class JumpInputs(Analysis[int]):
         for successor in block.successors:
             mask |= self.masks.get(successor.start, 0)
         return mask
-
-    def join(self, old: int, new: int) -> int:
-        return old | new
 
     def across(self, start: int, end: int, state: int) -> int:
         mask, last = state, self.code[end - 1]
