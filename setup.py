@@ -22,7 +22,7 @@ HOT = """
     ir/* flow/* values/* cfg_from_asm waits/* hazards/* edit/* insert peephole review/warnings
     repair/drains repair/rebuild explain/flight
 """
-COLD = ("__init__.py", "shapes.py")
+COLD = ("__init__.py", "shapes.py", "ir/kernel.py", "ir/metadata.py", "ir/operands.py")
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 
 
@@ -65,7 +65,7 @@ def extensions() -> list[Extension]:
         str(path)
         for pattern in HOT.split()
         for path in Path("gcnasm_wait").glob(f"{pattern}.py")
-        if not path.name.endswith(COLD)
+        if not path.as_posix().endswith(COLD)
     )
     # The run-time dependencies are absent while building, and no hot module imports them.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
