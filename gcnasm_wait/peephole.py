@@ -20,7 +20,7 @@ from gcnasm_wait.hazards import stages
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.waits.pending import Pending
+from gcnasm_wait.waits.plan import Plan
 
 #: Edits that are made together or not at all.
 Change = list[Edit]
@@ -198,7 +198,7 @@ def _is_mergeable(decoder: Decoder, wait: Instruction) -> bool:
 
 def _idle_waits(function: Function, legality: Legality) -> list[Change]:
     """Drop each wait or field that retires nothing on any path. Dropping them all leaves the state alike."""
-    pending = Pending(function)
+    pending = Plan(function)
     brackets, code = pending.brackets, function.code
     disputed = any(each.event is not None and each.event.may_count_on for each in code)
     useful: dict[int, Counts] = {}

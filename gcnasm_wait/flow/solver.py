@@ -100,25 +100,18 @@ class Solver(Generic[State]):
             self.before[block.index] = after[block.index] = None
         for block in region:
             if block.entry or self._backward:
-                self.reach(block, analysis.initial(block))
+                self._reach(block, analysis.initial(block))
             for source in block.successors if self._backward else block.predecessors:
                 left = after[source.index]
                 if left is not None:
-                    self.reach(block, analysis.along(source, block, left))
+                    self._reach(block, analysis.along(source, block, left))
         self.run(region[0].index, region[-1].index)
 
-    def reach(self, block: Block, state: State | None) -> None:
-        """Join a state into a block's own, and make the block due if that adds anything.
-
-        An analysis that discovers its graph appends each new block to the function's and calls this.
-        """
+    def _reach(self, block: Block, state: State | None) -> None:
+        """Join a state into a block's own, and make the block due if that adds anything."""
         if state is None:
             return
         index = block.index
-        while index >= len(self.before):
-            self.before.append(None)
-            self.after.append(None)
-            self._is_due.append(False)
         rank = _SWEEP - 1 - index if self._backward else index
         retreats = self._turn >= 0 and rank <= self._turn % _SWEEP
         old = self.before[index]
@@ -155,7 +148,7 @@ class Solver(Generic[State]):
         self.after[block.index] = state
         for following in block.predecessors if self._backward else block.successors:
             if first <= following.index <= last:
-                self.reach(following, self.analysis.along(block, following, state))
+                self._reach(following, self.analysis.along(block, following, state))
 
     def begin_trial(self) -> None:
         """Record all changes from here on, so that `end_trial` can take them back."""

@@ -23,7 +23,7 @@ from gcnasm_wait.ir.function import CALLED, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant
 from gcnasm_wait.options import Options
-from gcnasm_wait.waits.pending import Pending
+from gcnasm_wait.waits.plan import Plan
 
 # What lies ahead of a point: an access with no barrier between; or the wait for the workgroup's
 # barrier, or for another, and then an access.
@@ -163,7 +163,7 @@ def _meeting_copies(function: Function, copies: int) -> tuple[set[int], set[int]
     """The waits that may retire any copy, and the LDS reads at which one with some bits may be in flight."""
     retiring: set[int] = set()
     beside_a_copy: set[int] = set()
-    pending, code = Pending(function), function.code
+    pending, code = Plan(function), function.code
     used = pending.brackets.used
     stops = [
         at for at, each in enumerate(code) if each.counts or (each.event is not None and _reads_lds(each))

@@ -11,7 +11,7 @@ from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.flow.solver import BitAnalysis, Solver, replay
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.waits.pending import Pending
+from gcnasm_wait.waits.plan import Plan
 
 #: No register needs a wait on these.
 ORDERING_COUNTERS: Final = (q.STORE, q.ASYNC, q.TENSOR)
@@ -63,7 +63,7 @@ def beside_doubtful_flat(function: Function) -> set[int]:
 def waits_that_meet(function: Function, queues: Sequence[int], registers: int) -> set[int]:
     """The positions of the waits ahead of which one of some queues may hold one of some registers."""
     waits = [position for position, each in enumerate(function.code) if each.counts is not None]
-    states = replay(function, Pending(function), waits)
+    states = replay(function, Plan(function), waits)
     return {position for _, position, state in states if state.holds(queues, registers)}
 
 

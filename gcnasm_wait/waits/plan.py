@@ -1,22 +1,29 @@
-"""The waits to add to a function, and the state that it would have with them."""
+"""The waits to add to a function, and the brackets' state at each block once they are added.
+
+Only a register's youngest age decides a wait. So where nothing asks what else is outstanding, a join
+leaves out what it already has at a younger age, and a loop converges in two trips and not in sixty.
+"""
 
 from collections.abc import Iterable, Iterator
 
-from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings.counters import Counts
-from gcnasm_wait.flow.solver import replay
+from gcnasm_wait.encodings.registers import either
+from gcnasm_wait.flow.solver import Analysis, replay
 from gcnasm_wait.ir.function import Block, Function
-from gcnasm_wait.waits.pending import Pending
-from gcnasm_wait.waits.state import State
+from gcnasm_wait.waits.brackets import Brackets
+from gcnasm_wait.waits.state import Queue, State, union_of, youngest_union
 
 
-class Plan(Pending):
-    """As an analysis it only reads its waits. `planner.plan_waits` chooses them."""
+class Plan(Analysis[State]):
+    """A new plan adds nothing, so it gives the state as written. `planner.plan_waits` chooses waits."""
 
-    def __init__(self, function: Function) -> None:
-        super().__init__(function)
+    def __init__(self, function: Function, every_age: bool = True) -> None:
         self.function = function
-        self.every_age = bool(function.traits & op.REMOVED)
+        self.code = function.code
+        self.brackets = Brackets(function)
+        #: Whether joins keep every age of a register, and not only its youngest.
+        self.every_age = every_age
         #: The wait to add before each position.
         self.added: list[Counts | None] = [None] * len(function.code)
         #: The positions that have one.
@@ -25,6 +32,9 @@ class Plan(Pending):
         self.leaving: dict[int, Counts] = {}
         #: The indices of the blocks of each region in which several blocks share one range of code.
         self.among_copies: set[int] = set()
+
+    def initial(self, block: Block) -> State:
+        return self.brackets.initial(block)
 
     def across(self, start: int, end: int, state: State) -> State:
         brackets = self.brackets
@@ -43,6 +53,32 @@ class Plan(Pending):
         self.brackets.restore(state)
         self.brackets.wait(counts)
         return self.brackets.save()
+
+    def join(self, old: State, new: State) -> State:
+        used = old.used
+        queues: list[Queue] | None = None
+        unions: list[int] | None = None
+        for slot in range(len(used)):
+            entries, known = new.queues[slot], old.queues[slot]
+            if entries and entries is not known:
+                # On xcnt, how many loads there are decides what a load wait releases.
+                every_age = self.every_age or used[slot] == q.VECTOR_REPLAY
+                entries = union_of(known, entries) if every_age else youngest_union(known, entries)
+                if entries is not known:
+                    if queues is None or unions is None:
+                        queues, unions = list(old.queues), list(old.unions)
+                    queues[slot] = entries
+                    if slot < len(unions):
+                        unions[slot] = either(unions[slot], new.unions[slot])
+        if queues is None or unions is None:
+            return old
+        return State(
+            used,
+            tuple(queues),
+            tuple(unions),
+            either(old.all_pending, new.all_pending),
+            old.war_registers | new.war_registers,
+        )
 
     def replay(self, positions: Iterable[int]) -> Iterator[tuple[Block, int]]:
         """Stop at each of some positions, with `brackets` as they are ahead of its planned wait."""

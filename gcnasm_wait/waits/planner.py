@@ -38,7 +38,7 @@ _LARGE_REGION: Final = 1000
 
 def plan_waits(function: Function, can_insert: CanInsert | None = None) -> Plan:
     """Each wait stands before its consumer, unless `can_insert` is given and allows a better place."""
-    plan = Plan(function)
+    plan = Plan(function, every_age=function.traits & op.REMOVED != 0)
     solver = Solver(function, plan)
     placement = None if can_insert is None else Placement(plan, solver.after, can_insert)
     if placement is not None and function.traits & op.CLAUSE:

@@ -81,7 +81,6 @@ def causes(plan: Plan) -> Iterator[tuple[int, list[Cause]]]:
 def in_flight(function: Function, positions: list[int]) -> dict[int, list[InFlight]]:
     """By position and then by counter: what may be unfinished under the waits as they are written."""
     plan = Plan(function)
-    plan.every_age = True
     states: dict[int, list[tuple[Block, int, State]]] = {position: [] for position in positions}
     for block, position, state in replay(function, plan, states):
         states[position].append((block, position, state))

@@ -28,7 +28,6 @@ class _AsWritten(Plan):
 
     def __init__(self, function: Function) -> None:
         super().__init__(function)
-        self.every_age = True
         self.brackets.trusts_full = False
         #: By position and queue: the registers that are in conflict.
         self.standing: dict[tuple[int, int], int] = {}

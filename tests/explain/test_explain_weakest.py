@@ -112,16 +112,25 @@ def test_weakest_count_is_safe_and_the_next_is_not(mcpu):
 
 
 @pytest.mark.parametrize("mcpu", MIXES)
-def test_missing_waits_are_those_that_check_finds(mcpu):
+def test_missing_waits_are_where_the_edits_of_check_put_them(mcpu):
     for seed in range(3):
         lines = random_kernel(mcpu, seed).splitlines()
         text = "\n".join(line for line in lines if not line.startswith(("s_wait", "s_nop")))
-        found = {
-            each.line for each in gcnasm_wait.check(text, mcpu=mcpu).findings if each.severity == "error"
-        }
-        waits = waits_by_line(explain(text, mcpu))
-        assert found
-        assert {line for line, wait in waits.items() if wait.status == "missing"} == found
+        errors = [each for each in gcnasm_wait.check(text, mcpu=mcpu).findings if each.severity == "error"]
+        edits = [edit for each in errors if each.code == "missing-wait" for edit in each.edits]
+        written = {edit.line + edit.text.partition("s_wait")[0].count("\n") for edit in edits}
+        waits = waits_by_line(explain(text, mcpu)).items()
+        fields = [(line, each) for line, wait in waits for each in wait.fields]
+        assert written
+        assert {line + each.is_after for line, each in fields if each.status == "missing"} == written
+        hazards = {each.line for each in errors if each.code != "missing-wait"}
+        assert {line for line, wait in waits if wait.uncured} == hazards
+
+
+def test_a_wait_that_fix_hoists_is_missing_ahead_of_the_loop():
+    text = "k:\nglobal_load_dword v1, v[2:3], off\nL:\nv_add_f32 v4, v1, v4\ns_cbranch_scc0 L\ns_endpgm\n"
+    [(line, wait)] = waits_by_line(explain(text, "gfx942")).items()
+    assert (line, wait.status, wait.fields[0].is_after) == (2, "missing", True)
 
 
 def test_far_consumer_is_found_past_many_blocks():
