@@ -106,22 +106,6 @@ QUEUE_NAMES: Final = [row[3] for row in _QUEUES]
 DISORDERING: Final = {LOAD: FLAT_MEMORY, LDS: FLAT_LDS}
 
 
-class Used:
-    """A program uses few of the queues. These are the ones met so far, so that loops can skip the rest."""
-
-    __slots__ = ("all", "has_flat", "holds", "on", "results", "same_class")
-
-    def __init__(self, queues: list[int], counter_of: list[int], same_class: list[list[int]]) -> None:
-        #: In order, so that `results` come first.
-        self.all = queues
-        self.results = [queue for queue in queues if queue < FIRST_HOLDING]
-        self.holds = queues[len(self.results) :]
-        #: By counter.
-        self.on = [[queue for queue in queues if counter_of[queue] == each] for each in range(COUNTER_COUNT)]
-        self.same_class = [[other for other in others if other in queues] for others in same_class]
-        self.has_flat = any(queue in queues for queue in DISORDERING.values())
-
-
 class Counters:
     """The tables above for one target, as lists indexed by counter or by queue."""
 
@@ -152,11 +136,6 @@ class Counters:
         ]
 
         self.disordering = [DISORDERING.get(counter, -1) for counter in self.counter_of]
-        self.used = Used([], self.counter_of, self.same_class)
-
-    def use(self, queue: int) -> None:
-        if queue not in self.used.all:
-            self.used = Used(sorted([*self.used.all, queue]), self.counter_of, self.same_class)
 
     def describe(self, counts: Counts) -> str:
         return " ".join(f"{self.names[counter]}({counts[counter]})" for counter in sorted(counts))

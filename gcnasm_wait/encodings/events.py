@@ -82,7 +82,6 @@ _STAGES: Final = (
     ("", 1 << 5),
 )
 
-LOADS_CORRUPT_VCCZ: Final = "gfx6 gfx7"
 
 # On gfx11.5 these may be accelerated as point samples, and then return as plain loads do.
 _POINT_SAMPLES: Final = r"image_sample(_l|_lz)?"
@@ -189,9 +188,6 @@ class Events:
             event.tag |= event.stage << r.MARK_BASE | r.LDS_DATA | r.HANDOVER
         if any(self.counters.counter_of[queue] == q.LOAD for queue in event.queues) and "cache" not in kind:
             event.tag |= r.VECTOR_MEMORY
-        for queue in (*event.queues, *event.may_count_on, event.hold_queue):
-            if queue >= 0:
-                self.counters.use(queue)
         return event
 
     def _vector(self, name: str, kind: str, modifiers: int) -> Event:

@@ -120,11 +120,3 @@ class Rdna(StrEnum):
     PERM_PK16 = auto()
     FIRST_PREFETCH = auto()
     LAST_VGPR_DUAL = auto()  # An erratum.
-
-
-# Ranges for `Target.among`.
-GLOBAL_INSTRUCTIONS = "gfx9-"
-WAVE32 = "gfx10.1-"
-WAVE32_ONLY = "gfx12.5"
-EXPORT_PRIORITY = "gfx11.5"
-OPENING_SETTINGS = "gfx11.5-"

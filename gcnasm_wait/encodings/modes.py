@@ -11,10 +11,6 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.immediates import HWREG_MODE, hwreg_bits
 from gcnasm_wait.encodings.opcodes import Opcode
 
-BANKED: Final = "gfx12.5"
-#: Where compilers allocate the halves of a VGPR apart.
-SEPARATE_HALVES: Final = "gfx11-"
-
 # Operand slots, in the order of the fields of `s_set_vgpr_msb`.
 SOURCE_0: Final = 0
 SOURCE_1: Final = 1

@@ -15,7 +15,6 @@ CLAUSE_LENGTH: Final = 0x3F
 CLAUSE_BREAK: Final = 0xF00
 
 #: The offset, in words, that `Rdna.BRANCH_OFFSET` is about.
-HAS_FAULTY_BRANCH_OFFSET: Final = "gfx10.1"
 FAULTY_BRANCH_OFFSET: Final = 0x3F
 #: How many bytes a branch reaches, either way.
 BRANCH_REACH: Final = 4 * 0x7FFF

@@ -101,16 +101,6 @@ class Target(NamedTuple):
         name = self.llvm_name
         return int(name[3:-2]), int(name[-2], 16), int(name[-1], 16)
 
-    def among(self, families: str) -> bool:
-        """Whether it is in a list such as `gfx6-gfx8 gfx10.1 gfx12-`, where a range may be open."""
-        names = [family.name for family in FAMILIES]
-        for item in families.split():
-            first, dash, last = item.partition("-")
-            end = names.index(last or first) + 1 if last or not dash else None
-            if self.family.name in names[names.index(first) : end]:
-                return True
-        return families == "gfx11.5" and self.processor == "gfx11-generic"
-
 
 def parse_target(text: str) -> Target:
     """Read `gfx942:xnack-`, with or without a triple in front. Raises ValueError if it is unknown."""

@@ -50,7 +50,9 @@ def add_hazard_waits(function: Function, waits: dict[int, Wait], strict: bool) -
 
 def _counters(function: Function, position: int, wait: Wait) -> Iterator[_Search]:
     instruction, counters = function.code[position], function.decoder.counters
-    for field in wait.fields if instruction.traits & op.COUNTER_WAIT else ():
+    if not instruction.traits & op.COUNTER_WAIT:
+        return
+    for field in wait.fields:
         if field.written is not None and (field.weakest is None or field.weakest > field.written):
             counter = counters.names.index(field.name)
             absent = counters.largest[counter]
@@ -84,10 +86,10 @@ def _own_fields(function: Function, position: int) -> Iterator[_Search]:
             yield Field(field, count), Probe(position, count, absent, make)
     else:
         for feature, field, absent in _DIRECT_FIELDS:
-            written = instruction.modifier(field) or "0"
-            if decoder.target.has(feature) and written.isdecimal() and int(written) < absent:
-                probe = Probe(position, int(written), absent, partial(_with_field, instruction, field))
-                yield Field(field, int(written), form="{}:{}"), probe
+            written = instruction.operands.number(field)
+            if decoder.target.has(feature) and written is not None and written < absent:
+                probe = Probe(position, written, absent, partial(_with_field, instruction, field))
+                yield Field(field, written, form="{}:{}"), probe
 
 
 def _with_alu_count(
@@ -97,9 +99,7 @@ def _with_alu_count(
 
 
 def _with_field(instruction: Instruction, field: str, count: int) -> Instruction:
-    twin = instruction.copy()
-    twin.operand_text = instruction.with_modifier(field, count)
-    return twin
+    return instruction.replace(operand_text=instruction.with_modifier(field, count))
 
 
 def _record(function: Function, field: Field, probe: Probe) -> None:

@@ -72,7 +72,7 @@ class Cures:
             self.insert(position, made, reason)
         else:
             consumer = self.function.code[position]
-            if consumer.symbolic or not (consumer.modifier(words[0]) or "0").isdigit():
+            if consumer.symbolic or consumer.operands.number(words[0]) is None:
                 self.wait(block, position, {words[1]: 0}, reason)
             elif self.scan.policy.applies(reason.rule, position, "missing-alu-wait"):
                 counts = self._fields.setdefault(position, _Demand(block, position, reason)).counts
@@ -114,8 +114,10 @@ class Cures:
     def _join(self, position: int, demand: _Demand) -> Hazard:
         depctr = self.decoder.depctr
         function, block, consumer = self.function, demand.block, demand.consumer
-        escorted = function.code[position].traits & (op.GET_HWREG | op.ORDERS)  # nothing may come between
-        place = position if escorted else above_banks(function, block, position)
+        needs_neighbour = function.code[position].traits & (
+            op.GET_HWREG | op.ORDERS
+        )  # nothing may come between
+        place = position if needs_neighbour else above_banks(function, block, position)
         for at in (*idle_before(function, block, position), *idle_before(function, block, place)):
             old = self.function.code[at]
             if old.traits & op.ALU_WAIT and not old.symbolic and depctr.is_plain(old.value):

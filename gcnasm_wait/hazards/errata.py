@@ -45,14 +45,14 @@ def _erratum(position: int, reason: Reason, advice: str) -> Hazard:
 
 def _last_vgpr(function: Function, block: int, most: int) -> int:
     """Without a kernel descriptor, only the last VGPR that there is can be known to be the wave's last."""
-    count = function.next_free_vgpr
+    count = function.kernel.next_free_vgpr if function.kernel else None
     allocated = most if count is None else min((max(count, 1) + block - 1) // block * block, most)
     return r.span(r.VGPR_BASE + allocated - 1, 1)
 
 
 def _last_before_agprs(function: Function) -> int:
     """In a kernel that uses AGPRs, the VGPRs end where those begin."""
-    count = function.accum_offset
+    count = function.kernel.accum_offset if function.kernel else None
     if not count or count % _SHIFT_BLOCK or count > r.BANK_SIZE:
         return 0
     uses_agprs = any((each.must_be_ready | each.loads) & _AGPRS != 0 for each in function.code)
@@ -73,7 +73,8 @@ def _wide_shift(function: Function, position: int, last: int) -> list[Hazard]:
 def _wide_dual(function: Function, position: int) -> list[Hazard]:
     """Source: LLVM pull request 224741."""
     pair = function.code[position]
-    read = pair.operand_registers[1] if "v_dual_fmac_" in pair.operand_text.lower() else 0
+    second = pair.operands.second
+    read = pair.operand_registers[1] if second and second[0].startswith("v_dual_fmac_") else 0
     for source in dual_sources(pair)[1]:
         read |= source
     read &= _last_vgpr(function, _DUAL_BLOCK, r.VECTOR_COUNT)
@@ -89,12 +90,10 @@ def _wide_dual(function: Function, position: int) -> list[Hazard]:
 def _packed(function: Function, position: int) -> list[Hazard]:
     """Source: hasPkF32InvalidOpSel in LLVM; ROCm/rocMLIR pull request 2459 has the wrong results."""
     packed = function.code[position]
-    selects = (packed.modifier("op_sel") or "[0]").strip("[]").split(",")
-    try:
-        if [function.evaluate(position, select.strip()) for select in selects[:2]] != [0, 1]:
-            return []
-    except ValueError:  # an unknown selection may be that one
-        pass
+    selects = packed.modifier_value("op_sel")
+    # A selection whose value is unknown stays text, and may be the faulty one.
+    if not (selects[:2] == (0, 1) if isinstance(selects, tuple) else isinstance(selects, str)):
+        return []
     message = f"{packed.opcode.name} can compute its low half wrongly when op_sel begins with 0,1"
     advice = "swap the first two sources, with their op_sel, op_sel_hi, neg_lo and neg_hi bits"
     return [_erratum(position, Reason("packed-f32-op-sel", -1, message), advice)]

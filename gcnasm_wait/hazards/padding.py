@@ -11,24 +11,25 @@ from sys import intern
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.patterns import search
-from gcnasm_wait.hazards.prefilter import Suspect, suspects
+from gcnasm_wait.hazards.prefilter import Candidate, prefilter
 from gcnasm_wait.hazards.rule import S_NOPS, V_NOPS
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
-from gcnasm_wait.hazards.search import Found, Made
+from gcnasm_wait.hazards.search import AssumedCures, Found
 from gcnasm_wait.hazards.wording import RuleReason, counted
 from gcnasm_wait.ir.function import AT, BEFORE, Block, Edit, Function
 
 
 def missing_nops(scan: Scan) -> list[Hazard]:
-    unedited = Made({}, {})
-    # No consumer can need both kinds, and neither is ever a tick that the other kind's rules lack.
-    sites: tuple[dict[int, list[Suspect]], ...] = ({}, {})
-    for suspect in suspects(scan, scan.book.padded):
-        rule, position = suspect.entry.rule, suspect.position
-        if search(scan, suspect, unedited) is not None and scan.policy.applies(
+    unedited = AssumedCures({}, {})
+    # The sites for s_nop and for v_nop are settled apart. No consumer needs both, and no rule relies
+    # on nops of the other kind.
+    sites: tuple[dict[int, list[Candidate]], ...] = ({}, {})
+    for candidate in prefilter(scan, scan.book.padded):
+        rule, position = candidate.entry.rule, candidate.position
+        if search(scan, candidate, unedited) is not None and scan.policy.applies(
             rule.name, position, rule.code
         ):
-            sites[rule.cure.kind].setdefault(position, []).append(suspect)
+            sites[rule.cure.kind].setdefault(position, []).append(candidate)
 
     function = scan.function
     hazards: list[Hazard] = []
@@ -43,17 +44,17 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     return hazards
 
 
-def _settle(scan: Scan, sites: dict[int, list[Suspect]]) -> dict[int, Found]:
-    made = Made({}, {})
+def _settle(scan: Scan, sites: dict[int, list[Candidate]]) -> dict[int, Found]:
+    assumed = AssumedCures({}, {})
     worst: dict[int, Found] = {}
-    _sweep(scan, sites, made, worst, False)
+    _sweep(scan, sites, assumed, worst, False)
     if len(sites) > 1 and (scan.function.shares_code or any(_in_loop(scan.function, sites))):
-        _sweep(scan, sites, made, worst, True)
-        _sweep(scan, sites, made, worst, False)
+        _sweep(scan, sites, assumed, worst, True)
+        _sweep(scan, sites, assumed, worst, False)
     return worst
 
 
-def _in_loop(function: Function, sites: dict[int, list[Suspect]]) -> list[bool]:
+def _in_loop(function: Function, sites: dict[int, list[Candidate]]) -> list[bool]:
     looping = {
         block.index
         for region in function.regions
@@ -64,16 +65,20 @@ def _in_loop(function: Function, sites: dict[int, list[Suspect]]) -> list[bool]:
 
 
 def _sweep(
-    scan: Scan, sites: dict[int, list[Suspect]], made: Made, worst: dict[int, Found], afresh: bool
+    scan: Scan,
+    sites: dict[int, list[Candidate]],
+    assumed: AssumedCures,
+    worst: dict[int, Found],
+    afresh: bool,
 ) -> None:
     for position, site in sites.items():
         if afresh and position in worst:
-            del worst[position], made.nops[position]
-        for suspect in site:
-            found = search(scan, suspect, made)
-            if found is not None and found.shortfall > made.nops.get(position, 0):
+            del worst[position], assumed.nops[position]
+        for candidate in site:
+            found = search(scan, candidate, assumed)
+            if found is not None and found.shortfall > assumed.nops.get(position, 0):
                 worst[position] = found
-                made.nops[position] = found.shortfall
+                assumed.nops[position] = found.shortfall
 
 
 def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reason) -> Hazard:

@@ -1,7 +1,7 @@
 """One forward pass that finds the few consumers worth a search.
 
-For each channel it keeps a window: the registers of recent producers, and the time until which they
-matter. A consumer that meets an open window is a suspect. Windows err only towards too much: they
+For each group it keeps a window: the registers of recent producers, and the time until which they
+matter. A consumer that meets an open window is a candidate. Windows err only towards too much: they
 ignore whatever ends a hazard, join by union and latest time, and on a back edge are taken as full but for
 what the latch itself shows. So no hazard is missed, and each block is visited once.
 """
@@ -16,7 +16,7 @@ from gcnasm_wait.ir.instruction import Instruction
 
 
 @mypyc_attr(acyclic=True)
-class Suspect:
+class Candidate:
     __slots__ = ("block", "entry", "position")
 
     def __init__(self, block: Block, position: int, entry: Entry) -> None:
@@ -29,10 +29,10 @@ class Suspect:
 class _Window:
     """Two generations of producers, so that a steady stream of them does not fill it for good."""
 
-    __slots__ = ("channel", "older", "older_until", "recent", "until")
+    __slots__ = ("group", "older", "older_until", "recent", "until")
 
-    def __init__(self, channel: ProducerGroup) -> None:
-        self.channel = channel
+    def __init__(self, group: ProducerGroup) -> None:
+        self.group = group
         self.recent = self.older = 0
         self.until = self.older_until = 0
 
@@ -65,14 +65,14 @@ class _Filter:
     def __init__(self, scan: Scan, wanted: int) -> None:
         self.scan = scan
         self.wanted = wanted
-        unused = _Window(scan.book.channels[0])
-        self.windows = [_Window(each) if each.bit & wanted else unused for each in scan.book.channels]
+        unused = _Window(scan.book.groups[0])
+        self.windows = [_Window(each) if each.bit & wanted else unused for each in scan.book.groups]
         self.in_use = [window for window in self.windows if window is not unused]
-        #: The channels whose windows may be open.
+        #: The groups whose windows may be open.
         self.open = 0
         self.states = 0
         self.valus = 0
-        self.suspects: list[Suspect] = []
+        self.candidates: list[Candidate] = []
 
     def run(self) -> None:
         scan, wanted = self.scan, self.wanted
@@ -93,40 +93,40 @@ class _Filter:
             if self.open:
                 self._leave(block, left)
 
-    def _now(self, channel: ProducerGroup) -> int:
-        return self.states if channel.clock == STATES else self.valus if channel.clock == VALUS else 0
+    def _now(self, group: ProducerGroup) -> int:
+        return self.states if group.clock == STATES else self.valus if group.clock == VALUS else 0
 
     def _produce(self, profile: Profile, instruction: Instruction, ago: int) -> None:
-        for link in profile.outputs:
-            channel = link.channel
-            if channel.bit & self.wanted and link.reach > ago:
-                registers = channel.role.pick(instruction)
-                if registers != 0 and (channel.on == ALL or registers & channel.on != 0):
-                    self.windows[channel.number].add(registers, self._now(channel), link.reach - ago)
-                    self.open |= channel.bit
+        for part in profile.outputs:
+            group = part.group
+            if group.bit & self.wanted and part.reach > ago:
+                registers = group.role.pick(instruction)
+                if registers != 0 and (group.on == ALL or registers & group.on != 0):
+                    self.windows[group.number].add(registers, self._now(group), part.reach - ago)
+                    self.open |= group.bit
 
     def _consume(self, block: Block, position: int, profile: Profile, instruction: Instruction) -> None:
-        for link in profile.inputs:
-            channel = link.channel
-            if not channel.bit & self.open:
+        for part in profile.inputs:
+            group = part.group
+            if not group.bit & self.open:
                 continue
-            window, now = self.windows[channel.number], self._now(channel)
+            window, now = self.windows[group.number], self._now(group)
             if window.until <= now:
-                self.open &= ~channel.bit
+                self.open &= ~group.bit
             elif (
-                not channel.names_registers
+                not group.names_registers
                 or window.holds(instruction.must_be_ready, now)
                 or (instruction.loads != 0 and window.holds(instruction.loads, now))
             ):
-                for entry in link.entries:
+                for entry in part.entries:
                     possible = entry.bit & self.scan.starts
                     if possible and window.holds(entry.rule.then.role.pick(instruction), now):
-                        self.suspects.append(Suspect(block, position, entry))
+                        self.candidates.append(Candidate(block, position, entry))
 
     def _leave(self, block: Block, left: dict[int, list[_Leftover]]) -> None:
         leftovers: list[_Leftover] = []
         for window in self.in_use:
-            now = self._now(window.channel)
+            now = self._now(window.group)
             if window.until > now:
                 registers = window.recent | window.older if window.older_until > now else window.recent
                 leftovers.append(_Leftover(window, registers, window.until - now))
@@ -144,9 +144,9 @@ class _Filter:
             leftovers = left.get(predecessor.index)
             if leftovers is not None:
                 for leftover in leftovers:
-                    channel = leftover.window.channel
-                    leftover.window.add(leftover.registers, self._now(channel), leftover.reach)
-                    self.open |= channel.bit
+                    group = leftover.window.group
+                    leftover.window.add(leftover.registers, self._now(group), leftover.reach)
+                    self.open |= group.bit
 
     def _come_round(self, latch: Block) -> None:
         """Add the producers at the end of a block that is yet to be visited, and anything from before it."""
@@ -159,18 +159,18 @@ class _Filter:
                 self._produce(profile, scan.code[position], states)
             states += scan.wait_states(position)
         for window in self.in_use:
-            channel = window.channel
-            reach = min(channel.reach, scan.reach) - (states if channel.clock == STATES else 0)
+            group = window.group
+            reach = min(group.reach, scan.reach) - (states if group.clock == STATES else 0)
             if reach > 0:
-                window.add(channel.on, self._now(channel), reach)
-                self.open |= channel.bit
+                window.add(group.on, self._now(group), reach)
+                self.open |= group.bit
 
 
-def suspects(scan: Scan, channels: int) -> list[Suspect]:
+def prefilter(scan: Scan, groups: int) -> list[Candidate]:
     """In the order of the blocks."""
-    wanted = channels & scan.produces & scan.consumes
+    wanted = groups & scan.produces & scan.consumes
     if not wanted:
         return []
     sieve = _Filter(scan, wanted)
     sieve.run()
-    return sieve.suspects
+    return sieve.candidates

@@ -15,6 +15,7 @@ from gcnasm_wait.hazards.padding import with_s_nop, with_v_nops
 from gcnasm_wait.hazards.scan import Scan, idle_before, is_idle, next_work, sites_of
 from gcnasm_wait.hazards.wording import counted
 from gcnasm_wait.ir.function import AFTER, BEFORE, LAUNCHED, Block, Edit, Function
+from gcnasm_wait.ir.operands import Constant
 
 #: STATUS, STATE_PRIV, EXCP_FLAG_PRIV and EXCP_FLAG_USER, which unfinished ALU work may yet change.
 _UNSETTLED_HWREGS: Final = (2, 4, 17, 18)
@@ -44,7 +45,7 @@ def _directly_before(function: Function, block: Block, position: int, name: str,
     return count
 
 
-def missing_escort_nops(scan: Scan) -> list[Hazard]:
+def missing_neighbouring_nops(scan: Scan) -> list[Hazard]:
     function, has = scan.function, scan.book.target.has
     hazards: list[Hazard] = []
     if has(Rdna.DEALLOC_NOP):  # SIInsertWaitcnts
@@ -68,7 +69,7 @@ def missing_escort_nops(scan: Scan) -> list[Hazard]:
         for position in sites_of(function, op.NEEDS_FOLLOWER):
             hazards += _follower(function, position)
     selected = scan.book.strict or "nop-before-first-prefetch" in scan.book.selected
-    if selected and function.is_kernel and has(Rdna.FIRST_PREFETCH):
+    if selected and function.kernel is not None and has(Rdna.FIRST_PREFETCH):
         hazards += _opening_prefetch(function)
     return hazards
 
@@ -105,7 +106,7 @@ def _opening_prefetch(function: Function) -> list[Hazard]:
     return []
 
 
-def cure_escort_waits(scan: Scan, cures: Cures) -> None:
+def cure_neighbouring_waits(scan: Scan, cures: Cures) -> None:
     function, has = scan.function, scan.book.target.has
     for position, block in sites_of(function, op.GET_HWREG | op.ORDERS).items():
         instruction = function.code[position]
@@ -154,9 +155,11 @@ def cure_export_priority(scan: Scan, cures: Cures) -> None:
         for position in range(block.start, block.end)
         if function.code[position].opcode.unit == op.EXPORT
     }
+    if not exports:
+        return
     for position, block in exports.items():
         _lower_priority(scan, cures, block, position)
-    for block in function.blocks if exports else []:
+    for block in function.blocks:
         first = next_work(function, block, block.start)
         if block.entry == LAUNCHED and block.start < block.end:
             if first == block.end or _priority(function, first) < _NORMAL_PRIORITY:
@@ -169,10 +172,8 @@ def _priority(function: Function, position: int) -> int:
     """What an `s_setprio` sets, or -1."""
     if position >= len(function.code) or function.code[position].opcode.name != "s_setprio":
         return -1
-    try:
-        return function.evaluate(position, function.code[position].operand_text) & 3
-    except ValueError:
-        return -1
+    operands = function.code[position].operands.positional
+    return operands[0].value & 3 if operands and isinstance(operands[0], Constant) else -1
 
 
 def _lower_priority(scan: Scan, cures: Cures, block: Block, export: int) -> None:

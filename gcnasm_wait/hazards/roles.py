@@ -12,15 +12,14 @@ from gcnasm_wait.encodings import events
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.immediates import HWREG_MODE, hwreg_bits
-from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.operands import Register
 
 ALL: Final = -1
 
 _SCRATCH_BASES: Final = (("flat_scratch_base_lo", 20, 102), ("flat_scratch_base_hi", 21, 103))
 _TRAPSTS: Final = 3
 _VSKIP: Final = 1 << 28
-_HALF: Final = re.compile(r"(?:\bv\d+|\])\.([lh])(?![\w.$\]])")
 _HAS_WIDE_SOURCES: Final = re.compile(r"_[bfiu]64|v_pk_\w+32")
 
 
@@ -133,7 +132,7 @@ def _wide_data_later(instruction: Instruction) -> int:
 
 def dual_sources(pair: Instruction) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The named sources of a dual-issue pair's X half, and of its Y half."""
-    end = 1 + len(syntax.split(pair.operand_text.partition("::")[0]))
+    end = 1 + len(pair.operands.positional)
     return pair.operand_registers[2:end], pair.operand_registers[end:]
 
 
@@ -153,11 +152,11 @@ def _in_half(instruction: Instruction, half: str, written: bool) -> int:
     registers = instruction.writes if written else instruction.reads
     if "." not in instruction.operand_text or instruction.traits & op.DUAL:
         return registers
-    fields, texts = instruction.operand_registers, syntax.split(instruction.operand_text)
+    fields, operands = instruction.operand_registers, instruction.operands.positional
     used = other = 0
     for index in range(0 if written else int(instruction.first_source), 1 if written else len(fields)):
-        named = _HALF.search(texts[index]) if index < len(texts) else None
-        if named is not None and named.group(1) != half:
+        named = operands[index] if index < len(operands) else None
+        if isinstance(named, Register) and named.half not in ("", half):
             other |= fields[index]
         else:
             used |= fields[index]
@@ -177,14 +176,15 @@ def source_is_written(first: Instruction, then: Instruction) -> bool:
 
 
 def _selects(instruction: Instruction, name: str) -> list[bool]:
-    listed = instruction.modifier(name)
-    return [] if listed is None else [bit.strip() != "0" for bit in listed.strip("[]").split(",")]
+    """The bits of a list such as `op_sel:[0,1]`. If their values are unknown, all count as set."""
+    bits = instruction.modifier_value(name)
+    return [bit != 0 for bit in bits] if isinstance(bits, tuple) else [] if bits is None else [True] * 4
 
 
 def _partial_result(instruction: Instruction) -> int:
     name = instruction.opcode.name
     if instruction.traits & op.SDWA:
-        partial = instruction.modifier("dst_sel") not in (None, "DWORD")
+        partial = instruction.modifier_value("dst_sel") not in (None, "DWORD")
     elif name.startswith("v_cvt_scalef32_sr_pk_fp4"):
         partial = True
     elif "op_sel" not in instruction.operand_text:
@@ -241,10 +241,8 @@ def _many_addresses(instruction: Instruction) -> int:
 
 
 def _misaligned_offset(instruction: Instruction) -> int:
-    try:
-        return ALL if int(instruction.modifier("offset") or "0", 0) & 6 else 0
-    except ValueError:  # an expression, which may have any value
-        return ALL
+    offset = instruction.operands.number("offset")
+    return ALL if offset is None or offset & 6 else 0
 
 
 def _scratch_base(instruction: Instruction) -> int:

@@ -51,13 +51,13 @@ class ProducerGroup:
         self.reach = 0
 
 
-class Link:
-    """A profile's part in one channel: for how long it produces, or under which rules it consumes."""
+class GroupPart:
+    """A profile's part in one group: for how long it produces, or under which rules it consumes."""
 
-    __slots__ = ("channel", "entries", "reach")
+    __slots__ = ("entries", "group", "reach")
 
-    def __init__(self, channel: ProducerGroup, reach: int, entries: list[Entry]) -> None:
-        self.channel = channel
+    def __init__(self, group: ProducerGroup, reach: int, entries: list[Entry]) -> None:
+        self.group = group
         self.reach = reach
         self.entries = entries
 
@@ -85,22 +85,22 @@ class Profile:
             self.ends |= entry.bit if entry.ended_by.matches(words) else 0
             self.ticks |= entry.bit if entry.clock.matches(words) else 0
             self.marks |= entry.bit if entry.marked_by.matches(words) else 0
-        #: Sets of channels, and the same as lists.
+        #: Sets of groups, and the same as lists.
         self.produces = self.consumes = 0
         #: The largest count that any rule asks after it.
         self.reach = 0
-        self.outputs: list[Link] = []
-        self.inputs: list[Link] = []
-        for channel in book.channels:
-            counts = [entry.rule.count_after(shape) for entry in channel.entries if self.starts & entry.bit]
+        self.outputs: list[GroupPart] = []
+        self.inputs: list[GroupPart] = []
+        for group in book.groups:
+            counts = [entry.rule.count_after(shape) for entry in group.entries if self.starts & entry.bit]
             if counts:
-                self.produces |= channel.bit
-                self.outputs.append(Link(channel, max(counts), []))
+                self.produces |= group.bit
+                self.outputs.append(GroupPart(group, max(counts), []))
                 self.reach = max(self.reach, *counts)
-            met = [entry for entry in channel.entries if self.meets & entry.bit]
+            met = [entry for entry in group.entries if self.meets & entry.bit]
             if met:
-                self.consumes |= channel.bit
-                self.inputs.append(Link(channel, 0, met))
+                self.consumes |= group.bit
+                self.inputs.append(GroupPart(group, 0, met))
 
 
 class Rulebook:
@@ -118,22 +118,22 @@ class Rulebook:
         rules = [rule for rule in rules if strict or not rule.strict or rule.name in added]
         rules = [rule for rule in rules if rule.name not in self.ignored]
         self.entries = [Entry(rule, number) for number, rule in enumerate(rules)]
-        self.lasting = [entry for entry in self.entries if entry.rule.reach == FOREVER]
+        self.until_cleared = [entry for entry in self.entries if entry.rule.reach == FOREVER]
 
-        channels: dict[tuple[object, ...], ProducerGroup] = {}
-        #: The channels of the rules that are cured by nops, and of the other counted ones.
+        groups: dict[tuple[object, ...], ProducerGroup] = {}
+        #: The groups of the rules that are cured by nops, and of the other counted ones.
         self.padded = self.unpadded = 0
         for entry in self.entries:
             rule = entry.rule
             if rule.reach != FOREVER:
                 padded = rule.cure.kind <= V_NOPS
                 key = (rule.first.who, rule.first.role, rule.then.role.names_registers, rule.on, rule.clock)
-                channel = channels.setdefault((*key, padded), ProducerGroup(rule, len(channels)))
-                channel.entries.append(entry)
-                channel.reach = max(channel.reach, rule.reach)
-                self.padded |= channel.bit if padded else 0
-                self.unpadded |= 0 if padded else channel.bit
-        self.channels = list(channels.values())
+                group = groups.setdefault((*key, padded), ProducerGroup(rule, len(groups)))
+                group.entries.append(entry)
+                group.reach = max(group.reach, rule.reach)
+                self.padded |= group.bit if padded else 0
+                self.unpadded |= 0 if padded else group.bit
+        self.groups = list(groups.values())
 
         words = {"s_nop"}
         for entry in self.entries:

@@ -5,6 +5,8 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.flow.backward import Walk
+from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.hazards.policy import Policy
 from gcnasm_wait.hazards.rulebook import Profile
 from gcnasm_wait.hazards.tags import VARYING_TRAITS
@@ -20,20 +22,6 @@ _NOTE_RANGE: Final = 2000
 
 
 class Scan:
-    __slots__ = (
-        "book",
-        "code",
-        "consumes",
-        "function",
-        "longest_nop",
-        "meets",
-        "policy",
-        "produces",
-        "profiles",
-        "reach",
-        "starts",
-    )
-
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         function = self.function = policy.function
@@ -85,18 +73,14 @@ def _as_named(instruction: Instruction) -> Instruction:
     wide = [field for field in instruction.operand_registers if field.bit_count() > widest]
     if not wide:
         return instruction
-    twin = instruction.copy()
-    twin.operand_registers = tuple(
-        [field & -field if field in wide else field for field in instruction.operand_registers]
-    )
-    named = 0
-    for field in twin.operand_registers:
+    fields = [field & -field if field in wide else field for field in instruction.operand_registers]
+    named, ready, writes = 0, instruction.must_be_ready, instruction.writes
+    for field in fields:
         named |= field
     for field in wide:
-        twin.must_be_ready &= ~field | named
-    if instruction.operand_registers[0] in wide:
-        twin.writes &= ~instruction.operand_registers[0] | twin.operand_registers[0]
-    return twin
+        ready &= ~field | named
+    writes &= ~instruction.operand_registers[0] | fields[0]
+    return instruction.replace(operand_registers=tuple(fields), must_be_ready=ready, writes=writes)
 
 
 def sites_of(function: Function, traits: int) -> dict[int, Block]:
@@ -112,25 +96,18 @@ def sites_of(function: Function, traits: int) -> dict[int, Block]:
 
 def idle_before(function: Function, block: Block, position: int) -> range:
     """The instructions that do no work directly ahead of a position in its block, nearest first."""
-    start = position
-    while start > block.start and is_idle(function.code[start - 1]):
-        start -= 1
-    return range(position - 1, start - 1, -1)
+    return fillers(function.code, position - 1, block.start - 1, is_idle)
 
 
 def above_banks(function: Function, block: Block, position: int) -> int:
     """Where a cure goes: above the consumer's `s_set_vgpr_msb`, which costs least directly before it."""
-    at = position - 1
-    while at >= block.start and function.code[at].traits & op.DELAY:
-        at -= 1
+    at = fillers(function.code, position - 1, block.start - 1, lambda each: each.traits & op.DELAY != 0).stop
     return at if at >= block.start and function.code[at].traits & op.SET_BANKS else position
 
 
 def next_work(function: Function, block: Block, position: int) -> int:
     """The first position from this one on that does work, or the end of the block."""
-    while position < block.end and is_idle(function.code[position]):
-        position += 1
-    return position
+    return fillers(function.code, position, block.end, is_idle).stop
 
 
 def is_idle(instruction: Instruction) -> bool:
@@ -139,20 +116,13 @@ def is_idle(instruction: Instruction) -> bool:
 
 def last_before(block: Block, position: int, wanted: Callable[[int], bool]) -> int:
     """A near position, on some path to this one, that is `wanted`; or -1."""
-    queue = [(block, position)]
-    seen: set[int] = set()
-    left = _NOTE_RANGE
-    for block, position in queue:
-        for at in range(position - 1, max(block.start, position - left) - 1, -1):
+    walk, left = Walk([block], position, 0), _NOTE_RANGE
+    while left > 0 and walk.advance():
+        for at in range(walk.end - 1, max(walk.block.start, walk.end - left) - 1, -1):
             if wanted(at):
                 return at
-        left -= position - block.start + 1
-        if left <= 0:
-            break
-        for predecessor in block.predecessors:
-            if predecessor.index not in seen:
-                seen.add(predecessor.index)
-                queue.append((predecessor, predecessor.end))
+        left -= walk.end - walk.block.start + 1
+        walk.go_on(0)
     return -1
 
 

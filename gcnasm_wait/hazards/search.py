@@ -9,6 +9,7 @@ Nothing is known about the code beyond a function's entry, or inside a function 
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.encodings.opcodes import SALU
+from gcnasm_wait.flow.backward import Walk
 from gcnasm_wait.hazards.rulebook import Entry
 from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.ir.function import Block
@@ -32,7 +33,7 @@ class Found:
         return self.needed - self.distance
 
 
-class Made:
+class AssumedCures:
     """The cures that a search takes as made, by the position that they precede."""
 
     __slots__ = ("ends", "nops")
@@ -44,21 +45,20 @@ class Made:
         self.ends = ends
 
 
-def by_distance(scan: Scan, entry: Entry, block: Block, position: int, made: Made) -> Found | None:
+def by_distance(scan: Scan, entry: Entry, block: Block, position: int, assumed: AssumedCures) -> Found | None:
     """Cures that stand directly before the consumer are not counted."""
     rule, bit, code, profiles = entry.rule, entry.bit, scan.code, scan.profiles
     consumer = code[position]
     used = rule.then.role.pick(consumer) & rule.on
     if not used:
         return None
-    cured = len(made.nops) + len(made.ends) > 0
+    cured = len(assumed.nops) + len(assumed.ends) > 0
     rewrites_end = rule.ended_by_rewrite and not scan.book.strict
     worst: Found | None = None
     reach = limit = min(rule.reach, scan.reach)
     # `marks` counts the instructions passed that match the rule's `via` or `ended_by_two`.
     least_marks = 1 if rule.via else 0
-    paths: list[tuple[Block, int, int]] = []
-    shortest: dict[int, int] = {}
+    walk: Walk[int] | None = None  # Most searches end in their first block, and need none.
     at, distance, marks = position, 0, 0
     while True:
         while at > block.start and distance < limit:
@@ -82,14 +82,12 @@ def by_distance(scan: Scan, entry: Entry, block: Block, position: int, made: Mad
             if rewrites_end and code[at].opcode.unit == SALU and code[at].writes & used == used:
                 distance = limit
             if cured:
-                distance += limit if made.ends.get(at, 0) & bit else made.nops.get(at, 0)
+                distance += limit if assumed.ends.get(at, 0) & bit else assumed.nops.get(at, 0)
         if distance < limit:
-            for predecessor in block.predecessors:
-                key = 2 * predecessor.index + marks
-                if distance < shortest.get(key, limit):
-                    shortest[key] = distance
-                    paths.append((predecessor, distance, marks))
-        if not paths:
+            if walk is None:
+                walk = Walk([block], position, 0, depth_first=True)
+                walk.advance()
+            walk.go_on(marks, distance)
+        if walk is None or not walk.advance():
             return worst
-        block, distance, marks = paths.pop()
-        at = block.end
+        block, at, distance, marks = walk.block, walk.end, walk.cost, walk.state

@@ -12,8 +12,8 @@ from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.instruction import Instruction
 
 _PASSES: Final = {4: 2, 16: 8, 32: 16}
-_FOUR_BIT: Final = ("MATRIX_FMT_FP4", "4")
-_SIX_BIT: Final = ("MATRIX_FMT_FP6", "MATRIX_FMT_BF6", "2", "3")
+_FOUR_BIT: Final = ("MATRIX_FMT_FP4", 4)
+_SIX_BIT: Final = ("MATRIX_FMT_FP6", "MATRIX_FMT_BF6", 2, 3)
 
 
 def depends_on_operands(name: str) -> bool:
@@ -34,7 +34,7 @@ def of_mfma(instruction: Instruction, target: Target) -> str:
         return f"sgemm{passes}"
     if depends_on_operands(name):
         # cbsz and blgp give the formats of A and B; 0 and 1 have 8 bits.
-        slow = any(instruction.modifier(format_) not in ("2", "3", "4") for format_ in ("cbsz", "blgp"))
+        slow = any(instruction.modifier_value(format_) not in (2, 3, 4) for format_ in ("cbsz", "blgp"))
     else:
         slow = depth == 4 and not inputs.endswith("xf32")  # the forms with several blocks
     return f"xdl{passes if slow else passes // 2}"
@@ -48,7 +48,7 @@ def of_wmma(instruction: Instruction) -> str:
     if name.startswith("v_swmmac_"):
         return "sparse-int" if "_iu" in name else "sparse"
     if depends_on_operands(name):
-        formats = [instruction.modifier("matrix_a_fmt"), instruction.modifier("matrix_b_fmt")]
+        formats = [instruction.modifier_value("matrix_a_fmt"), instruction.modifier_value("matrix_b_fmt")]
         if all(format_ in _FOUR_BIT for format_ in formats):
             return "mixed4"
         return "mixed6" if all(format_ in _FOUR_BIT + _SIX_BIT for format_ in formats) else "mixed8"

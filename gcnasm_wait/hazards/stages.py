@@ -10,16 +10,16 @@ from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.padding import missing_nops
 from gcnasm_wait.hazards.patterns import search
 from gcnasm_wait.hazards.policy import Policy
-from gcnasm_wait.hazards.prefilter import suspects
+from gcnasm_wait.hazards.prefilter import prefilter
 from gcnasm_wait.hazards.required_neighbours import (
-    cure_escort_waits,
     cure_export_priority,
-    missing_escort_nops,
+    cure_neighbouring_waits,
+    missing_neighbouring_nops,
 )
 from gcnasm_wait.hazards.scan import Scan
-from gcnasm_wait.hazards.search import Made
+from gcnasm_wait.hazards.search import AssumedCures
 from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
-from gcnasm_wait.hazards.until_cleared import cure_lasting
+from gcnasm_wait.hazards.until_cleared import cure_until_cleared
 from gcnasm_wait.hazards.vccz import stale_vccz
 from gcnasm_wait.ir.function import Function
 
@@ -62,28 +62,28 @@ def _all(policy: Policy) -> list[Hazard]:
 
 def _counted(policy: Policy) -> list[Hazard]:
     scan = Scan(policy)
-    return sorted(missing_nops(scan) + _applying(policy, missing_escort_nops(scan)), key=_consumer)
+    return sorted(missing_nops(scan) + _applying(policy, missing_neighbouring_nops(scan)), key=_consumer)
 
 
 def _uncounted(policy: Policy) -> list[Hazard]:
     function, book = policy.function, policy.book
     has = book.target.has
-    if not book.unpadded and not book.lasting and not any(has(feature) for feature in _OUTSIDE_TABLES):
+    if not book.unpadded and not book.until_cleared and not any(has(feature) for feature in _OUTSIDE_TABLES):
         stale = function.traits & op.READS_VCCZ and has(Gcn.STALE_VCCZ)
         return _applying(policy, stale_vccz(function)) if stale else []
     scan = Scan(policy)
     cures = Cures(scan)
     if has(Rdna.GETREG_IDLE) or has(Rdna.ASYNC_ARRIVE):
-        cure_escort_waits(scan, cures)
-    if has(Rdna.EXPORT_PRIORITY) and not function.is_kernel:
+        cure_neighbouring_waits(scan, cures)
+    if has(Rdna.EXPORT_PRIORITY) and function.kernel is None:
         cure_export_priority(scan, cures)
-    made = Made({}, cures.ends)
-    for suspect in suspects(scan, book.unpadded):
-        if not cures.ends.get(suspect.position, 0) & suspect.entry.bit:
-            found = search(scan, suspect, made)
+    assumed = AssumedCures({}, cures.ends)
+    for candidate in prefilter(scan, book.unpadded):
+        if not cures.ends.get(candidate.position, 0) & candidate.entry.bit:
+            found = search(scan, candidate, assumed)
             if found is not None:
-                cures.apply(suspect.block, suspect.position, found)
-    cure_lasting(scan, cures)
+                cures.apply(candidate.block, candidate.position, found)
+    cure_until_cleared(scan, cures)
     if has(Rdna.SGPR_READ):
         cure_sgpr_reads(scan, cures, masks_only=False)
     elif has(Rdna.LANE_MASK) and function.decoder.wave64:

@@ -107,7 +107,7 @@ def of_operands(instruction: Instruction, depctr: Depctr) -> list[str]:
         tags += ["copy", "store"]
     if event is not None and q.GDS in event.queues:
         tags.append("gds")
-    if instruction.opcode.unit == op.LDS_DIRECT and instruction.modifier("wait_vm_vsrc") in (None, "0"):
+    if instruction.opcode.unit == op.LDS_DIRECT and instruction.operands.number("wait_vm_vsrc") == 0:
         tags.append("wait_vm_vsrc:0")
     return tags
 

@@ -21,7 +21,7 @@ class _State:
         self.followed = followed
 
 
-class _Lasting(Analysis[_State]):
+class _UntilCleared(Analysis[_State]):
     def __init__(self, scan: Scan, entry: Entry, ends: dict[int, int]) -> None:
         self.scan = scan
         self.entry = entry
@@ -60,10 +60,10 @@ class _Lasting(Analysis[_State]):
         return _State(produced, followed)
 
 
-def cure_lasting(scan: Scan, cures: Cures) -> None:
-    for entry in scan.book.lasting:
+def cure_until_cleared(scan: Scan, cures: Cures) -> None:
+    for entry in scan.book.until_cleared:
         if entry.bit & scan.starts & scan.meets:
-            analysis = _Lasting(scan, entry, cures.ends)
+            analysis = _UntilCleared(scan, entry, cures.ends)
             Solver(scan.function, analysis).solve()
             for index, found in analysis.found.items():
                 block = scan.function.blocks[index]
