@@ -137,18 +137,6 @@ class Function:
         #: Pairs of statement indices between which the size of the code must not change, and why.
         self.fixed_size_ranges: list[tuple[int, int, str]] = []
 
-    @property
-    def is_kernel(self) -> bool:
-        return self.kernel is not None
-
-    @property
-    def next_free_vgpr(self) -> int | None:
-        return None if self.kernel is None else self.kernel.next_free_vgpr
-
-    @property
-    def accum_offset(self) -> int | None:
-        return None if self.kernel is None else self.kernel.accum_offset
-
     def like(self) -> "Function":
         """A function with no code or blocks yet, of which all else is the same."""
         twin = Function(self.name, self.program, self.decoder)
@@ -210,10 +198,6 @@ class Function:
             self.code[position].operand_text, self.index(position), registers
         )
         return spelt or name_of(registers, self.decoder.banked)
-
-    def evaluate(self, position: int, text: str) -> int:
-        """The value of part of an instruction's operands. Raises ValueError if it has none."""
-        return self.program.symbols.evaluate(text, self.index(position))
 
 
 @mypyc_attr(acyclic=True)
