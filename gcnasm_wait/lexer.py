@@ -24,7 +24,6 @@ DIRECTIVE: Final = 2
 ASSIGNMENT: Final = 3  # `name = operands`
 COMMENT: Final = 4  # a comment on a line of its own that means something, such as `; asyncmark`
 METADATA: Final = 5  # a line inside a metadata block, whole, in `operands`
-RAW: Final = METADATA
 CALL: Final = 6  # a macro call or `.include`, which the front end leaves ahead of its expansion
 
 BLOCK_ENDS: Final = {

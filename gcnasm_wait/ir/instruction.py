@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr, u8
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.opcodes import ALU_WAIT, DELAY, Opcode
-from gcnasm_wait.ir.operand_registers import RegisterReader, modifier_pattern, modifier_text
+from gcnasm_wait.ir.operand_registers import RegisterReader, modifier_pattern
 from gcnasm_wait.ir.operands import Modifier, Operands, read
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.source.symbols import Symbols, SymbolValues
@@ -154,10 +154,6 @@ class Instruction:
             fields = self._operand_registers = tuple(_PLAIN_OPERANDS.read(self.operand_text, 0))
         return fields
 
-    @operand_registers.setter
-    def operand_registers(self, fields: tuple[int, ...]) -> None:
-        self._operand_registers = fields
-
     @property
     def operands(self) -> Operands:
         """The operands and modifiers as values. They are decoded on request, and recent ones are kept."""
@@ -183,14 +179,7 @@ class Instruction:
             registers |= fields[index]
         return registers
 
-    def modifier(self, name: str) -> str | None:
-        """The text after `name:`, the empty string for a bare `name`, or None if it is absent."""
-        return modifier_text(self.operand_text, name)
-
     def with_modifier(self, name: str, value: int) -> str:
         """The operands with `name:value` in place of the old value, or added."""
         text, count = modifier_pattern(name).subn(f"{name}:{value}", self.operand_text)
         return text if count else f"{text} {name}:{value}"
-
-    def copy(self) -> "Instruction":
-        return self.replace()

@@ -2,9 +2,11 @@
 
 import pytest
 
+from gcnasm_wait import fix
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.ir.decode import Decoder
+from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Keyword, Reference, Register
 from gcnasm_wait.lexer import INSTRUCTION
 from gcnasm_wait.options import Options
@@ -96,3 +98,29 @@ def test_replace_leaves_the_original_as_it_was():
         load.event,
         load.must_be_ready,
     )
+
+
+@pytest.mark.parametrize("options", [{}, {"rebuild": True}, {"prune": True}, {"annotate": True}])
+def test_no_pass_changes_an_instruction(monkeypatch, options):
+    """The fields are `Final`, which mypy checks. This shows the same of a run."""
+
+    def set_once(instruction, name, value):
+        assert name.startswith("_") or not hasattr(instruction, name), name
+        object.__setattr__(instruction, name, value)
+
+    try:
+        monkeypatch.setattr(Instruction, "__setattr__", set_once)
+    except TypeError:
+        pytest.skip("a compiled class cannot be patched")
+    text = """
+        .type f,@function
+        f: s_waitcnt 0
+        global_load_dword v1, v0, s[0:1]
+        global_load_short_d16 v3, v0, s[0:1]
+        s_barrier
+        1: v_add_u32 v2, v1, v3
+        v_readfirstlane_b32 s0, v2
+        s_cbranch_vccz 1b
+        s_setpc_b64 s[30:31]
+    """
+    assert "vmcnt(0)" in fix(text, mcpu="gfx900", **options).text.partition("d16")[2]
