@@ -125,7 +125,7 @@ def from_hazard(function: Function, hazard: Hazard) -> Fault:
         need="; ".join(each.text for edit in hazard.edits for each in edit.code),
         rule=hazard.rule,
         help=help_for(function, insertions)
-        or (function.statement(hazard.consumer).note(hazard.cure, "help"),),
+        or (function.statement(hazard.consumer).note(hazard.advice, "help"),),
         places=tuple(edited_place(function, edit) for edit in [*hazard.edits, *insertions]),
     )
 

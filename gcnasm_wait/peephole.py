@@ -17,6 +17,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.flow.solver import replay
 from gcnasm_wait.hazards import stages
+from gcnasm_wait.hazards.blame import blocks_at, nearest_change
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -88,12 +89,13 @@ def safe_deletions(function: Function, rewriter: Rewriter, changes: list[Change]
         for place in uncovered:
             if place in suspects and suspects[place] not in innocent:
                 innocent.append(suspects[place])
-        positions = {place: position for position, place in enumerate(function.places)}
-        owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
-        nearest = {place: _nearest_above(function, positions.get(place, -1), owners) for place in uncovered}
-        withheld = set(nearest.values())
-        if -1 in withheld:
+        consumers = {place: at for at, place in enumerate(function.places) if place in uncovered}
+        if len(consumers) < len(uncovered):  # A new instruction has a hazard, and no change can be blamed.
             return []
+        blocks = blocks_at(function, consumers.values())
+        owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
+        nearest = {place: owners[nearest_change(blocks[at], at, owners)] for place, at in consumers.items()}
+        withheld = set(nearest.values())
         suspects = {place: changes[number] for place, number in nearest.items()}
         changes = [change for number, change in enumerate(changes) if number not in withheld]
     return changes + innocent if innocent and not uncovered_by(changes + innocent) else changes
@@ -102,21 +104,6 @@ def safe_deletions(function: Function, rewriter: Rewriter, changes: list[Change]
 def _hazards(function: Function) -> dict[tuple[int, str], int]:
     found = stages.every_hazard(function)
     return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}
-
-
-def _nearest_above(function: Function, position: int, owners: dict[int, int]) -> int:
-    """The change that control passes last on its way to a position, or the nearest by line; else -1."""
-    work = [(block, position) for block in function.blocks if block.start <= position < block.end]
-    seen: set[int] = set()
-    for block, end in work:
-        for at in range(min(end + 1, block.end) - 1, block.start - 1, -1):
-            if at in owners:
-                return owners[at]
-        for predecessor in block.predecessors:
-            if predecessor.index not in seen:
-                seen.add(predecessor.index)
-                work.append((predecessor, predecessor.end))
-    return owners[min(owners, key=lambda at: abs(at - position))] if position >= 0 else -1
 
 
 def _merges(function: Function, legality: Legality) -> list[Change]:

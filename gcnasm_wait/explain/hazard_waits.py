@@ -7,7 +7,8 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
-from gcnasm_wait.explain.probes import NOTHING, Probe, Prober
+from gcnasm_wait.findings import help_for
+from gcnasm_wait.hazards.blame import NOTHING, Probe, Prober
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AT, Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -45,7 +46,8 @@ def add_hazard_waits(function: Function, waits: dict[int, Wait], strict: bool) -
         edit = hazard.edits[0] if hazard.edits else None
         position = edit.position if edit is not None and edit.where == AT else hazard.consumer
         wait = waits.setdefault(position, Wait(function.index(position), False))
-        wait.uncured.append((_need(function, hazard), hazard.cure))
+        cure = ", and ".join(note.message for note in help_for(function, hazard.edits))
+        wait.uncured.append((_need(function, hazard), cure))
 
 
 def _counters(function: Function, position: int, wait: Wait) -> Iterator[_Search]:

@@ -51,13 +51,12 @@ class Cures:
         demand.counts = self.decoder.depctr.strongest(demand.counts, counts)
         self.ends[position] = self.ends.get(position, 0) | self._ended_by(self.alu_wait(demand.counts))
 
-    def edit(self, position: int, edit: Edit, cure: str, reason: Reason, code: str = "hazard") -> None:
+    def edit(self, position: int, edit: Edit, reason: Reason, code: str = "hazard") -> None:
         if self.scan.policy.applies(reason.rule, position, code):
-            self._others.setdefault((position, reason.rule), Hazard(position, code, reason, cure, (edit,)))
+            self._others.setdefault((position, reason.rule), Hazard(position, code, reason, (edit,)))
 
     def insert(self, position: int, instruction: Instruction, reason: Reason) -> None:
-        edit = Edit(position, BEFORE, (instruction,))
-        self.edit(position, edit, f"insert {instruction.text} before it", reason)
+        self.edit(position, Edit(position, BEFORE, (instruction,)), reason)
 
     def apply(self, block: Block, position: int, found: Found) -> None:
         """Make the cure that a rule's row names."""
@@ -123,23 +122,20 @@ class Cures:
             if old.traits & op.ALU_WAIT and not old.symbolic and depctr.is_plain(old.value):
                 counts = depctr.strongest(depctr.decode(old.value), demand.counts)
                 new = self.decoder.make(old.opcode.name, depctr.text(counts))
-                cure = f"change {old.text} to {new.text}"
-                return _missing_wait(consumer, demand.reason, cure, Edit(at, AT, (new,)))
+                return _missing_wait(consumer, demand.reason, Edit(at, AT, (new,)))
         new = self.alu_wait(demand.counts)
-        cure = f"insert {new.text} before {'it' if consumer == position else 'its clause'}"
-        return _missing_wait(consumer, demand.reason, cure, Edit(place, BEFORE, (new,)))
+        return _missing_wait(consumer, demand.reason, Edit(place, BEFORE, (new,)))
 
     def _set_fields(self, position: int, demand: _Demand) -> Hazard:
         new = self.function.code[position]
         for name, count in demand.counts.items():
             new = self.decoder.make(new.opcode.name, new.with_modifier(name, count))
-        cure = "give it " + " ".join([f"{name}:{count}" for name, count in demand.counts.items()])
-        return _missing_wait(position, demand.reason, cure, Edit(position, AT, (new,)))
+        return _missing_wait(position, demand.reason, Edit(position, AT, (new,)))
 
 
 def _consumer(hazard: Hazard) -> int:
     return hazard.consumer
 
 
-def _missing_wait(position: int, reason: Reason, cure: str, edit: Edit) -> Hazard:
-    return Hazard(position, "missing-alu-wait", reason, cure, (edit,))
+def _missing_wait(position: int, reason: Reason, edit: Edit) -> Hazard:
+    return Hazard(position, "missing-alu-wait", reason, (edit,))

@@ -40,7 +40,7 @@ def errata(function: Function) -> list[Hazard]:
 
 
 def _erratum(position: int, reason: Reason, advice: str) -> Hazard:
-    return Hazard(position, "erratum", reason, advice, ())
+    return Hazard(position, "erratum", reason, (), advice=advice)
 
 
 def _last_vgpr(function: Function, block: int, most: int) -> int:

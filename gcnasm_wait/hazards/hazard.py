@@ -27,17 +27,23 @@ class Reason:
 class Hazard:
     """A consumer that comes too soon after a producer. Both are positions in the function."""
 
-    __slots__ = ("code", "consumer", "cure", "edits", "reason", "shortfall")
+    __slots__ = ("advice", "code", "consumer", "edits", "reason", "shortfall")
 
     def __init__(
-        self, consumer: int, code: str, reason: Reason, cure: str, edits: tuple[Edit, ...], shortfall: int = 1
+        self,
+        consumer: int,
+        code: str,
+        reason: Reason,
+        edits: tuple[Edit, ...],
+        shortfall: int = 1,
+        advice: str = "",
     ) -> None:
         self.consumer = consumer
         #: `hazard` or `missing-alu-wait`.
         self.code = code
         self.reason = reason
-        #: Said as `help`.
-        self.cure = cure
+        #: What the author can do about an erratum, which no edit cures.
+        self.advice = advice
         self.edits = edits
         #: How many wait states are lacking; 1 for a rule that does not count them.
         self.shortfall = shortfall

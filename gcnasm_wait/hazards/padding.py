@@ -6,8 +6,6 @@ That may take away a nop on which an earlier consumer had relied, so a third swe
 never makes a hazard, hence three sweeps leave none.
 """
 
-from sys import intern
-
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.patterns import search
@@ -15,7 +13,7 @@ from gcnasm_wait.hazards.prefilter import Candidate, prefilter
 from gcnasm_wait.hazards.rule import S_NOPS, V_NOPS
 from gcnasm_wait.hazards.scan import Scan, above_banks, idle_before
 from gcnasm_wait.hazards.search import AssumedCures, Found
-from gcnasm_wait.hazards.wording import RuleReason, counted
+from gcnasm_wait.hazards.wording import RuleReason
 from gcnasm_wait.ir.function import AT, BEFORE, Block, Edit, Function
 
 
@@ -85,28 +83,21 @@ def with_s_nop(scan: Scan, block: Block, position: int, count: int, reason: Reas
     """An `s_nop` that already stands before the consumer is lengthened as far as it goes."""
     function, longest = scan.function, scan.longest_nop
     edits: list[Edit] = []
-    steps: list[str] = []
-    left, aside = count, ""
+    left = count
     for at in idle_before(function, block, position):
         nop = function.code[at]
         if left and nop.traits & op.NOP and not nop.symbolic and nop.value < longest:
             value = min(nop.value + left, longest)
             left -= value - nop.value
             edits.append(Edit(at, AT, (function.decoder.make("s_nop", str(value)),)))
-            steps.append(f"change s_nop {nop.value} to s_nop {value}")
-        elif nop.traits & op.NOP and nop.value > longest:
-            aside = f" (the hardware reads s_nop {nop.value} as s_nop {nop.value & longest})"
     if left:
         values = [min(left - done - 1, longest) for done in range(0, left, longest + 1)]
         nops = tuple([function.decoder.make("s_nop", str(value)) for value in values])
         edits.append(Edit(position, BEFORE, nops))
-        steps.append(f"insert {' and '.join([nop.text for nop in nops])} before it")
-    cure = intern(", and ".join(steps) + aside)
-    return Hazard(position, "hazard", reason, cure, tuple(edits), count)
+    return Hazard(position, "hazard", reason, tuple(edits), count)
 
 
 def with_v_nops(function: Function, block: Block, position: int, count: int, reason: Reason) -> Hazard:
     at = above_banks(function, block, position)
     edits = (Edit(at, BEFORE, (function.decoder.make("v_nop"),) * count),)
-    cure = f"insert {counted(count, 'v_nop')} before it"
-    return Hazard(position, "hazard", reason, cure, edits, count)
+    return Hazard(position, "hazard", reason, edits, count)

@@ -88,7 +88,7 @@ def _follower(function: Function, position: int) -> list[Hazard]:
     message = f"{code[position].opcode.name} must be followed at once by a short VALU instruction or a v_nop"
     reason = Reason("valu-after-perm-pk16", at, message, "this follows it")
     edit = Edit(position, AFTER, (function.decoder.make("v_nop"),))
-    return [Hazard(position, "hazard", reason, "insert v_nop after it", (edit,))]
+    return [Hazard(position, "hazard", reason, (edit,))]
 
 
 def _opening_prefetch(function: Function) -> list[Hazard]:
@@ -131,7 +131,7 @@ def cure_neighbouring_waits(scan: Scan, cures: Cures) -> None:
                     wait = cures.alu_wait(fields)
                     reason = Reason("wait-after-async-arrive", -1, message)
                     edit = Edit(position, AFTER, (wait,))
-                    cures.edit(position, edit, f"insert {wait.text} after it", reason, "missing-alu-wait")
+                    cures.edit(position, edit, reason, "missing-alu-wait")
 
 
 def _waits_for(function: Function, positions: range, fields: dict[str, int]) -> bool:
@@ -207,8 +207,6 @@ def _lower_priority(scan: Scan, cures: Cures, block: Block, export: int) -> None
         lacking.append(make("s_setprio", str(_NORMAL_PRIORITY)))
     if lacking:
         message = "the last of a run of exports must be followed by a pause at priority 0"
-        cure = f"insert {'; '.join([instruction.text for instruction in lacking])} after it"
-        cure += " and its s_setprio 0" if lowered else ""
         beside = lowered and following < block.end
         edit = Edit(following, BEFORE, tuple(lacking)) if beside else Edit(last, AFTER, tuple(lacking))
-        cures.edit(export, edit, cure, Reason("priority-after-export", -1, message))
+        cures.edit(export, edit, Reason("priority-after-export", -1, message))

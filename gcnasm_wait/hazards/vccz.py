@@ -94,6 +94,4 @@ def _hazard(analysis: _Vccz, block: Block, position: int) -> Hazard:
         f"{function.code[position].opcode.name} tests a vccz bit that may be stale: {cause}",
         "the scalar load is here" if loaded else "half of vcc is written here",
     )
-    return Hazard(
-        position, "hazard", reason, f"insert {move.text} before it", (Edit(position, BEFORE, (move,)),)
-    )
+    return Hazard(position, "hazard", reason, (Edit(position, BEFORE, (move,)),))

@@ -7,11 +7,13 @@ are tried again apart, each alone in a small function, and in a few interleaved 
 The error that this leaves is to call a wait needed, never to call it spare.
 """
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.flow.backward import Walk
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import Block, Function
@@ -53,7 +55,6 @@ class Prober:
         #: Those that the function has as it stands.
         self.hazards = self._search(function)
         self._known = {(hazard.consumer, hazard.rule): hazard.shortfall for hazard in self.hazards}
-        self._blocks: dict[int, list[Block]] = {}
 
     def settle(self, probes: list[Probe]) -> None:
         """Narrow each probe to the last step that is safe."""
@@ -92,8 +93,12 @@ class Prober:
             ]
             if not found:
                 break
+            blocks = blocks_at(self.function, [hazard.consumer for hazard in found])
             for hazard in found:
-                position, is_alone = self._nearest(hazard, changes)
+                consumer, producer = hazard.consumer, hazard.producer
+                position = nearest_change(blocks[consumer], consumer, changes, producer)
+                is_alone = any(each.start <= producer < position <= consumer for each in blocks[consumer][:1])
+                is_alone = is_alone and not any(at in changes for at in range(producer, position))
                 if position not in certain:
                     if is_alone or len(changes) == 1:
                         certain.add(position)
@@ -102,25 +107,28 @@ class Prober:
             changes = {at: change for at, change in changes.items() if at not in blamed}
         return blamed, sorted(blamed.keys() - certain)
 
-    def _nearest(self, hazard: Hazard, changes: Changes) -> tuple[int, bool]:
-        """The change that control passes last on its way to a hazard, and whether it passes no other."""
-        if not self._blocks:
-            for block in self.function.blocks:
-                for position in range(block.start, block.end):
-                    self._blocks.setdefault(position, []).append(block)
-        work = [(block, hazard.consumer + 1) for block in self._blocks.get(hazard.consumer, [])]
-        seen: set[int] = set()
-        for block, end in work:
-            for at in range(end - 1, block.start - 1, -1):
-                if at in changes:
-                    straight = block.start <= hazard.producer < at <= hazard.consumer < block.end
-                    return at, straight and not any(each in changes for each in range(hazard.producer, at))
-                if at == hazard.producer and at != hazard.consumer:
+
+def blocks_at(function: Function, positions: Iterable[int]) -> dict[int, list[Block]]:
+    """The blocks that hold each position. A subroutine's code is in several."""
+    wanted = sorted(set(positions))
+    found: dict[int, list[Block]] = {position: [] for position in wanted}
+    for block in function.blocks:
+        for position in wanted[bisect_left(wanted, block.start) : bisect_left(wanted, block.end)]:
+            found[position].append(block)
+    return found
+
+
+def nearest_change(blocks: list[Block], consumer: int, changed: Collection[int], producer: int = -1) -> int:
+    """The changed position to blame for a hazard: the last that control passes on its way to the consumer."""
+    if blocks:
+        walk = Walk(blocks, consumer + 1, 0)
+        while walk.advance():
+            for at in walk.positions():
+                if at in changed:
+                    return at
+                if at == producer and at != consumer:
                     break
             else:
-                for predecessor in block.predecessors:
-                    if predecessor.index not in seen:
-                        seen.add(predecessor.index)
-                        work.append((predecessor, predecessor.end))
-        # Some rules ask for a wait after the instruction that they report.
-        return min(changes, key=lambda at: (abs(at - hazard.consumer), -at)), False
+                walk.go_on(0)
+    # Some rules ask for a wait after the instruction that they report.
+    return min(changed, key=lambda at: (abs(at - consumer), -at))
