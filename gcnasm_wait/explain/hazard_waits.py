@@ -9,6 +9,7 @@ from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.findings import help_for
 from gcnasm_wait.hazards.blame import NOTHING, Probe, Prober
+from gcnasm_wait.hazards.cures import literal_field
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AT, Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -88,7 +89,7 @@ def _own_fields(function: Function, position: int) -> Iterator[_Search]:
             yield Field(field, count), Probe(position, count, absent, make)
     else:
         for feature, field, absent in _DIRECT_FIELDS:
-            written = instruction.operands.number(field)
+            written = literal_field(instruction, field)
             if decoder.target.has(feature) and written is not None and written < absent:
                 probe = Probe(position, written, absent, partial(_with_field, instruction, field))
                 yield Field(field, written, form="{}:{}"), probe

@@ -71,7 +71,7 @@ class Cures:
             self.insert(position, made, reason)
         else:
             consumer = self.function.code[position]
-            if consumer.symbolic or consumer.operands.number(words[0]) is None:
+            if consumer.symbolic or literal_field(consumer, words[0]) is None:
                 self.wait(block, position, {words[1]: 0}, reason)
             elif self.scan.policy.applies(reason.rule, position, "missing-alu-wait"):
                 counts = self._fields.setdefault(position, _Demand(block, position, reason)).counts
@@ -108,7 +108,7 @@ class Cures:
         found = [self._join(position, demand) for position, demand in self._waits.items()]
         found += [self._set_fields(position, demand) for position, demand in self._fields.items()]
         found += self._others.values()
-        return sorted(found, key=_consumer)
+        return sorted(found, key=lambda hazard: hazard.consumer)
 
     def _join(self, position: int, demand: _Demand) -> Hazard:
         depctr = self.decoder.depctr
@@ -133,8 +133,10 @@ class Cures:
         return _missing_wait(position, demand.reason, Edit(position, AT, (new,)))
 
 
-def _consumer(hazard: Hazard) -> int:
-    return hazard.consumer
+def literal_field(instruction: Instruction, name: str) -> int | None:
+    """A wait field's count, or None if it is written as an expression, which no edit may replace."""
+    count, text = instruction.operands.number(name), instruction.operand_text
+    return count if name not in text or f"{name}:{count}" in text.replace(",", " ").split() else None
 
 
 def _missing_wait(position: int, reason: Reason, edit: Edit) -> Hazard:

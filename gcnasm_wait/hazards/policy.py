@@ -13,8 +13,6 @@ _EXEMPT: Final = {"hazard": op.EXEMPT_FROM_HAZARDS, "missing-alu-wait": op.EXEMP
 class Policy:
     """Unless it is `lenient`, no comment or setting switches a rule off."""
 
-    __slots__ = ("book", "function", "lenient", "silenced")
-
     def __init__(self, function: Function, strict: bool, lenient: bool = True) -> None:
         self.function = function
         self.lenient = lenient

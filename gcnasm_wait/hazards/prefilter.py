@@ -1,9 +1,11 @@
 """One forward pass that finds the few consumers worth a search.
 
-For each group it keeps a window: the registers of recent producers, and the time until which they
-matter. A consumer that meets an open window is a candidate. Windows err only towards too much: they
-ignore whatever ends a hazard, join by union and latest time, and on a back edge are taken as full but for
-what the latch itself shows. So no hazard is missed, and each block is visited once.
+For each group of producers it keeps a window: the registers that they wrote lately, and the time until
+which those matter. A consumer that meets an open window is a candidate for the exact search.
+
+A window may hold too much, but never too little. It ignores whatever ends a hazard, and paths join by
+union and latest time. A back edge comes from a block that has not been visited yet, so any register may
+be pending there, unless that block alone is long enough to rule it out. So each block is visited once.
 """
 
 from mypy_extensions import mypyc_attr

@@ -26,8 +26,6 @@ _HAS_WIDE_SOURCES: Final = re.compile(r"_[bfiu]64|v_pk_\w+32")
 class Role:
     """`verb` follows the mnemonic in a message, with `{}` for the register."""
 
-    __slots__ = ("names_registers", "pick", "verb")
-
     def __init__(self, verb: str, pick: Callable[[Instruction], int]) -> None:
         self.verb = verb
         self.pick = pick
@@ -40,8 +38,6 @@ class Role:
 
 class Side:
     """The instructions that match a `tags.Pattern`, in one role."""
-
-    __slots__ = ("role", "who")
 
     def __init__(self, who: str, role: Role) -> None:
         self.who = who

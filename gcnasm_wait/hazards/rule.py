@@ -1,6 +1,7 @@
 """One row of a rule table."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Final
 
@@ -27,12 +28,10 @@ FOREVER: Final = 0
 WAIT_STATES: Final = "any"
 
 
+@dataclass(frozen=True)
 class Cure:
-    __slots__ = ("kind", "text")
-
-    def __init__(self, kind: int, text: str = "") -> None:
-        self.kind = kind
-        self.text = text
+    kind: int
+    text: str = ""
 
 
 S_NOP: Final = Cure(S_NOPS, "s_nop")

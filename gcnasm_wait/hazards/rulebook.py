@@ -3,6 +3,7 @@
 All pattern matching happens here, once for each distinct set of tags. Searches see only integers.
 """
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Final
 
@@ -23,8 +24,6 @@ STOPPED: Final = 2
 class Entry:
     """A rule that is in force, with its bit in a profile's sets."""
 
-    __slots__ = ("bit", "clock", "ended_by", "first", "marked_by", "rule", "then")
-
     def __init__(self, rule: Rule, number: int) -> None:
         self.rule = rule
         self.bit = 1 << number
@@ -38,8 +37,6 @@ class Entry:
 class ProducerGroup:
     """Counted rules that have the same producers, so that the filter can follow them as one."""
 
-    __slots__ = ("bit", "clock", "entries", "names_registers", "number", "on", "reach", "role")
-
     def __init__(self, rule: Rule, number: int) -> None:
         self.number = number
         self.bit = 1 << number
@@ -51,24 +48,17 @@ class ProducerGroup:
         self.reach = 0
 
 
+@dataclass
 class GroupPart:
     """A profile's part in one group: for how long it produces, or under which rules it consumes."""
 
-    __slots__ = ("entries", "group", "reach")
-
-    def __init__(self, group: ProducerGroup, reach: int, entries: list[Entry]) -> None:
-        self.group = group
-        self.reach = reach
-        self.entries = entries
+    group: ProducerGroup
+    reach: int
+    entries: list[Entry]
 
 
 class Profile:
     """What all instructions with the same tags and shape share."""
-
-    __slots__ = (
-        *("consumes", "ends", "inputs", "is_nop", "marks", "meets", "outputs", "produces", "shape"),
-        *("reach", "starts", "tags", "ticks", "valus", "wait_states"),
-    )
 
     def __init__(self, words: frozenset[str], shape: str, book: "Rulebook") -> None:
         self.tags = words

@@ -115,10 +115,8 @@ class _Pending(_Union):
             unit = instruction.opcode.unit
             if scalar != 0 or vector != 0:
                 reads = exposure.reads[position]
-                if instruction.traits & _LEAVES and unit in (
-                    op.SALU,
-                    op.PSEUDO,
-                ):  # the other side cannot know
+                # The code on the other side of a call or return cannot know what is pending.
+                if instruction.traits & _LEAVES and unit in (op.SALU, op.PSEUDO):
                     reads = _COVERED
                 elif reads != 0 and not masks_only:
                     if unit == op.SALU and vector != 0:

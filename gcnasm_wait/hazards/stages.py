@@ -62,7 +62,8 @@ def _all(policy: Policy) -> list[Hazard]:
 
 def _counted(policy: Policy) -> list[Hazard]:
     scan = Scan(policy)
-    return sorted(missing_nops(scan) + _applying(policy, missing_neighbouring_nops(scan)), key=_consumer)
+    hazards = missing_nops(scan) + _applying(policy, missing_neighbouring_nops(scan))
+    return sorted(hazards, key=lambda hazard: hazard.consumer)
 
 
 def _uncounted(policy: Policy) -> list[Hazard]:
@@ -95,7 +96,3 @@ def _uncounted(policy: Policy) -> list[Hazard]:
 
 def _applying(policy: Policy, hazards: list[Hazard]) -> list[Hazard]:
     return [hazard for hazard in hazards if policy.applies(hazard.rule, hazard.consumer, hazard.code)]
-
-
-def _consumer(hazard: Hazard) -> int:
-    return hazard.consumer

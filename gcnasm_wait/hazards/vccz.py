@@ -14,7 +14,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.features import Feature
-from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.scan import idle_before, last_before
 from gcnasm_wait.ir.function import BEFORE, Block, Edit, Function
@@ -24,17 +24,11 @@ _STALE: Final = 1
 _LOADING: Final = 2
 
 
-class _Vccz(Analysis[int]):
+class _Vccz(BitAnalysis):
     def __init__(self, function: Function) -> None:
         self.function = function
         self.loads_corrupt = function.decoder.target.has(Feature.SMEM_SPOILS_VCCZ)
         self.found: dict[int, Block] = {}
-
-    def initial(self, block: Block) -> int:
-        return 0
-
-    def join(self, old: int, new: int) -> int:
-        return old | new
 
     def spoils(self, instruction: Instruction) -> bool:
         if self.loads_corrupt and instruction.opcode.unit == op.SMEM:
