@@ -14,8 +14,8 @@ def broken(function, strict=False):
 
 
 def exempt(function, position, rule):
-    function.code[position] = function.code[position].copy()
-    function.code[position].traits |= names.exemption(rule)
+    old = function.code[position]
+    function.code[position] = old.replace(traits=old.traits | names.exemption(rule))
 
 
 @pytest.mark.parametrize("case", ALL_CASES, ids=case_id)
