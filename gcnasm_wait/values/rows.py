@@ -1,0 +1,117 @@
+"""The form of a row in the table of integer instructions, and how an instruction's operands feed it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from gcnasm_wait.ir.operands import Constant, Operand
+
+
+class Operation(Enum):
+    """What `compute(a, b, c)` is, for an analysis that does not know the arguments."""
+
+    MOVE = auto()  # a
+    ADD = auto()  # a + b, wrapping; the flag is overflow if `signed`, else the carry
+    SUB = auto()  # a - b, likewise
+    MULTIPLY = auto()  # the low half of a * b
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    ANDN2 = auto()  # a & ~b
+    ORN2 = auto()  # a | ~b
+    NOT = auto()
+    SELECT = auto()  # a if c else b
+    SHIFT_LEFT = auto()  # a by b modulo the width
+    SHIFT_RIGHT = auto()  # likewise; arithmetic if `signed`
+    MIN = auto()
+    MAX = auto()
+    ABS = auto()  # the most negative number stays as it is
+    COMPARE = auto()  # a `relation` b
+    BIT_TEST = auto()  # bit b of a, modulo its width, `relation` 0
+    SAVE_EXEC = auto()  # exec takes the result, and the destination the old exec
+    WRITE_EXEC = auto()  # both take the result
+    OTHER = auto()
+
+
+class Input(Enum):
+    """An argument that is not simply a source operand."""
+
+    OLD = auto()  # the destination before the instruction
+    SCC = auto()
+    EXEC = auto()
+    MASK = auto()  # the lane's bit of the last operand, or of vcc if the short form leaves that out
+    LANE = auto()  # the lane's number in its wave
+    TABLE = auto()  # the `bitop3` modifier
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Row:
+    """A vector row is what an active lane computes with no SDWA, DPP, `op_sel`, `clamp` or input modifier."""
+
+    #: The width in bits of each argument. Arguments and results are unsigned.
+    sources: tuple[int, ...]
+    #: Where each argument comes from. A number counts source operands, so `v_lshlrev_b32` has (1, 0).
+    inputs: tuple[int | Input, ...]
+    #: Of the result: 0 for a scalar compare, whose outcome is its flag, and 1 for a vector compare.
+    width: int
+    compute: Callable[..., int]
+    #: SCC, or a lane's carry. If this is None, any that the instruction writes is unknown.
+    flag: Callable[..., bool] | None = None
+    operation: Operation = Operation.OTHER
+    signed: bool = False
+    #: `==`, `!=`, `<`, `<=`, `>` or `>=`.
+    relation: str = ""
+    #: For `SAVE_EXEC` and `WRITE_EXEC`: the operation that gives the result.
+    combines: Operation = Operation.OTHER
+    #: Whether the flag says that the result is not zero.
+    flags_nonzero: bool = False
+    #: Whether its constant is a 16-bit field, which is extended as `signed` says.
+    has_short_constant: bool = False
+
+
+def arguments(row: Row, positional: tuple[Operand, ...]) -> tuple[Operand | Input, ...] | None:
+    """What feeds each argument, or None if operands are missing. `MASK` stays only where it means vcc."""
+    count = sum(isinstance(source, int) for source in row.inputs)
+    mask: Operand | Input = Input.MASK
+    if Input.MASK in row.inputs and len(positional) > count + (2 if row.flag else 1):
+        mask, positional = positional[-1], positional[:-1]
+    first = len(positional) - count
+    if first < (row.width > 1):
+        return None
+    return tuple(
+        positional[first + source] if isinstance(source, int) else mask if source is Input.MASK else source
+        for source in row.inputs
+    )
+
+
+def constant_argument(row: Row, index: int, constant: Constant) -> int | None:
+    """What the hardware sees of a constant as argument `index`, or None if that is in doubt."""
+    value, bits = constant.value, 16 if row.has_short_constant else row.sources[index]
+    if row.inputs[index] is Input.MASK:
+        return {0: 0, -1: 1}.get(value)
+    if bits == 64:
+        return _wide(row, constant)
+    field = 16 if bits == 16 else 32
+    if not -(1 << field - 1) <= value < 1 << field:
+        return None
+    if row.has_short_constant and row.signed:
+        return signed(value & 0xFFFF, 16) & 0xFFFFFFFF
+    return value & (1 << bits) - 1
+
+
+def _wide(row: Row, constant: Constant) -> int | None:
+    """Guides and assemblers differ on how a 32-bit literal with its top bit set is extended.
+
+    LLVM relies on zeros for `s_mov_b64`. A larger value is an inline constant or a 64-bit literal.
+    """
+    value = constant.value
+    if 0 <= value < 1 << (32 if row.operation is Operation.MOVE else 31):
+        return value
+    if "lit(" in constant.text.replace(" ", "") or -(1 << 31) <= value < -16 or 0 < value < 1 << 32:
+        return None
+    return value & (1 << 64) - 1
+
+
+def signed(value: int, bits: int) -> int:
+    """An unsigned number of that width, read as two's complement."""
+    return value - (value >> bits - 1 << bits)
