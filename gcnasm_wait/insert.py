@@ -20,15 +20,15 @@ from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import RemovedWait
+from gcnasm_wait.waits.feasible import plan_feasible_waits
 from gcnasm_wait.waits.plan import Plan
-from gcnasm_wait.waits.planner import plan_waits
 
 
 def add_counter_waits(revision: Revision) -> None:
     legality, is_flat = revision.rewriter, revision.origins.is_flat
     if not is_flat:
         _waits_on_edges(revision)
-        plans = [plan_waits(function) for function in revision.functions]
+        plans = [plan_feasible_waits(function) for function in revision.functions]
         _waits_at_calls(revision, plans)
         _waits_on_shared_lines(revision, plans)
     for number, function in enumerate(revision.functions):
@@ -51,8 +51,10 @@ def add_padding(revision: Revision, strict: bool) -> bool:
 
 def counter_wait_edits(function: Function, legality: Legality) -> list[Edit]:
     """The edits that give a function every counter wait that it lacks."""
-    plan = plan_waits(function, legality.can_insert)
-    return _with_edges(plan, legality, {position: plan.added[position] or {} for position in plan.sites})
+    plan = plan_feasible_waits(function, legality.can_insert)
+    return _with_edges(
+        function, plan, legality, {position: plan.added[position] or {} for position in plan.sites}
+    )
 
 
 def waits_before(function: Function, legality: Legality, wanted: dict[int, Counts]) -> list[Edit]:
@@ -95,12 +97,13 @@ def waits_ahead(function: Function, legality: Legality, position: int) -> list[i
     return found
 
 
-def _with_edges(plan: Plan, legality: Legality, wanted: dict[int, Counts]) -> list[Edit]:
+def _with_edges(function: Function, plan: Plan, legality: Legality, wanted: dict[int, Counts]) -> list[Edit]:
     """Edits for the waits that a plan has on edges, and for those wanted before some positions."""
-    function = plan.function
     edits: list[Edit] = []
-    for index, counts in plan.leaving.items():
-        last = function.blocks[index].end - 1
+    # The copies of a block share one line, and so one wait.
+    for last, counts in {
+        plan.function.blocks[index].end - 1: wait for index, wait in plan.leaving.items()
+    }.items():
         if counts and function.code[last].opcode.flow == op.BRANCH:
             wanted[last] = strongest(wanted.get(last, {}), counts)
         elif counts:
@@ -151,8 +154,10 @@ def _waits_on_edges(revision: Revision) -> None:
     proposals: list[Proposal] = []
     for number, function in enumerate(revision.functions):
         if len(function.blocks) > 1:
-            plan = plan_waits(function, revision.rewriter.can_insert)
-            proposals += [Proposal(number, [edit]) for edit in _with_edges(plan, revision.rewriter, {})]
+            plan = plan_feasible_waits(function, revision.rewriter.can_insert)
+            proposals += [
+                Proposal(number, [edit]) for edit in _with_edges(function, plan, revision.rewriter, {})
+            ]
     revision.make(proposals)
 
 
@@ -169,7 +174,11 @@ def _waits_at_calls(revision: Revision, plans: list[Plan]) -> None:
 def _waits_on_shared_lines(revision: Revision, earlier: list[Plan]) -> None:
     proposals: list[Proposal] = []
     for number, function in enumerate(revision.functions):
-        plan = earlier[number] if earlier[number].function is function else plan_waits(function)
+        plan = (
+            earlier[number]
+            if earlier[number].function.code is function.code
+            else plan_feasible_waits(function)
+        )
         for position in plan.sites:
             if len(revision.origins.copies(function.index(position))) > 1:
                 waits = function.decoder.make_waits(plan.added[position] or {})

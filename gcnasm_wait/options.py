@@ -77,6 +77,14 @@ class Options(NamedTuple):
             is_setting=True,
         ),
     ] = None
+    all_paths: Annotated[
+        bool,
+        Flag(
+            "--all-paths/--no-all-paths",
+            "Take every path to be possible, even one on which the branches contradict each other.",
+            is_setting=True,
+        ),
+    ] = False
     # This is no setting, since checking someone's files must not run a program of their choice.
     llvm_mc: Annotated[
         str | None,

@@ -21,6 +21,7 @@ from gcnasm_wait.hazards.blame import blocks_at, nearest_change
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.values.splitting import feasible
 from gcnasm_wait.waits.plan import Plan
 
 #: Edits that are made together or not at all.
@@ -190,7 +191,7 @@ def _idle_waits(function: Function, legality: Legality) -> list[Change]:
     disputed = any(each.event is not None and each.event.may_count_on for each in code)
     useful: dict[int, Counts] = {}
     waits = [position for position, each in enumerate(code) if each.traits & op.COUNTER_WAIT]
-    for block, position, state in replay(function, pending, waits):
+    for block, position, state in replay(feasible(function), pending, waits):
         brackets.restore(state)
         fields = useful.setdefault(position, {})
         whole = _opens_callable(function, block, position) or _follows_ordered_gds(function, position)

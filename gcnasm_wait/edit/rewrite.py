@@ -221,13 +221,39 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
             place = beside
     code += old_code[done:]
     places += old_places[done:]
-    if reuse:
-        edited.blocks, edited.regions = function.blocks, function.regions
-        function.blocks, function.regions = [], []
-    else:
-        edited.copy_graph(function)
-    _move_blocks(edited, _growths(len(old_code), edits, BEFORE), on_edges)
+    growths = _growths(len(old_code), edits, BEFORE)
+    edited.may_split, split = function.may_split, function.split
+    if (
+        split is not None
+        and on_edges
+        and any(_is_ambiguous(b, on_edges) for b in function.blocks + split.blocks)
+    ):
+        edited.may_split = True
+    elif split is not None:
+        edited.split = moved = split.like()
+        moved.code, moved.places, moved.traits = code, places, edited.traits
+        _take_graph(moved, split, reuse)
+        _move_blocks(moved, growths, on_edges)
+    _take_graph(edited, function, reuse)
+    _move_blocks(edited, growths, on_edges)
     return edited
+
+
+def _is_ambiguous(block: Block, on_edges: dict[int, int]) -> bool:
+    """Whether several edges lead to the line after an insertion, so that a split graph must be made anew."""
+    if block.end not in on_edges:
+        return False
+    return (
+        sum([each.start == block.end for each in block.successors]) + (block.taken is block.fall_through) > 1
+    )
+
+
+def _take_graph(new: Function, old: Function, reuse: bool) -> None:
+    if reuse:
+        new.blocks, new.regions = old.blocks, old.regions
+        old.blocks, old.regions = [], []
+    else:
+        new.copy_graph(old)
 
 
 def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int]) -> None:

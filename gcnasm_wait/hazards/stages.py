@@ -22,6 +22,7 @@ from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
 from gcnasm_wait.hazards.until_cleared import cure_until_cleared
 from gcnasm_wait.hazards.vccz import stale_vccz
 from gcnasm_wait.ir.function import Function
+from gcnasm_wait.values.splitting import on_feasible_paths
 
 #: The hazards that `_uncounted` looks for although no table has a row for them.
 _OUTSIDE_TABLES: Final = (
@@ -31,12 +32,12 @@ _OUTSIDE_TABLES: Final = (
 
 
 def all_missing(function: Function, strict: bool) -> list[Hazard]:
-    return _all(Policy(function, strict))
+    return on_feasible_paths(function, lambda graph: _all(Policy(graph, strict)))
 
 
 def every_hazard(function: Function) -> list[Hazard]:
-    """Under every rule, whatever comments and settings say."""
-    return _all(Policy(function, True, False))
+    """Under every rule, whatever comments and settings say. No function is split for this alone."""
+    return _all(Policy(function.split or function, True, False))
 
 
 def silenced(function: Function, strict: bool) -> set[tuple[int, str, str]]:
@@ -48,12 +49,12 @@ def silenced(function: Function, strict: bool) -> set[tuple[int, str, str]]:
 
 def missing_waits(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a wait, a wait field or a separating instruction."""
-    return _uncounted(Policy(function, strict))
+    return on_feasible_paths(function, lambda graph: _uncounted(Policy(graph, strict)))
 
 
 def missing_padding(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a counted `s_nop` or `v_nop`. Every wait is a wait state, so this comes last."""
-    return _counted(Policy(function, strict))
+    return on_feasible_paths(function, lambda graph: _counted(Policy(graph, strict)))
 
 
 def _all(policy: Policy) -> list[Hazard]:

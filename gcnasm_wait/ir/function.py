@@ -124,10 +124,14 @@ class Function:
         #: In reverse post-order within each region, and the regions in their order.
         self.blocks: list[Block] = []
         #: The strongly connected components, in topological order. Where blocks share code, a wait for one
-        #: of them is a wait in the others, so all the blocks form one region.
+        #: of them is a wait in the others, so the components from the first to the last form one region.
         self.regions: list[list[Block]] = []
         #: Whether any two blocks have the same range.
         self.shares_code = False
+        #: The same code with a graph of only the paths that can run, if that differs; see `values.splitting`.
+        self.split: Function | None = None
+        #: Whether that has yet to be worked out.
+        self.may_split = False
         #: Its descriptor and metadata, if it has them.
         self.kernel: Kernel | None = None
         #: The index of the descriptor's directive that gives another wave size than the options; or -1.
@@ -147,7 +151,7 @@ class Function:
     def set_regions(self, components: list[list[Block]]) -> None:
         """Take the blocks from their strongly connected components, which are in topological order."""
         self.blocks = [block for component in components for block in component]
-        self.regions = [self.blocks] if self.shares_code else components
+        self.regions = _with_copies_together(components) if self.shares_code else components
 
     def copy_graph(self, other: "Function") -> None:
         """Give this function blocks of its own, with the ranges, edges and regions of another's."""
@@ -168,6 +172,8 @@ class Function:
             block.predecessors.clear()
             block.fall_through = None
         self.blocks, self.regions, self.code, self.places = [], [], [], array("I")
+        if self.split is not None:
+            self.split.release()
 
     def index(self, position: int) -> int:
         """The index of the instruction's statement or, if it was inserted, of the one beside it."""
@@ -198,6 +204,19 @@ class Function:
             self.code[position].operand_text, self.index(position), registers
         )
         return spelt or name_of(registers, self.decoder.banked)
+
+
+def _with_copies_together(components: list[list[Block]]) -> list[list[Block]]:
+    last_copy = {block.start: number for number, component in enumerate(components) for block in component}
+    regions: list[list[Block]] = []
+    reach = -1
+    for number, component in enumerate(components):
+        if number > reach:
+            regions.append([])
+        regions[-1] += component
+        for block in component:
+            reach = max(reach, last_copy[block.start])
+    return regions
 
 
 @mypyc_attr(acyclic=True)

@@ -14,6 +14,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.insert import add_counter_waits
 from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.peephole import safe_deletions
+from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.brackets import RemovedWait
 from gcnasm_wait.waits.ordering import (
     ORDERING_COUNTERS,
@@ -51,7 +52,7 @@ def rebuild_waits(revision: Revision) -> None:
 def without_register_waits(function: Function, rewriter: Rewriter) -> Function:
     nop = function.decoder.make("s_nop", "0")
     # A nop stands in for a wait's spacing, so whatever this uncovers was cured by the wait's value.
-    trials = [[Edit(position, AT, (nop,))] for position in _register_waits(function, rewriter)]
+    trials = [[Edit(position, AT, (nop,))] for position in _register_waits(feasible(function), rewriter)]
     edits = [
         Edit(change[0].position, AT, (RemovedWait(function.code[change[0].position]),))
         for change in safe_deletions(function, rewriter, trials)
@@ -79,7 +80,7 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
 def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
     staying = beside_doubtful_flat(function) | in_inline_assembly(function) | _serving_an_exempt(function)
-    staying |= _spare_if_full(function) | opening_fillers(function)
+    staying |= _spare_if_full(function) | opening_fillers(function) | never_run(function)
     for position, instruction in enumerate(code):
         if instruction.traits & _BOUNDARY:
             staying.update(idle_above(code, position), idle_from(code, position + 1))

@@ -103,7 +103,9 @@ def _unused(program: Program, options: Options, comments: list[_Comment]) -> lis
         comments = [comment for comment in comments if foreign.isdisjoint(comment[2].names)]
     for strict in sorted({options.strict, True}):
         if comments:
-            used = _used(program, options._replace(strict=strict, select=(), ignore=()), set(comments))
+            used = _used(
+                program, options._replace(strict=strict, select=(), ignore=(), all_paths=True), set(comments)
+            )
             comments = [comment for comment in comments if comment not in used]
     return comments
 

@@ -11,13 +11,14 @@ from gcnasm_wait.review import warnings
 from gcnasm_wait.review.selection import exempt
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.register_modes import resolve_registers
+from gcnasm_wait.waits.feasible import plan_feasible_waits
 from gcnasm_wait.waits.handover import guard_barriers
-from gcnasm_wait.waits.planner import plan_waits
 
 
 def functions_of(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
     graphs = build(program, options, decoder)
     for function in graphs.functions:
+        function.may_split = not options.all_paths
         resolve_registers(function)
         guard_barriers(function, options)
     exempt(program, graphs.functions, options)
@@ -30,7 +31,7 @@ def faults_of(function: Function, options: Options) -> list[Fault]:
 
 
 def counter_faults(function: Function) -> list[Fault]:
-    plan = plan_waits(function)
+    plan = plan_feasible_waits(function)
     return findings.missing_waits(plan) if plan.sites else []
 
 

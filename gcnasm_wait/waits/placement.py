@@ -20,7 +20,7 @@ from gcnasm_wait.flow.loops import Loop, find_loops
 from gcnasm_wait.ir.function import AFTER, BEFORE, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import conflicts
-from gcnasm_wait.waits.plan import Plan, onward
+from gcnasm_wait.waits.plan import Move, Plan
 from gcnasm_wait.waits.state import State
 
 # The estimate's model, in cycles.
@@ -73,6 +73,7 @@ class Placement:
                         tried |= 1 << counter
                         if edge is not None:
                             moved[edge.index] = edge
+                            self.plan.moves.append(Move(position, counter, planned[counter], edge))
         return list(moved.values())
 
     def _may_move(self, block: Block, position: int) -> bool:
@@ -182,7 +183,11 @@ class Placement:
     def _can_hold(self, block: Block, successor: Block) -> bool:
         """Whether a line can be written that only this edge passes."""
         function, last = self.plan.function, block.end - 1
-        if last < block.start or successor is not onward(block) or block.index in self.plan.among_copies:
+        if (
+            last < block.start
+            or not self.plan.is_onward(block, successor)
+            or block.index in self.plan.among_copies
+        ):
             return False
         flow = function.code[last].opcode.flow
         if flow != op.BRANCH and (flow not in (op.NEXT, op.CONDITIONAL) or successor.start != block.end):

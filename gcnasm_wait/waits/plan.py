@@ -5,14 +5,25 @@ leaves out what it already has at a younger age, and a loop converges in two tri
 """
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.flow.solver import Analysis, replay
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.waits.brackets import Brackets
 from gcnasm_wait.waits.state import Queue, State, union_of, youngest_union
+
+
+class Move(NamedTuple):
+    """A count that the consumer at `position` needed, and the block on whose onward edge it was put."""
+
+    position: int
+    counter: int
+    count_needed: int
+    edge: Block
 
 
 class Plan(Analysis[State]):
@@ -28,8 +39,9 @@ class Plan(Analysis[State]):
         self.added: list[Counts | None] = [None] * len(function.code)
         #: The positions that have one.
         self.sites: list[int] = []
-        #: By a block's index: the wait to add on the edge to its `onward` successor.
+        #: By a block's index: the wait to add on the edge to its onward successor.
         self.leaving: dict[int, Counts] = {}
+        self.moves: list[Move] = []
         #: The indices of the blocks of each region in which several blocks share one range of code.
         self.among_copies: set[int] = set()
 
@@ -48,11 +60,15 @@ class Plan(Analysis[State]):
 
     def along(self, block: Block, following: Block, state: State) -> State:
         counts = self.leaving.get(block.index) if self.leaving else None
-        if counts is None or following is not onward(block):
+        if counts is None or not self.is_onward(block, following):
             return state
         self.brackets.restore(state)
         self.brackets.wait(counts)
         return self.brackets.save()
+
+    def is_onward(self, block: Block, successor: Block) -> bool:
+        """Whether an edge can have a line of its own: after the block, or ahead of its `s_branch`."""
+        return successor.start == block.end or self.code[block.end - 1].opcode.flow == op.BRANCH
 
     def join(self, old: State, new: State) -> State:
         used = old.used
@@ -86,8 +102,3 @@ class Plan(Analysis[State]):
             self.brackets.restore(state)
             self.brackets.wait(self.code[position].counts or {})
             yield block, position
-
-
-def onward(block: Block) -> Block | None:
-    """The successor whose edge can have a line of its own: after the block, or ahead of its `s_branch`."""
-    return block.fall_through or block.taken

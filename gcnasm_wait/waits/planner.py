@@ -36,9 +36,17 @@ _STRETCH: Final = 48
 _LARGE_REGION: Final = 1000
 
 
-def plan_waits(function: Function, can_insert: CanInsert | None = None) -> Plan:
-    """Each wait stands before its consumer, unless `can_insert` is given and allows a better place."""
+def plan_waits(
+    function: Function, can_insert: CanInsert | None = None, on_edges: dict[int, Counts] | None = None
+) -> Plan:
+    """Each wait stands before its consumer, unless `can_insert` is given and allows a better place.
+
+    `on_edges` has waits that are settled already, each by the end of the blocks on whose onward edges it is.
+    """
     plan = Plan(function, every_age=function.traits & op.REMOVED != 0)
+    if on_edges:
+        ending = [block for block in function.blocks if block.end in on_edges and block.end > block.start]
+        plan.leaving = {block.index: on_edges[block.end] for block in ending}
     solver = Solver(function, plan)
     placement = None if can_insert is None else Placement(plan, solver.after, can_insert)
     if placement is not None and function.traits & op.CLAUSE:

@@ -158,9 +158,19 @@ class Producers:
             if earlier is None:
                 for at, event, younger in self._operations(walk, queue, every_age=False):
                     if younger >= least and self._left_in(at, event, queue, queues) & wanted:
-                        return _along(walk, unknown._replace(producer=at, younger=younger), known)
+                        return _along(
+                            walk,
+                            unknown._replace(producer=at, younger=younger),
+                            known,
+                            self.plan.among_copies,
+                        )
             elif earlier.producer >= 0:
-                return _along(walk, earlier._replace(age=age, younger=walk.state[0] + earlier.younger), known)
+                return _along(
+                    walk,
+                    earlier._replace(age=age, younger=walk.state[0] + earlier.younger),
+                    known,
+                    self.plan.among_copies,
+                )
         known.update(dict.fromkeys(passed[1:], unknown))
         return unknown
 
@@ -212,12 +222,14 @@ class Producers:
         return InFlight(ages, _FROM_OUTSIDE if from_outside else "")
 
 
-def _along(walk: Walk[_Path], cause: Cause, known: dict[tuple[int, int], Cause]) -> Cause:
+def _along(walk: Walk[_Path], cause: Cause, known: dict[tuple[int, int], Cause], copies: set[int]) -> Cause:
     """Carry a cause from the visit that found it to the consumer, and leave it known at each block."""
     path = walk.path()
     for (block, (younger, room)), (successor, _) in pairwise(path):
         known[block.index, room] = cause._replace(younger=cause.younger - younger)
-        if successor.index <= block.index:
+        # Where a loop's first trips have copies of their own, only the text shows that an edge leads back.
+        repeats = block.index in copies and successor is block.taken and successor.start < block.end
+        if repeats or successor.index <= block.index:
             cause = cause._replace(wraps=True)
         if block.end > block.start and successor.start != block.end:
             earlier = cause.jumps if len(cause.jumps) < 4 else cause.jumps[:2] + cause.jumps[3:]
