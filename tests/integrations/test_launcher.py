@@ -16,6 +16,9 @@ OPENCL = [*CLANG, "-nogpulib", "-O2"]
 HIP = [tool("clang"), "-xhip", "--offload-arch=gfx942", "-nogpulib", "-nogpuinc", "-O2"]
 MC = [tool("llvm-mc"), "-triple", "amdgcn-amd-amdhsa", "--mcpu=gfx942", "-filetype=obj"]
 
+CLANG_23 = shutil.which("clang-23")
+needs_offloading = needs("ld.lld", "clang-offload-bundler", "clang-linker-wrapper", "llvm-offload-binary")
+
 HIDDEN = (ROOT / "examples/cmake/hidden_load.cl").read_text()
 PLAIN = "kernel void k(global int *p, local int *l) { l[p[0]] = p[1]; p[2] = l[p[3]]; }\n"
 RACY = "k:\n\tglobal_load_dword v1, v0, s[0:1]\n\tv_mov_b32 v2, v1\n\ts_endpgm\n"
@@ -62,6 +65,13 @@ def section(path, name):
         return ELFFile(file).get_section_by_name(name).data()
 
 
+def device_disassembly(path, target="gfx942"):
+    Path("fat").write_bytes(section(path, ".hip_fatbin"))
+    unbundle = ["--unbundle", "--type=o", f"--targets=hipv4-amdgcn-amd-amdhsa--{target}"]
+    subprocess.run([tool("clang-offload-bundler"), *unbundle, "--input=fat", "--output=k.co"], check=True)
+    return disassembly("k.co")
+
+
 def test_load_hidden_in_opencl_is_repaired():
     name = 'odd $"\\ name.cl'
     Path(name).write_text(HIDDEN)
@@ -89,11 +99,8 @@ def test_hip_device_code_is_repaired_for_each_target_and_host_code_is_left():
     direct(*command, "direct.o")
     succeed(*command, "k.o")
     assert section("k.o", ".text") == section("direct.o", ".text")
-    Path("fat").write_bytes(section("k.o", ".hip_fatbin"))
-    for target in "gfx942", "gfx90a:xnack-":
-        unbundle = ["--unbundle", "--type=o", f"--targets=hipv4-amdgcn-amd-amdhsa--{target}"]
-        subprocess.run([tool("clang-offload-bundler"), *unbundle, "--input=fat", "--output=k.co"], check=True)
-        assert waits_after_load(disassembly("k.co"))
+    assert waits_after_load(device_disassembly("k.o"))
+    assert waits_after_load(device_disassembly("k.o", "gfx90a:xnack-"))
 
 
 def test_assembly_output_is_repaired():
@@ -195,15 +202,118 @@ def test_status_and_messages_are_the_tools_own(command, text):
     assert (ours.returncode, ours.stdout, ours.stderr) == (theirs.returncode, theirs.stdout, theirs.stderr)
 
 
-@pytest.mark.parametrize(
-    "command", [[*OPENCL, "-flto", "k.cl"], [*HIP, "--cuda-device-only", "-fgpu-rdc", "k.hip"]]
-)
-def test_lto_is_warned_of(command):
-    Path("k.cl").write_text(HIDDEN)
+@needs_offloading
+@pytest.mark.parametrize("flag", ["--offload-new-driver", "-foffload-lto"])
+def test_hip_that_would_be_compiled_by_the_linker_is_repaired(flag):
     Path("k.hip").write_text(as_hip(HIDDEN))
+    succeed(*HIP, flag, "-Werror", "-c", "--", "k.hip")
+    assert waits_after_load(device_disassembly("k.o"))
+
+
+@needs_offloading
+@pytest.mark.skipif(not CLANG_23, reason="needs clang 23: clang-23 not on PATH")
+def test_default_hip_build_of_clang_23_is_repaired():
+    Path("k.hip").write_text(as_hip(HIDDEN))
+    # Its linker and bundler may be missing, and those of LLVM 22 serve for machine code.
+    command = [CLANG_23, *HIP[1:], "-B", str(Path(tool("clang-linker-wrapper")).resolve().parent), "k.hip"]
+    done = launch(*command, "-c", flags="--check")
+    assert (done.returncode, os.listdir()) == (1, ["k.hip"])
+    succeed(*command, "-Werror", "-c")
+    assert waits_after_load(device_disassembly("k.o"))
+    assert waits_after_load(succeed(*command, "-S", "-o", "-"))
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ([*OPENCL, "-flto", "k.cl"], "-fno-lto"),
+        ([*OPENCL, "-flto", "-ffat-lto-objects", "k.cl"], "-fno-lto"),
+        ([*HIP, "--cuda-device-only", "-fgpu-rdc", "k.hip"], "-fno-gpu-rdc"),
+        ([HIP[0], "-fopenmp", "--offload-arch=gfx942", "-nogpulib", "k.c"], "--check-at-link"),
+        ([*HIP, "--offload-arch=amdgcnspirv", "k.hip"], "drop that target"),
+        (["env", *OPENCL, "k.cl"], "directly before"),
+    ],
+)
+def test_code_that_would_go_unchecked_is_refused_with_advice(command, advice):
+    for name in "k.cl", "k.hip", "k.c":
+        Path(name).touch()
     done = launch(*command, "-c", "-o", "k.o")
-    assert (done.returncode, Path("k.o").exists()) == (0, True)
-    assert "warning: with link-time optimisation" in done.stderr
+    assert (done.returncode, Path("k.o").exists()) == (2, False)
+    assert done.stderr.startswith("gcnasm-wait: error: ")
+    assert advice in done.stderr
+
+
+def test_bitcode_is_let_through_on_request():
+    Path("k.cl").write_text(HIDDEN)
+    done = launch(*OPENCL, "-flto", "-c", "k.cl", flags="--warn-only")
+    assert done.returncode == 0
+    assert done.stderr.startswith("gcnasm-wait: warning: the GPU code is left as bitcode")
+    succeed(*OPENCL, "-emit-llvm", "-c", "k.cl")
+    assert Path("k.o").read_bytes()[:2] == Path("k.bc").read_bytes()[:2] == b"BC"
+
+
+@needs("ld.lld")
+@pytest.mark.parametrize(
+    "link",
+    [
+        [*OPENCL, "-flto=thin", "k.cl", "-o", "k.co"],
+        [*CLANG, "k.o", "-o", "k.co"],
+        [
+            tool("ld.lld"),
+            "-shared",
+            "k.o",
+            "-plugin-opt=mcpu=gfx942",
+            "--lto-obj-path=own.o",
+            "--output=k.co",
+        ],
+    ],
+    ids=["one step", "clang", "lld"],
+)
+def test_code_that_the_linker_generates_is_checked(link):
+    Path("k.cl").write_text(HIDDEN)
+    direct(*OPENCL, "-flto", "-c", "k.cl")
+    done = launch(*link)
+    assert (done.returncode, Path("k.co").exists()) == (1, False)
+    assert done.stderr.startswith("<gfx942 code linked into k.co>:hidden_load+0x")
+    assert "error[missing-wait]" in done.stderr
+    assert "compile without -flto" in done.stderr
+
+
+@needs("ld.lld")
+def test_linked_code_passes_when_safe_or_empty_or_only_warned_of():
+    for text in PLAIN, "":
+        succeed(*OPENCL, "-flto", "-xcl", "-", input=text)
+    done = launch(*OPENCL, "-flto", "-xcl", "-", "-o", "k.co", input=HIDDEN, flags="--warn-only")
+    assert (done.returncode, Path("k.co").exists()) == (0, True)
+    assert "warning[missing-wait]" in done.stderr
+    assert "never changed" in launch(*OPENCL, "-flto", "-xcl", "-", input=PLAIN, flags="--force-zero").stderr
+
+
+@needs("ld.lld")
+def test_link_of_machine_code_does_not_undo_a_comment():
+    Path("k.s").write_text(RACY.replace("v2, v1", "v2, v1 ; gcnasm-wait: ignore[missing-wait]"))
+    succeed(*CLANG, "k.s", "-o", "k.co")
+    assert not waits_after_load(disassembly("k.co"))
+
+
+@needs_offloading
+@pytest.mark.parametrize("driver", ["--no-offload-new-driver", "--offload-new-driver"])
+def test_relocatable_device_code_is_checked_at_its_link(driver):
+    Path("k.hip").write_text(as_hip(HIDDEN))
+    succeed(*HIP, driver, "-fgpu-rdc", "-fPIC", "-c", "k.hip", flags="--check-at-link")
+    link = [HIP[0], driver, "--offload-arch=gfx942", "-fgpu-rdc", "--hip-link", "-no-hip-rt", "-shared"]
+    done = launch(*link, "k.o", "-o", "k.so")
+    assert (done.returncode, Path("k.so").exists()) == (1, False)
+    assert "error[missing-wait]" in done.stderr
+
+
+def test_advice_names_the_variable_and_works_there():
+    Path("k.s").write_text(
+        "k:\n\tglobal_load_dword v1, v0, s[0:1]\n\tglobal_load_dword v0, v2, s[0:1]\n\ts_endpgm\n"
+    )
+    done = launch(*MC, "k.s", "-o", "k.o", flags="--check --strict")
+    assert "--mcpu gfx942:xnack- in GCNASM_WAIT_FLAGS clears this finding" in done.stderr
+    succeed(*MC, "k.s", "-o", "k.o", flags="--check --strict --mcpu gfx942:xnack-")
 
 
 def test_host_compile_loads_no_analysis_and_starts_no_second_process():

@@ -1,99 +1,120 @@
 """Launching clang: ask the driver for its jobs with `-###`, and run them with the filter in between.
 
 The driver compiles straight to an object. For device code alone, that job is replaced by the two
-that the driver would run under `-via-file-asm`. Host jobs, bundling and linking are run as planned.
+that the driver would run under `-via-file-asm`. Host jobs and bundling are run as planned.
+
+Device code may instead be compiled to bitcode, for the linker to finish. If it is linked with no other
+file's, the driver is asked for machine code after all. Else the link is checked, or the command refused.
 """
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait.cli.console import CommandError, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, read_bytes, write_bytes
-from gcnasm_wait.cli.launcher.stage import Stage, Unit, call, stage_from_environment, target_fields, warn
+from gcnasm_wait.cli.launcher import linker
+from gcnasm_wait.cli.launcher.jobs import Job, Plan, plan, with_flags
+from gcnasm_wait.cli.launcher.stage import (
+    Stage,
+    Unit,
+    call,
+    remove_output,
+    stage_from_environment,
+    target_fields,
+)
 
-_WORD: Final = r' "((?:[^"\\]|\\.)*)"'
-_JOB: Final = re.compile(rf"^(?:{_WORD})+\r?\n", re.MULTILINE | re.DOTALL)
 _DIAGNOSTIC: Final = re.compile(r"\b(?:warning|note|remark): ")
+_BITCODE_ACTIONS: Final = ("-emit-llvm-bc", "-emit-llvm", "-ffat-lto-objects")
 
-# Without the brackets, -Werror would refuse the flag wherever an input is already assembly.
-_VIA_ASSEMBLY: Final = ("--start-no-unused-arguments", "-via-file-asm", "--end-no-unused-arguments")
+# These make HIP compile to machine code. The first is enough from clang 23, whose default is bitcode.
+# Before that, the new offload driver gives bitcode whatever else it is told.
+_WITHOUT_LTO: Final = (("-fno-offload-lto",), ("-fno-offload-lto", "--no-offload-new-driver"))
 
-
-class Job(NamedTuple):
-    """One command of the driver's plan. In a `-cc1` or `-cc1as` job the input is the last word."""
-
-    words: list[str]
-
-    def values(self, flag: str) -> list[str]:
-        return [value for word, value in zip(self.words, self.words[1:], strict=False) if word == flag]
-
-    def value(self, flag: str) -> str:
-        return "".join(self.values(flag)[-1:])
-
-    def on_device(self, tool: str, action: str = "-triple") -> bool:
-        is_amd = self.value("-triple").startswith(("amdgcn", "amdgpu"))
-        return self.words[1:2] == [tool] and is_amd and action in self.words
-
-    def redirected(self, source: str | None = None, output: str | None = None) -> "Job":
-        words = [*self.words[:-1], source or self.words[-1]]
-        if output:
-            words[len(words) - words[::-1].index("-o")] = output
-        return Job(words)
-
-
-class Plan(NamedTuple):
-    jobs: list[Job]
-    #: What else the driver printed.
-    lines: list[str]
+_SPIRV: Final = (
+    "code for amdgcnspirv is compiled when it is loaded, so it cannot be checked: drop that target"
+)
 
 
 def run(command: Sequence[str]) -> int | None:
-    """The exit status, or None if the command has no device assembly and should run as it is."""
+    """The exit status, or None if the command makes no device code and should run as it is."""
     if "-###" in command:
         return None
     with tempfile.TemporaryDirectory(prefix="gcnasm-wait-") as scratch:
-        plan = _plan(command, scratch)
-        if plan is None:
-            status = call(command).returncode
-            if not status:
-                warn(f"{command[0]} does not list its jobs with -###, so nothing was checked")
-            return status
-        if "-emit-llvm" not in command and _leaves_bitcode(plan.jobs):
-            warn("with link-time optimisation the linker generates the device code, so it is not checked")
-        jobs = plan.jobs
+        asked = plan(command, scratch)
+        if asked is None:
+            return _run_unplanned(command)
+        wants_bitcode = "-emit-llvm" in command
+        command, jobs = (command, asked.jobs) if wants_bitcode else _without_lto(command, asked.jobs, scratch)
         if any(job.on_device("-cc1", "-emit-obj") for job in jobs):
-            jobs = _through_assembly(jobs, _plan([command[0], *_VIA_ASSEMBLY, *command[1:]], scratch))
-        if not any(job.on_device("-cc1", "-S") or job.on_device("-cc1as") for job in jobs):
+            jobs = _through_assembly(jobs, plan(with_flags(command, "-via-file-asm"), scratch))
+        links = any(linker.is_linker(job.words) for job in jobs)
+        unfinished = [] if links or wants_bitcode else _bitcode_jobs(jobs)
+        makes_spirv = not wants_bitcode and any(map(_makes_spirv, jobs))
+        assembles = any(job.on_device("-cc1", "-S") or job.on_device("-cc1as") for job in jobs)
+        if not (assembles or links or unfinished or makes_spirv):
             return None
         stage = stage_from_environment()
-        write_err("".join(line for line in plan.lines if "-v" in command or _DIAGNOSTIC.search(line)))
+        if makes_spirv and (status := stage.refuse(_SPIRV)):
+            return status
+        if unfinished and not stage.check_at_link and (status := stage.refuse(*_left_to_link(unfinished[0]))):
+            return status
+        write_err("".join(line for line in asked.lines if "-v" in command or _DIAGNOSTIC.search(line)))
         return _replay(jobs, stage, scratch)
 
 
-def _plan(command: Sequence[str], scratch: str) -> Plan | None:
-    """The jobs, with their temporary files in `scratch`. None if the driver refuses the command."""
-    environment = os.environ | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), scratch)
-    done = call(
-        [command[0], "-###", *command[1:]], env=environment, stdin=subprocess.DEVNULL, capture_output=True
-    )
-    text = os.fsdecode(done.stderr)
-    rest = _JOB.sub("", text)
-    if done.returncode or re.search(r"\berror: ", rest):
-        return None
-    jobs = [
-        Job([re.sub(r"\\(.)", r"\1", word) for word in re.findall(_WORD, match.group(), re.DOTALL)])
-        for match in _JOB.finditer(text)
-    ]
-    return Plan(jobs, [line for line in rest.splitlines(True) if line.strip() != "(in-process)"])
+def _run_unplanned(command: Sequence[str]) -> int:
+    """Run a command that was refused under `-###`. Mostly it is wrong, and the driver says why."""
+    if status := call(command).returncode:
+        return status
+    message = f"{command[0]} does not list its jobs with -###, so nothing was checked"
+    if status := stage_from_environment().refuse(message):
+        remove_output(Job(list(command)).value("-o"))
+    return status
 
 
-def _leaves_bitcode(jobs: list[Job]) -> bool:
+def _bitcode_jobs(jobs: list[Job]) -> list[Job]:
+    """The device compiles whose bitcode no later compile turns into machine code."""
     compiled = {job.words[-1] for job in jobs if job.on_device("-cc1")}
-    return any(job.on_device("-cc1", "-emit-llvm-bc") and job.value("-o") not in compiled for job in jobs)
+    return [
+        job
+        for job in jobs
+        if any(job.on_device("-cc1", action) for action in _BITCODE_ACTIONS)
+        if job.value("-o") not in compiled
+    ]
+
+
+def _makes_spirv(job: Job) -> bool:
+    return job.value("-triple").startswith("spirv64-amd") and any(
+        action in job.words for action in (*_BITCODE_ACTIONS, "-emit-obj", "-S")
+    )
+
+
+def _without_lto(command: Sequence[str], jobs: list[Job], scratch: str) -> tuple[Sequence[str], list[Job]]:
+    """The command and its jobs, changed to compile to machine code if that loses nothing.
+
+    Without `-fgpu-rdc` a HIP file's device code is linked alone, unless the linker is given more by hand.
+    """
+    bitcode = _bitcode_jobs(jobs)
+    stands_alone = all("-fcuda-is-device" in job.words and "-fgpu-rdc" not in job.words for job in bitcode)
+    if bitcode and stands_alone and not any(word.startswith("-Xoffload-linker") for word in command):
+        for flags in _WITHOUT_LTO:
+            changed = with_flags(command, *flags)
+            if (other := plan(changed, scratch)) and not _bitcode_jobs(other.jobs):
+                return changed, other.jobs
+    return command, jobs
+
+
+def _left_to_link(job: Job) -> tuple[str, ...]:
+    """Why a compile to bitcode is refused, and the ways out."""
+    problem = "the GPU code is left as bitcode for a later link, so it cannot be checked here"
+    at_link = "put gcnasm-wait-cc before the link command too, and add --check-at-link to GCNASM_WAIT_FLAGS"
+    if "-fopenmp-is-target-device" in job.words:  # OpenMP's device runtime is bitcode.
+        return problem, at_link
+    flag = "-fno-gpu-rdc" if "-fgpu-rdc" in job.words else "-fno-lto"
+    return problem, f"compile with {flag}, if the code needs nothing from other files", f"or {at_link}"
 
 
 def _through_assembly(jobs: list[Job], split: Plan | None) -> list[Job]:
@@ -130,6 +151,8 @@ def _replay(jobs: list[Job], stage: Stage, scratch: str) -> int:
             filtered.add(output)
         elif job.on_device("-cc1as") and source not in filtered:
             status = _assemble(job, origin, stage)
+        elif linker.is_linker(job.words):
+            status = linker.run(job.words, stage, scratch)
         else:
             status = call(job.words).returncode
         if status:

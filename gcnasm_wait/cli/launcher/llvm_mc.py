@@ -1,13 +1,12 @@
 """Launching `llvm-mc`: find its input and target among its flags, and give it the filtered text."""
 
 import os
-import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Final
 
 from gcnasm_wait.cli.files import STDIO
-from gcnasm_wait.cli.launcher.stage import Unit, stage_from_environment, target_fields
+from gcnasm_wait.cli.launcher.stage import Unit, stage_from_environment, target_fields, with_response_files
 
 # The options in `llvm-mc --help` whose value may be the next word.
 _WITH_VALUE: Final = {
@@ -23,7 +22,7 @@ def run(command: Sequence[str]) -> int | None:
     options: defaultdict[str, list[str]] = defaultdict(list)
     inputs: list[str] = []
     kept = [command[0]]  # all but the input and the output
-    words = iter(_with_response_files(command[1:]))
+    words = iter(with_response_files(command[1:]))
     for word in words:
         if word == "--":
             inputs += words
@@ -55,17 +54,3 @@ def run(command: Sequence[str]) -> int | None:
     return stage_from_environment().assemble(
         path, Unit("<stdin>" if path == STDIO else path, path, known), assembler
     )
-
-
-def _with_response_files(words: Sequence[str], depth: int = 0) -> list[str]:
-    expanded = []
-    for word in words:
-        if word.startswith("@") and depth < 16:  # A file that names itself is left for llvm-mc to refuse.
-            try:
-                with open(word[1:], "rb") as file:
-                    expanded += _with_response_files(shlex.split(os.fsdecode(file.read())), depth + 1)
-                continue
-            except (OSError, ValueError):
-                pass  # LLVM takes an unreadable response file for an ordinary word.
-        expanded.append(word)
-    return expanded

@@ -13,11 +13,17 @@ from gcnasm_wait.cli.common import NO_SETTINGS, Common, parse_defsyms
 from gcnasm_wait.cli.console import CommandError, has_colour, internal_error, reason, write_err
 from gcnasm_wait.cli.files import STDIO, read_bytes
 from gcnasm_wait.cli.launcher.line_markers import to_source_lines
-from gcnasm_wait.options import OFFERS
+from gcnasm_wait.options import OFFERS, Options
+from gcnasm_wait.report.spelling import with_variable
 from gcnasm_wait.report.text import format_error, format_findings, format_line
 from gcnasm_wait.results import InputError, exit_status
 
 VARIABLE: Final = "GCNASM_WAIT_FLAGS"
+
+_NO_REPAIR: Final = (
+    "code that the linker generates is checked but never changed; "
+    "for a repair, compile without -flto, -fgpu-rdc and -Xoffload-linker"
+)
 
 
 class Unit(NamedTuple):
@@ -64,39 +70,81 @@ def call(command: Sequence[str], **streams: Any) -> subprocess.CompletedProcess[
     return done
 
 
-def warn(message: str) -> None:
-    write_err(format_line("", "warning", message, has_colour(sys.stderr)))
+def with_response_files(words: Sequence[str], depth: int = 0) -> list[str]:
+    expanded = []
+    for word in words:
+        if word.startswith("@") and depth < 16:  # A file that names itself is left for llvm-mc to refuse.
+            try:
+                with open(word[1:], "rb") as file:
+                    expanded += with_response_files(shlex.split(os.fsdecode(file.read())), depth + 1)
+                continue
+            except (OSError, ValueError):
+                pass  # LLVM takes an unreadable response file for an ordinary word.
+        expanded.append(word)
+    return expanded
+
+
+def remove_output(path: str) -> None:
+    """A build system takes an output that exists for one that was made without fault."""
+    if os.path.isfile(path):
+        os.remove(path)
 
 
 class Stage:
     """The filter, as the environment variable sets it up."""
 
-    def __init__(self, common: Common, check: bool = False, warn_only: bool = False) -> None:
+    def __init__(
+        self, common: Common, check: bool = False, warn_only: bool = False, check_at_link: bool = False
+    ) -> None:
         self._common = common
         self._check_only = check
         self._warn_only = warn_only
+        self.check_at_link = check_at_link
+
+    def refuse(self, message: str, *advice: str) -> int:
+        """Say that GPU code goes unchecked. Returns the exit status, which is 0 if the build may go on."""
+        write_err(_line("warning" if self._warn_only else "error", message))
+        write_err("".join(_line("help", each) for each in advice))
+        return 0 if self._warn_only else 2
 
     def filter(self, data: bytes, unit: Unit) -> Verdict:
+        return self._judge(data, unit, repair=not self._check_only)
+
+    def check_linked(self, code_object: bytes, unit: Unit) -> Verdict:
+        """Check what a linker generated, and say so if a repair was wanted."""
+        verdict = self._judge(code_object, unit, repair=False)
+        given = self._common.given
+        rewrites = any(given.get(name) for name in ("force_zero", "prune", "rebuild"))
+        if self._check_only or not (verdict.messages or rewrites):
+            return verdict
+        return verdict._replace(messages=verdict.messages + _line("note", _NO_REPAIR))
+
+    def _judge(self, data: bytes, unit: Unit, repair: bool) -> Verdict:
         from gcnasm_wait.cli.inputs import check_bytes, fix_bytes
 
         colour = has_colour(sys.stderr)
         try:
-            options = self._common.options(unit.origin, unit.known)
-            if self._check_only:
-                findings, repaired = check_bytes(data, unit.name, options).findings, data
-            else:
+            options = self._options(unit)
+            if repair:
                 findings, _, repaired = fix_bytes(data, unit.name, options)
+            else:
+                findings, repaired = check_bytes(data, unit.name, options).findings, data
         except Exception as failure:
             error = failure if isinstance(failure, InputError) else internal_error(failure, unit.name)
+            status, repaired = 2, data
+            messages = format_error(error, colour, "warning" if self._warn_only else "error")
+        else:
+            findings = to_source_lines(findings, data, unit.name)
             if self._warn_only:
-                return Verdict(data, 0, format_error(error, colour, "warning"))
-            return Verdict(data, 2, format_error(error, colour))
-        findings = to_source_lines(findings, data, unit.name)
-        if self._warn_only:
-            findings = [replace(finding, severity="warning") for finding in findings]
-        return Verdict(
-            repaired, 0 if self._warn_only else exit_status(findings), format_findings(findings, colour)
-        )
+                findings = [replace(finding, severity="warning") for finding in findings]
+            status, messages = exit_status(findings), format_findings(findings, colour)
+        return Verdict(repaired, 0 if self._warn_only else status, with_variable(messages, VARIABLE))
+
+    def _options(self, unit: Unit) -> Options:
+        """The tool's target wins, but where it leaves XNACK open the user may know that it is off."""
+        options = self._common.options(unit.origin, unit.known)
+        given = self._common.options(unit.origin).mcpu or ""
+        return options._replace(mcpu=given) if given.startswith(f"{options.mcpu}:") else options
 
     def assemble(self, path: str, unit: Unit, command: Callable[[str, str | None], list[str]]) -> int:
         """Filter the file at `path` and assemble the result, leaving the file as it is.
@@ -140,6 +188,10 @@ class Stage:
             return done.returncode
 
 
+def _line(kind: str, message: str) -> str:
+    return format_line("", kind, message, has_colour(sys.stderr))
+
+
 def stage_from_environment() -> Stage:
     flags = os.environ.get(VARIABLE, "")
     if not flags:
@@ -152,8 +204,9 @@ def stage_from_environment() -> Stage:
         common: Common,
         check: Annotated[bool, typer.Option("--check")] = False,
         warn_only: Annotated[bool, typer.Option("--warn-only")] = False,
+        check_at_link: Annotated[bool, typer.Option("--check-at-link")] = False,
     ) -> Stage:
-        return Stage(common, check, warn_only)
+        return Stage(common, check, warn_only, check_at_link)
 
     parser = typer.Typer(add_completion=False)
     parser.command(add_help_option=False)(with_flags(stage, OFFERS | NO_SETTINGS))
