@@ -61,7 +61,7 @@ class _Compile:
         def filtered(text: str, metadata: dict[str, Any]) -> str:
             return self.filter(text, f"{metadata.get('name', 'kernel')}.amdgcn")
 
-        def binary(text: str, metadata: dict[str, Any]) -> bytes:
+        def binary(text: str, metadata: dict[str, Any]) -> Any:
             if text != self._text:  # The compile began with assembly, or a hook added a stage.
                 text = filtered(text, metadata)
             self._report(self._outcome)

@@ -63,7 +63,9 @@ def main() -> NoReturn:
             advice = "put gcnasm-wait-cc directly before one of them, or leave it out and check the output"
             return stage.stage_from_environment().refuse(problem, advice) or _hand_over(command)
         with cleaning_up():
-            status = (llvm_mc if is_assembler else linker if is_linker else clang).run(inner)
+            if is_linker:
+                return linker.run(inner)
+            status = llvm_mc.run(inner) if is_assembler else clang.run(inner)
         return _hand_over(command) if status is None else status
 
     gc.disable()
