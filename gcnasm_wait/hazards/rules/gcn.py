@@ -32,7 +32,7 @@ def _is_next_of_tuple(first: Instruction, then: Instruction) -> bool:
 
 
 # fmt: off
-RULES: Final = (
+RULES: Final[tuple[Rule, ...]] = (
     Rule("valu-sgpr-then-smem", Gcn.SGPR_SMEM, writes(_WRITES_SCALAR), reads("smem"), 4,
          on=SCALARS, source="checkSMRDHazards"),
     Rule("salu-sgpr-then-buffer-smem", Gcn.SGPR_SMEM, writes("salu"), reads("s_buffer_"), 4,

@@ -7,7 +7,7 @@ from gcnasm_wait.hazards.roles import runs
 from gcnasm_wait.hazards.rule import SOFT_CLAUSE, Rule
 
 # fmt: off
-RULES: Final = (
+RULES: Final[tuple[Rule, ...]] = (
     # After a page fault, an unbroken run of memory instructions is replayed from its start.
     Rule("smem-replay-group", Feature.SMEM_REPLAY, runs("smem"), runs("smem"), 1,
          search=SOFT_CLAUSE, needs="xnack", source="checkSoftClauseHazards"),

@@ -95,7 +95,7 @@ def _after_mfma(table: Gcn, counts: dict[str, dict[str, int]]) -> list[Rule]:
     return [rule for rule in rules if rule.reach]
 
 
-RULES: Final = (
+RULES: Final[tuple[Rule, ...]] = (
     Rule("mfma-then-overlapping-accumulator", Gcn.CDNA1, _RESULT, reads_as_c("mfma"), 2,
          only_if=_other_range, source="checkMAIHazards908"),
     Rule("mfma-then-factor", Gcn.CDNA1, _RESULT, reads_as_ab("mfma"), 4, source="checkMAIHazards908"),

@@ -64,7 +64,7 @@ def _coexecution(feature: Rdna, column: int, strict: bool) -> list[Rule]:
     ]
 
 
-RULES: Final = (
+RULES: Final[tuple[Rule, ...]] = (
     Rule("vmem-sgpr-then-scalar-write", Rdna.VMEM_SGPR_WAR, reads("vmem ds"),
          does.writes_by_name("salu smem"), FOREVER, on=SCALARS, ended_by="valu drain vm_vsrc(0)",
          cure=Cure(ALU_WAIT, "vm_vsrc"), source="fixVMEMtoScalarWriteHazards"),
