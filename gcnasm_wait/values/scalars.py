@@ -81,6 +81,10 @@ class Scalars:
             if block.end > block.start and code[block.end - 1].opcode.flow in (op.CALL, op.CALL_REGISTER)
             if block.fall_through is not None
         }
+        self._ever_set = 0
+        for position, instruction in enumerate(code):
+            if instruction.writes & FOLLOWED & ~self._ever_set:
+                self._ever_set |= self._written(position)
         self._without_carry = {self._address_step(block) for block in function.blocks}
         # Wave64 is also the guess where nothing shows the size, and the choice for a file with both sizes.
         self._may_be_wave32 = (
@@ -138,10 +142,14 @@ class Scalars:
         return instruction.reads & FOLLOWED | (r.EXEC if instruction.hidden_reads & r.EXEC else 0)
 
     def tested(self, block: Block) -> int:
-        """The registers that decide the branch which ends a block."""
+        """The registers that decide the branch which ends a block.
+
+        Code that tests a flag which it never sets is a sketch, whose branches may each go either way.
+        """
         if block.end == block.start or block.fall_through is None or block.taken is None:
             return 0
-        return _tested_by(self.function.code[block.end - 1])
+        tested = _tested_by(self.function.code[block.end - 1])
+        return tested if tested & self._ever_set else 0
 
     def at_entry(self, block: Block) -> Facts:
         """A wave is launched with some lane active, but a fragment that tests exec may start anywhere."""

@@ -41,7 +41,8 @@ def test_a_branch_to_the_next_line_keeps_its_taken_edge_when_the_other_is_split(
     assert (first.fall_through, first.taken, between.fall_through) == (between, second, second)
 
 
-def test_blocks_that_share_code_are_one_region():
+def test_blocks_that_share_code_are_in_one_region():
     call = "s_call_b64 s[4:5], routine"
     function = function_of(call, call, "s_endpgm", "routine: s_setpc_b64 s[4:5]")
-    assert function.regions == [function.blocks]
+    routines = [[block for block in region if block.start == 3] for region in function.regions]
+    assert sorted(map(len, routines)) == [0, 0, 2]

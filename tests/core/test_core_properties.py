@@ -74,7 +74,7 @@ def repaired(text, machine, **flags):
 
 def check_agrees(text, machine):
     """Each line that is reported has a fault, and with a drain at those lines no other has."""
-    result = check(text, **machine.options)
+    result = check(text, lds_dma="trust", **machine.options)  # The simulator knows no barriers.
     assert not result.not_analysed
     reported = {finding.line for finding in result.findings if finding.code == "missing-wait"}
     ops = parse(text, machine)
