@@ -10,9 +10,10 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.hazards import names, shapes, tags
+from gcnasm_wait.hazards import names, tags
 from gcnasm_wait.hazards.rule import FOREVER, V_NOPS, WAIT_STATES, Rule
 from gcnasm_wait.hazards.tags import Pattern
+from gcnasm_wait.ir import shapes
 from gcnasm_wait.ir.instruction import Instruction
 
 # The clocks that the filter keeps. Under any other, it never lets a producer expire.

@@ -59,3 +59,8 @@ def of_wmma(instruction: Instruction) -> str:
     if name.endswith("f16"):
         return "half"
     return "byte" if name.endswith("8") else ""
+
+
+def passes(instruction: Instruction, target: Target) -> int:
+    """Of an MFMA."""
+    return int(of_mfma(instruction, target).lstrip("xdlsgem"))

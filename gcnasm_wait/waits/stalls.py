@@ -1,0 +1,279 @@
+"""An estimate of the cycles that each wait stalls and that each loop takes.
+
+Each block has one clock, which it takes from the predecessor with the most code behind it, so conditional
+code is taken to run. A region with loops is swept a fixed number of times. From the second sweep on, a
+loop's header takes the clock with which its last trip ended, so loads that are issued a trip or two ahead
+are seen in their steady state. Time is therefore linear in the code, however deep the loops nest.
+
+The estimate orders waits and guides edits that are safe either way. Nothing's safety depends on it.
+"""
+
+from typing import Final, NamedTuple
+
+from gcnasm_wait.flow.loops import Loop, find_loops
+from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.waits.clock import Clock, Costs, Recounts
+
+#: The trips that a loop is taken to make for each entry, which weigh its waits against those outside.
+TRIPS: Final = 16
+#: Loops that nest deeper than this weigh no more.
+_DEEPEST: Final = 4
+#: The trips that fill a loop's pipeline, then those over which its times are averaged. Where loads are
+#: issued two trips ahead, one trip may stall for long and the next not at all.
+_WARM_UP: Final = 3
+_AVERAGED: Final = 6
+#: How many instructions a change of counts is followed for, past the last wait that is changed.
+_HORIZON: Final = 400
+_NONE: Final[Recounts] = {}
+
+
+class Time(NamedTuple):
+    """`stall` is the part of the cycles that is spent in waits, and `matrix` that in MFMA or WMMA."""
+
+    cycles: int
+    stall: int
+    matrix: int
+
+
+class WaitTime(NamedTuple):
+    #: For each execution. In a loop, `first` is for the first trip and `stall` for those long after.
+    stall: int
+    first: int
+    #: Over a whole run of the function, if every loop makes `TRIPS` trips.
+    total: int
+    #: The position of the last to finish of the operations that it retires, or -1.
+    producer: int
+    #: The instructions and the cycles from that operation's issue to the wait.
+    distance: int
+    lead: int
+
+
+class LoopTime(NamedTuple):
+    loop: Loop
+    header_position: int
+    #: For one trip, with one trip of each inner loop.
+    time: Time
+    #: How many trips it makes in a run of the function.
+    trips: int
+
+
+class _Visit(NamedTuple):
+    """A sweep's passage through a wait. `clock` is as the wave arrives."""
+
+    clock: Clock
+    stall: int
+    producer: int
+    distance: int
+    lead: int
+
+
+def estimate_stalls(function: Function, counts: Recounts = _NONE) -> "Estimate":
+    estimate = Estimate(function, counts)
+    for region in function.regions:
+        estimate.add_region(region)
+    return estimate
+
+
+class Estimate:
+    def __init__(self, function: Function, counts: Recounts) -> None:
+        self.function = function
+        #: By position. A subroutine's wait has the figures of its costliest caller, and the total of all.
+        self.waits: dict[int, WaitTime] = {}
+        self.loops: list[LoopTime] = []
+        #: For a whole run of the function.
+        self.cycles = 0
+        self._counts = counts
+        self._costs = Costs(function.decoder)
+        self._loop_of: dict[Block, Loop] = {}
+        self._block_at: dict[int, Block] = {}
+        #: The predecessor whose clock a block takes, and the number of instructions up to its end that way.
+        self._source: dict[Block, Block] = {}
+        self._length: dict[Block, int] = {}
+        #: The blocks of one trip, in order.
+        self._trip: dict[Loop, list[Block]] = {}
+        self._next: dict[Block, Block] = {}
+        self._before: dict[Block, Clock] = {}
+        self._after: dict[Block, Clock] = {}
+        #: By the position of a wait: the clocks with which the latest trips arrived there.
+        self._arrivals: dict[int, list[Clock]] = {}
+
+    def add_region(self, region: list[Block]) -> None:
+        loops = find_loops(region)
+        for loop in loops:
+            for block in loop.blocks:
+                self._loop_of[block] = loop
+        for block in region:
+            source = self._longest([each for each in block.predecessors if each.index < block.index])
+            self._length[block] = block.end - block.start + (0 if source is None else self._length[source])
+            if source is not None:
+                self._source[block] = source
+        latches: dict[Block, Block] = {}
+        for loop in loops:
+            header = loop.header
+            latch = self._longest([each for each in header.predecessors if each.index >= header.index])
+            latches[header] = latch or header
+            self._trip[loop] = self._path(header, latches[header])
+
+        spans: dict[Block, list[Time]] = {block: [] for block in region}
+        visits: dict[Block, dict[int, list[_Visit]]] = {block: {} for block in region}
+        for sweep in range(_WARM_UP + _AVERAGED if loops else 1):
+            for block in region:
+                source = latches[block] if sweep and block in latches else self._source.get(block)
+                before = self._before[block] = Clock(self._costs) if source is None else self._after[source]
+                self._after[block] = self._record(block, before.copy(), visits[block])
+                spans[block].append(_between(before, self._after[block]))
+        self._sum_up(region, loops, spans, visits)
+
+    def _longest(self, blocks: list[Block]) -> Block | None:
+        best: Block | None = None
+        for block in blocks:
+            if best is None or (self._length[block], block.index) > (self._length[best], best.index):
+                best = block
+        return best
+
+    def _path(self, header: Block, latch: Block) -> list[Block]:
+        """A loop that has a second entry may be left before its header is met."""
+        path = [latch]
+        while path[-1] in self._source and self._source[path[-1]].index >= header.index:
+            path.append(self._source[path[-1]])
+        path.reverse()
+        for index, block in enumerate(path):
+            self._next[block] = path[(index + 1) % len(path)]  # An inner loop comes later, and overrides.
+        return path
+
+    def _record(self, block: Block, clock: Clock, visits: dict[int, list[_Visit]]) -> Clock:
+        code = self.function.code
+        for position in range(block.start, block.end):
+            instruction, recount = code[position], self._counts.get(position)
+            if instruction.counts is None and recount is None:
+                clock.step(position, instruction, None)
+                continue
+            before = clock.copy()
+            clock.step(position, instruction, recount)
+            last, stall = clock.last, clock.stalled - before.stalled
+            visits.setdefault(position, []).append(
+                _Visit(before, stall, -1, 0, 0)
+                if last is None
+                else _Visit(
+                    before, stall, last.position, before.number - last.number + 1, before.now - last.issued
+                )
+            )
+        return clock
+
+    def _sum_up(
+        self,
+        region: list[Block],
+        loops: list[Loop],
+        spans: dict[Block, list[Time]],
+        visits: dict[Block, dict[int, list[_Visit]]],
+    ) -> None:
+        for loop in loops:
+            time = _mean(
+                [each for block in self._trip[loop] for each in spans[block][-_AVERAGED:]], _AVERAGED
+            )
+            self.loops.append(LoopTime(loop, loop.header.start, time, _trips(loop)))
+        for block in region:
+            trips, late = _trips(self._loop_of.get(block)), spans[block][-_AVERAGED:]
+            self.cycles += spans[block][0].cycles + (trips - 1) * _mean(late, len(late)).cycles
+            for position in range(block.start, block.end):
+                self._block_at.setdefault(position, block)
+            for position, own in visits[block].items():
+                self._add_wait(block, position, own, trips)
+
+    def _add_wait(self, block: Block, position: int, visits: list[_Visit], trips: int) -> None:
+        first, late = visits[0], visits[-_AVERAGED:]
+        stall = round(sum([each.stall for each in late]) / len(late))
+        entries = max(trips // TRIPS, 1)
+        total = entries * first.stall + (trips - entries) * stall
+        shown = late[-1] if late[-1].producer >= 0 else first
+        time = WaitTime(stall, first.stall, total, shown.producer, shown.distance, shown.lead)
+        other = self.waits.get(position)
+        if other is None or other.stall < stall:
+            self._block_at[position] = block
+            self._arrivals[position] = [each.clock for each in late[-2:]]
+        else:
+            time = other
+        self.waits[position] = time if other is None else time._replace(total=other.total + total)
+
+    def loop_at(self, position: int) -> Loop | None:
+        """The innermost."""
+        block = self._block_at.get(position)
+        return None if block is None else self._loop_of.get(block)
+
+    def time_with(self, position: int, counts: Recounts) -> Time:
+        """Under other counts: a trip of the innermost loop around a position, or else its block."""
+        loop, block = self.loop_at(position), self._block_at.get(position)
+        if block is None:
+            return Time(0, 0, 0)
+        if loop is None:
+            return _between(self._before[block], self._run([block], self._before[block], 1, counts))
+        trip, entry = self._trip[loop], self._source.get(loop.header)
+        warm = self._run(trip, Clock(self._costs) if entry is None else self._after[entry], _WARM_UP, counts)
+        return _mean([_between(warm, self._run(trip, warm, _AVERAGED, counts))], _AVERAGED)
+
+    def _run(self, blocks: list[Block], start: Clock, times: int, counts: Recounts) -> Clock:
+        clock, code = start.copy(), self.function.code
+        for block in blocks * times:
+            for position in range(block.start, block.end):
+                clock.step(position, code[position], counts.get(position, self._counts.get(position)))
+        return clock
+
+    def extra_cycles(self, change: Recounts, given: Recounts = _NONE) -> int:
+        """What one execution loses by a change of counts, on top of those `given`. A gain is negative.
+
+        The clock is run on for a bounded way, since a stall that one wait sheds often falls to the next.
+        """
+        reached = [position for position in change if position in self._block_at]
+        if not reached:
+            return 0
+        first = min(reached)
+        block, start = self._block_at[first], first
+        # The changes that are given alter the clock on the way here, so the replay begins ahead of them.
+        floor = max(block.start, first - _HORIZON) if given else first
+        for position in range(first, block.start - 1, -1):
+            if position in self._arrivals and self._block_at[position] is block:
+                start = position
+                if position <= floor:
+                    break
+        is_kept = start in self._arrivals and self._block_at[start] is block
+        clocks = self._arrivals[start] if is_kept else [self._before[block]]
+        start = start if is_kept else block.start
+        steps = max(reached) - start + _HORIZON
+        extra = 0
+        for clock in clocks:
+            extra += self._replay(clock, block, start, steps, change, given)
+            extra -= self._replay(clock, block, start, steps, _NONE, given)
+        return round(extra / len(clocks))
+
+    def _replay(
+        self, arrival: Clock, first: Block, start: int, steps: int, change: Recounts, given: Recounts
+    ) -> int:
+        """When a number of instructions are done. In a loop, the change holds for the first trip alone."""
+        clock, code, left = arrival.copy(), self.function.code, dict(change)
+        block: Block | None = first
+        while block is not None and steps > 0:
+            for position in range(start, min(block.end, start + steps)):
+                recount = left.pop(position) if position in left else given.get(position)
+                clock.step(
+                    position, code[position], self._counts.get(position) if recount is None else recount
+                )
+            steps -= max(block.end - start, 1)
+            block = self._next.get(block) or self._longest(block.successors)
+            start = 0 if block is None else block.start
+        return clock.done()
+
+
+def _trips(loop: Loop | None) -> int:
+    return 1 if loop is None else int(TRIPS ** min(loop.depth, _DEEPEST))
+
+
+def _between(before: Clock, after: Clock) -> Time:
+    return Time(after.done() - before.done(), after.stalled - before.stalled, after.matrix - before.matrix)
+
+
+def _mean(times: list[Time], number: int) -> Time:
+    return Time(
+        round(sum([each.cycles for each in times]) / number),
+        round(sum([each.stall for each in times]) / number),
+        round(sum([each.matrix for each in times]) / number),
+    )
