@@ -41,6 +41,11 @@ def _groups(name: str) -> int:
     return int(names[start + len(name) + 2 : names.index("\n", start + 1)], 16) if start >= 0 else 0
 
 
+def is_mnemonic(written: str) -> bool:
+    """Whether any processor has it."""
+    return _groups(ENCODING_SUFFIX.sub("", written.lower())) != 0
+
+
 class Mnemonics:
     __slots__ = ("_complaints", "bit", "target")
 

@@ -51,6 +51,8 @@ def test_other():
 @pytest.fixture
 def run_suite(pytester, monkeypatch):
     """Runs pytest in a new process with the named plug-ins, found by their entry points."""
+    for name in "CI", "BUILD_NUMBER":  # Where these are set, pytest shows a message whole.
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     pytester.makepyfile(test_mine=SUITE)
     Path("kernel.s").write_text(KERNEL)
@@ -65,7 +67,10 @@ def test_snapshot_is_written_kept_through_churn_and_broken_by_a_wait(run_suite):
     Path("kernel.s").write_text(KERNEL.replace("vmcnt(0)", "vmcnt(1)"))
     result = run_suite("-p", "syrupy")
     result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["*- *s_waitcnt vmcnt(0)*", "*+ *s_waitcnt vmcnt(1)*"])
+    told = "*k: the loop's vmcnt(0) became vmcnt(1)"
+    result.stdout.fnmatch_lines(
+        [told, "*snapshot test_kernel*", "-\ts_waitcnt vmcnt(0)", "+\ts_waitcnt vmcnt(1)"]
+    )
 
 
 def test_without_syrupy_only_the_fixture_fails(run_suite, pytester):
@@ -81,7 +86,7 @@ def test_loading_the_plugin_imports_almost_nothing():
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    inner = {"", "_version", "errors", "integrations", "integrations.pytest_plugin"}
+    inner = {"", "_version", "results", "integrations", "integrations.pytest_plugin"}
     assert {name.removeprefix("gcnasm_wait").lstrip(".") for name in loaded} <= inner
 
 
