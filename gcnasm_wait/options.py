@@ -114,6 +114,18 @@ class Options(NamedTuple):
             is_setting=True,
         ),
     ] = ()
+    default_mcpu: Annotated[
+        str | None,
+        Flag("--default-mcpu", "The processor of a file that names none.", "TARGET", is_setting=True),
+    ] = None
+    xnack: Annotated[
+        bool | None,
+        Flag(
+            "--xnack/--no-xnack",
+            "Whether XNACK may be on, where the target has no :xnack+ or :xnack-. By default it may.",
+            is_setting=True,
+        ),
+    ] = None
     prune: Annotated[
         bool,
         Flag(

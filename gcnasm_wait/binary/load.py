@@ -16,10 +16,11 @@ from gcnasm_wait.binary.sections import Decoded, Kind, Section, Unreadable
 from gcnasm_wait.binary.to_program import Code, to_program
 from gcnasm_wait.binary.tools import ToolError
 from gcnasm_wait.encodings.features import Feature
-from gcnasm_wait.encodings.targets import Target, parse_target
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import InputError
+from gcnasm_wait.source.declared import named_target, with_xnack
 
 _WHOLE_EXEC: Final = re.compile(r"s_\w+_(?:saveexec_b64|wrexec_b64|b64 .*\bexec\b)")
 
@@ -37,12 +38,10 @@ class _Run(NamedTuple):
 
 def read_code(data: bytes, name: str, options: Options) -> Iterator[Code]:
     """Each code object that `options.mcpu` selects, one at a time. Raises InputError if there is none."""
-    try:
-        wanted = None if options.mcpu is None else parse_target(options.mcpu)
-    except ValueError as error:
-        raise InputError(f"--mcpu: {error}", name) from None
+    wanted = named_target("--mcpu", options.mcpu, name)
     try:
         for code in (_from_binary if is_binary(data) else _from_listing)(data, name, wanted, options):
+            code.program.target = with_xnack(code.program.target, options.xnack)
             in_doubt = not code.program.target.has(Feature.IMAGE_DIM)
             yield code._replace(longest=count_coordinates(code.program.statements)) if in_doubt else code
     except (Unreadable, ToolError) as error:
@@ -57,7 +56,7 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
             uncompiled = True
             continue
         try:
-            target = code_object.target_of(member.data, wanted)
+            target = code_object.target_of(member.data, wanted or _default(options, name))
         except Unreadable as error:
             if not member.target:
                 raise
@@ -88,6 +87,10 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
         raise Unreadable("this file holds no code for an AMD GPU")
 
 
+def _default(options: Options, name: str) -> Target | None:
+    return named_target("--default-mcpu", options.default_mcpu, name)
+
+
 def describe(target: Target) -> str:
     return target.processor + {None: "", True: ":xnack+", False: ":xnack-"}[target.xnack]
 
@@ -105,6 +108,7 @@ def _from_listing(data: bytes, name: str, wanted: Target | None, options: Option
     objects = list(objdump_listing.objects_in(list(source.lines)))
     if not objects:
         raise Unreadable("this listing has no AMD GPU instructions with their addresses and words")
+    wanted = wanted or _default(options, name)
     if wanted is None:
         raise Unreadable("a listing does not say which processor it is for: pass --mcpu, as in --mcpu gfx942")
     for sections in objects:

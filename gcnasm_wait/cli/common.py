@@ -47,11 +47,11 @@ class Common:
                 self.given[field] = parse_names(f"--{field}", self.given[field])
             except ValueError as error:
                 raise CommandError(str(error)) from None
-        if "mcpu" in self.given:
+        for field in sorted(self.given.keys() & {"mcpu", "default_mcpu"}):
             try:
-                parse_target(self.given["mcpu"])
+                parse_target(self.given[field])
             except ValueError as error:
-                raise CommandError(f"--mcpu: {error}") from None
+                raise CommandError(f"--{field.replace('_', '-')}: {error}") from None
 
     def name(self, path: str) -> str:
         """What messages call the input."""

@@ -43,7 +43,11 @@ def _kind_of(offer: Offer) -> _Kind:
 OPTION_KEYS: Final = {
     name.replace("_", "-"): _kind_of(offer) for name, offer in OFFERS.items() if offer.flag.is_setting
 }
-TOP_KEYS: Final = OPTION_KEYS | {"exclude": _STRINGS, "overrides": _list_of(dict, "a list of tables")}
+TOP_KEYS: Final = OPTION_KEYS | {
+    "baseline": _KINDS[str],
+    "exclude": _STRINGS,
+    "overrides": _list_of(dict, "a list of tables"),
+}
 OVERRIDE_KEYS: Final = OPTION_KEYS | {"paths": _STRINGS}
 
 _WILDCARDS: Final = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -55,6 +59,7 @@ class Project:
     def __init__(self, root: str, table: dict[str, Any]) -> None:
         _check(table, TOP_KEYS, f"[{_TABLE}]")
         self._root = root
+        self.baseline = os.path.join(root, table["baseline"]) if table.get("baseline") else None
         self._values = self._fields(table)
         self._exclude = _matcher(table.get("exclude", ()))
         self._overrides = []
@@ -113,11 +118,11 @@ def _check(table: dict[str, Any], keys: dict[str, _Kind], where: str) -> None:
             raise ValueError(f"unknown key '{key}' in {where}; {hint}")
         if not keys[key].holds(value):
             raise ValueError(f"'{key}' in {where} must be {keys[key].description}")
-    if "mcpu" in table:
+    for key in sorted(table.keys() & {"mcpu", "default-mcpu"}):
         try:
-            parse_target(table["mcpu"])
+            parse_target(table[key])
         except ValueError as error:
-            raise ValueError(f"'mcpu' in {where}: {error}") from None
+            raise ValueError(f"'{key}' in {where}: {error}") from None
 
 
 def _matcher(patterns: list[str]) -> re.Pattern[str]:

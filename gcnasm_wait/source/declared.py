@@ -30,23 +30,47 @@ _MICROCODE: Final = {
 }
 
 
+class OwnTarget(Exception):
+    """The file names another processor than `--default-mcpu`, whose symbols it may have tested by now."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.name = name
+
+
+def named_target(flag: str, name: str | None, file: str) -> Target | None:
+    try:
+        return None if name is None else parse_target(name)
+    except ValueError as error:
+        raise InputError(f"{flag}: {error}", file) from None
+
+
+def with_xnack(target: Target, xnack: bool | None) -> Target:
+    """`--xnack` settles only what is open: code that is built for one mode is never loaded in the other."""
+    return target._replace(xnack=xnack) if target.xnack is None and target.replays else target
+
+
 class Targeting:
-    """Weighs `--mcpu` against the file's directives."""
+    """Weighs `--mcpu`, the file's directives and `--default-mcpu`, of which the first to be there wins."""
 
     def __init__(self, options: Options, symbols: Symbols, file: str) -> None:
         self._symbols = symbols
-        self.target: Target | None = None
+        self._is_forced = options.mcpu is not None
+        self._xnack = options.xnack
+        self._target: Target | None = None
         self.declared: tuple[Target, Statement] | None = None
         for name, value in _MICROCODE.items():
             symbols.define(name, str(value), -1, False)
         for name, value in options.defsym.items():
             symbols.given[name] = wrap(value)
             symbols.define(name, str(wrap(value)), -1, True)
-        if options.mcpu is not None:
-            try:
-                self._adopt(parse_target(options.mcpu))
-            except ValueError as error:
-                raise InputError(f"--mcpu: {error}", file) from None
+        default = named_target("--default-mcpu", options.default_mcpu, file)
+        if target := named_target("--mcpu", options.mcpu, file) or default:
+            self._adopt(target)
+
+    @property
+    def target(self) -> Target | None:
+        return None if self._target is None else with_xnack(self._target, self._xnack)
 
     def declare(self, statement: Statement, at: int) -> None:
         """Follow one of TARGET_DIRECTIVES. The first that names a processor counts."""
@@ -59,17 +83,20 @@ class Targeting:
         try:
             declared = parse_target(text)
         except ValueError as error:
-            if self.target is None:
+            if not self._is_forced:
                 raise statement.error(f"{error} (--mcpu overrides the file's target)") from None
             return
         self.declared = declared, statement
-        if self.target is None:
+        if self._target is None:
             self._adopt(declared)
-        elif self.target.processor == declared.processor and self.target.xnack is None:
-            self.target = declared
+        elif self._target.processor != declared.processor:
+            if not self._is_forced:
+                raise OwnTarget(text)
+        elif self._target.xnack is None or not self._is_forced:
+            self._target = declared
 
     def _adopt(self, target: Target) -> None:
-        self.target = target
+        self._target = target
         for names in VERSION_SYMBOLS, RETIRED_VERSION_SYMBOLS:
             for name, value in zip(names, target.version, strict=True):
                 if not self._symbols.is_assigned(name):

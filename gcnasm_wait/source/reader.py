@@ -34,6 +34,7 @@ from gcnasm_wait.source.declared import (
     RETIRED_VERSION_SYMBOLS,
     TARGET_DIRECTIVES,
     VERSION_SYMBOLS,
+    OwnTarget,
     Targeting,
 )
 from gcnasm_wait.source.expressions import ExpressionError, NotConstant
@@ -53,6 +54,13 @@ _LEAVE: Final = -1
 
 def read(text: str, name: str, options: Options) -> Program:
     """Raises InputError for anything that the assembler's front end would refuse."""
+    try:
+        return _read(text, name, options)
+    except OwnTarget as own:
+        return _read(text, name, options._replace(mcpu=own.name))
+
+
+def _read(text: str, name: str, options: Options) -> Program:
     source = Source(name, text)
     reader = _Reader(source, options, bare_names=True)
     try:
