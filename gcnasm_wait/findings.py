@@ -254,7 +254,29 @@ def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | Non
             notes.append(statement.note(f"not repaired: {reason}"))
         where = (statement.frame.source.name, statement.line + 1, first.function)
         edits = tuple(sorted({edit for fault in group for edit in fault.edits}))
-        findings.append(
-            Finding(first.code, first.severity, message, *where, tuple(notes), rule=first.rule, edits=edits)
+        finding = Finding(
+            first.code,
+            first.severity,
+            message,
+            *where,
+            tuple(notes),
+            rule=first.rule,
+            edits=edits,
+            text=_code_of(statement),
+            counters=_counter_names(origins.program, group),
+            copies=len({fault.at for fault in group}),
         )
+        findings.append(finding)
     return findings
+
+
+def _code_of(statement: lexer.Statement) -> str:
+    """As it is written, so that all the expansions of a line have the same."""
+    source = statement.frame.source
+    start, end = source.code_span(statement.line)
+    return " ".join(source.masked[statement.line][start:end].split())
+
+
+def _counter_names(program: Program, faults: list[Fault]) -> tuple[str, ...]:
+    lacking = {counter for fault in faults for counter in fault.counters}
+    return tuple(sorted(name for name in program.target.family.counters if q.COUNTER_NAMED[name] in lacking))

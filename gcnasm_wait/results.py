@@ -67,6 +67,8 @@ class Finding:
     In a code object `line` is 0 and `offset` holds the bytes from the start of `function`.
     `rule` names the rule behind a hazard, a missing ALU wait or an erratum.
     `edits` are those by which `fix` cures it, in order. Several findings may share one.
+    `text` is the code of its line, `counters` names those that lack a wait, and `copies` says how many
+    expansions of the line are at fault. A baseline knows a finding by these, wherever it has moved.
     """
 
     code: str
@@ -79,6 +81,9 @@ class Finding:
     offset: int | None = None
     rule: str | None = None
     edits: tuple[TextEdit, ...] = ()
+    text: str = ""
+    counters: tuple[str, ...] = ()
+    copies: int = 1
 
 
 def exit_status(findings: Sequence[Finding]) -> int:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from gcnasm_wait._version import __version__
 from gcnasm_wait.cli.common import JOBS, NO_SETTINGS, STDIN_FILENAME, Common
-from gcnasm_wait.cli.console import write_out
+from gcnasm_wait.cli.console import CommandError, write_out
 from gcnasm_wait.cli.flags import with_flags
 from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer
 
@@ -98,14 +98,27 @@ def check(
         Literal["text", "json", "sarif", "github"], Option("--format", help="How to write the findings.")
     ] = "text",
     quiet: Annotated[bool, Option("-q", "--quiet", help="Show no summary and no progress bar.")] = False,
+    baseline: Annotated[
+        str | None, Option("--baseline", metavar="FILE", help="Report only findings that FILE does not hold.")
+    ] = None,
+    write_baseline: Annotated[
+        str | None,
+        Option(
+            "--write-baseline", metavar="FILE", help="Record the findings in FILE, and do not report them."
+        ),
+    ] = None,
+    no_baseline: Annotated[
+        bool, Option("--no-baseline", help="Report all findings, whatever baseline the settings name.")
+    ] = False,
 ) -> int:
     """Report missing waits and hazards, and change nothing.
 
     Findings go to standard output. A summary of what was and was not analysed goes to standard error.
     """
-    from gcnasm_wait.cli.check import run_check
+    from gcnasm_wait.cli.check import baselines_for, run_check
 
-    return run_check(paths or [], common, format, quiet)
+    baselines = baselines_for(common, baseline, write_baseline, no_baseline)
+    return run_check(paths or [], common, format, quiet, baselines)
 
 
 @command(COMMON_OFFERS)
@@ -118,15 +131,46 @@ def explain(
         str | None,
         Option("--html", metavar="OUT", help="Write one self-contained page to OUT, in place of the text."),
     ] = None,
+    rule: Annotated[
+        str | None,
+        Option("--rule", metavar="NAME", help="Read no file, but say what a code or rule means."),
+    ] = None,
 ) -> int:
     """Say what each wait is for, and how weak it could be.
 
     For each wait: what it retires, which consumer needs it, the weakest count that would do, and why
     it is kept when no register needs it. For any other line: what is in flight there.
     """
+    if rule is not None:
+        if file != "-" or html is not None:
+            raise CommandError("--rule takes no file and no --html")
+        from gcnasm_wait.cli.rule import run_rule
+
+        return run_rule(rule)
     from gcnasm_wait.cli.explain import run_explain
 
     return run_explain(file, common, html)
+
+
+@command(COMMON_OFFERS)
+def view(
+    common: Common,
+    file: Annotated[
+        str, Argument(metavar="FILE", help="Assembly or compiled code. None, or -, is standard input.")
+    ] = "-",
+    kind: Annotated[
+        Literal["code", "waits", "schedule", "summary"], Option("--as", help="Which view to print.")
+    ] = "code",
+) -> int:
+    """Print a stable view, for a snapshot, FileCheck or git diff.
+
+    'code' leaves out comments and debug information. 'waits' keeps only its memory operations, waits
+    and branches. 'schedule' has the order of memory operations, waits, nops, barriers and matrix
+    instructions, without registers. 'summary' has a few figures for each function and loop.
+    """
+    from gcnasm_wait.cli.view import run_view
+
+    return run_view(file, common, kind)
 
 
 @command({"expand": OFFERS["expand"]} | COMMON_OFFERS)

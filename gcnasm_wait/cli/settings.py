@@ -50,6 +50,12 @@ def is_excluded(path: str) -> bool:
     return project is not None and project.excludes(path)
 
 
+def baseline_of(path: str) -> str | None:
+    """The path of the baseline that the settings of a file name."""
+    project = _nearest(os.path.dirname(os.path.abspath(path)))
+    return None if project is None else project.baseline
+
+
 @cache
 def _nearest(directory: str) -> "Project | None":
     path = os.path.join(directory, "pyproject.toml")

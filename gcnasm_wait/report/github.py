@@ -2,9 +2,10 @@
 
 from typing import Final
 
+from gcnasm_wait.report.annotations import annotated_place, annotation_text
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
-from gcnasm_wait.report.text import PROGRAM, finding_place, format_notes, with_rule
+from gcnasm_wait.report.text import PROGRAM, format_notes
 
 _MESSAGE: Final = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY: Final = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
@@ -16,10 +17,10 @@ def format_github(outcome: Outcome) -> str:
         message = f"{error.message}\n{format_notes(error.notes)}"
         lines.append(_command("error", error.file or outcome.name, error.line, PROGRAM, message))
     for finding in outcome.findings:
-        message = f"{with_rule(finding)}\n{format_notes(finding.notes)}"
-        if finding.offset is not None:
-            message = f"{finding_place(finding)}: {message}"
-        lines.append(_command(finding.severity, finding.file, finding.line, finding.code, message))
+        place = annotated_place(finding)
+        lines.append(
+            _command(finding.severity, place.file, place.line, finding.code, annotation_text(finding))
+        )
     return "".join(lines)
 
 

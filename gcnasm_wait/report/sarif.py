@@ -2,22 +2,30 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 from urllib.parse import quote
 
 from gcnasm_wait._version import __version__
+from gcnasm_wait.explain.catalogue import entries
+from gcnasm_wait.report.annotations import annotated_place, annotation_text
+from gcnasm_wait.report.fingerprints import fingerprint
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
-from gcnasm_wait.report.text import PROGRAM, format_notes, with_rule
+from gcnasm_wait.report.text import PROGRAM, format_notes
 from gcnasm_wait.results import CODES, Finding, Note
 
 Json = dict[str, Any]
 
+_SCHEMA: Final = "https://json.schemastore.org/sarif-2.1.0.json"
+_FINGERPRINT: Final = "gcnasmWait/v1"
+
 
 def format_sarif(outcomes: Sequence[Outcome]) -> str:
-    rules = [{"id": code, "shortDescription": {"text": meaning}} for code, meaning in CODES.items()]
+    rules = [_rule(code) for code in CODES]
     notifications = [
         {
             "level": "error",
@@ -31,22 +39,51 @@ def format_sarif(outcomes: Sequence[Outcome]) -> str:
     run = {
         "tool": {"driver": {"name": PROGRAM, "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": complete, "toolExecutionNotifications": notifications}],
-        "results": [_result(finding) for outcome in outcomes for finding in outcome.findings],
+        "results": [result for outcome in outcomes for result in _results(outcome)],
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(code: str) -> Json:
+    """GitHub shows `help` beside an alert, and refuses a rule without it or without `fullDescription`."""
+    entry = entries("codes")[code]
+    source = f"Source: {entry.source}."
+    text = markdown = ""
+    if entry.example:
+        text = f"An example:\n{entry.example}\n"
+        markdown = f"An example, for `{PROGRAM} {entry.command}`:\n\n```asm\n{entry.example}```\n\n"
+    return {
+        "id": code,
+        "shortDescription": {"text": CODES[code]},
+        "fullDescription": {"text": entry.meaning},
+        "help": {
+            "text": f"{entry.meaning}\n\n{text}{source}",
+            "markdown": f"{entry.meaning}\n\n{markdown}{source}",
+        },
+    }
+
+
+def _results(outcome: Outcome) -> Iterator[Json]:
+    """A fingerprint is that of a baseline, and then a number that tells equal findings of a file apart."""
+    seen: Counter[str] = Counter()
+    for finding in outcome.findings:
+        key = fingerprint(finding)
+        seen[key] += 1
+        yield {**_result(finding), "partialFingerprints": {_FINGERPRINT: f"{key}:{seen[key]}"}}
 
 
 def _result(finding: Finding) -> Json:
+    place = annotated_place(finding)
+    others: list[Finding | Note] = [*([] if place is finding else [finding]), *finding.notes]
     related = [
-        {"id": number, "message": {"text": note.message}, **_place(note)}
-        for number, note in enumerate(finding.notes, 1)
+        {"id": number, "message": {"text": other.message}, **_place(other)}
+        for number, other in enumerate(others, 1)
     ]
-    # Many viewers show a related location only on request, so the message repeats the notes.
     return {
         "ruleId": finding.code,
         "level": finding.severity,
-        "message": {"text": f"{with_rule(finding)}\n{format_notes(finding.notes)}".rstrip()},
-        "locations": [_place(finding)],
+        "message": {"text": annotation_text(finding)},
+        "locations": [_place(replace(finding, file=place.file, line=place.line))],
         "relatedLocations": related,
         **({"fixes": [_fix(finding)]} if finding.edits else {}),
         **({"properties": {"rule": finding.rule}} if finding.rule else {}),

@@ -50,9 +50,9 @@ def bad_pragmas(program: Program, options: Options) -> list[Finding]:
                 sound.append((source, line, pragma))
     found += _idle(program, options, _originals(program.source, sound))
     return [
-        Finding(_CODE, "warning", message, name, line + 1)
-        for name, line, message in dict.fromkeys(
-            (source.name, line, message)
+        Finding(_CODE, "warning", message, name, line + 1, text=text)
+        for name, line, message, text in dict.fromkeys(
+            (source.name, line, message, " ".join(source.lines[line].split()))
             for source, line, message in found
             if not any(_CODE in selection.silenced_by(each) for each in pragmas.on_line(source, line))
         )

@@ -42,8 +42,7 @@ def test_json():
     (finding,) = racy["findings"]
     assert set(finding) == {
         *("code", "severity", "message", "file", "line", "function", "notes", "edits"),
-        "offset",
-        "rule",
+        *("offset", "rule", "text", "counters", "copies"),
     }
     assert (finding["code"], finding["file"], finding["line"]) == ("missing-wait", "a b.s", 4)
     assert set(finding["notes"][0]) == {"kind", "message", "file", "line", "function", "offset"}
