@@ -1,0 +1,101 @@
+"""One look through a function for its LDS accesses and barriers, and for what else bears on them."""
+
+import re
+from functools import cached_property
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.ir.function import LAUNCHED, Block, Function
+from gcnasm_wait.ir.kernel import Kernel
+from gcnasm_wait.ir.operands import Constant
+from gcnasm_wait.lds.forms import FOREIGN, Form, Role, Unchecked, barrier_of, form_of, role_of
+from gcnasm_wait.lexer import LABEL
+
+_APERTURE: Final = re.compile(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
+
+
+def roles_in(function: Function, kernel: Kernel | None) -> dict[int, Role]:
+    """By position. Empty if the function itself touches no LDS."""
+    roles: dict[int, Role] = {}
+    flats: dict[int, Role] = {}
+    for position, instruction in enumerate(function.code):
+        if instruction.event is not None and (role := role_of(instruction)) is not None:
+            (flats if instruction.opcode.name.startswith("flat_") else roles)[position] = role
+    return roles | flats if flats and kernel and _knows_aperture(function, kernel) else roles
+
+
+def _knows_aperture(function: Function, kernel: Kernel) -> bool:
+    """No argument can point into LDS, so `flat_` reaches it only if the kernel asks where it lies."""
+    if not kernel.target.has(Feature.GLOBAL):  # No register says so, only the queue or a hidden argument.
+        is_argument = any(each.kind == "hidden_shared_base" for each in kernel.metadata.arguments)
+        return is_argument or kernel.setting("user_sgpr_queue_ptr") != 0
+    return any(_APERTURE.search(each.text) for each in function.code)
+
+
+class Survey:
+    """Raises `Unchecked`."""
+
+    def __init__(self, function: Function, roles: dict[int, Role]) -> None:
+        self.function = function
+        self.entry = _entry(function)
+        #: The instructions that `s_setvskip` may switch off. None of them touches LDS.
+        self.skippable: set[int] = set()
+        self.roles = roles
+        self.barriers: dict[int, int] = {}
+        #: The position of something that may order waves and is not followed, or None.
+        self.foreign: int | None = None
+        for position, instruction in enumerate(function.code):
+            if instruction.traits & (op.CALLS | op.RETURNS):
+                raise Unchecked(position, "it calls a function, which may use LDS", "inline the function")
+            if instruction.opcode.unit == op.SALU:
+                if instruction.opcode.name == "s_setvskip":
+                    self._skip(position)
+                barrier = barrier_of(function, position) if instruction.traits & op.ORDERS else 0
+                if barrier == FOREIGN:
+                    self.foreign = position
+                elif barrier:
+                    self.barriers[position] = barrier
+
+    @cached_property
+    def forms(self) -> dict[int, Form]:
+        return {position: form_of(self.function, position, role) for position, role in self.roles.items()}
+
+    def _skip(self, start: int) -> None:
+        code = self.function.code
+        tested = self.function.code[start].operands.positional[:1]
+        if tested and isinstance(tested[0], Constant) and tested[0].value == 0:
+            return
+        for position in range(start + 1, len(code)):
+            if code[position].opcode.name == "s_setvskip":
+                return
+            if position in self.roles or code[position].opcode.flow != op.NEXT:
+                break
+            if code[position].opcode.unit not in (op.SALU, op.SMEM):
+                self.skippable.add(position)
+        raise Unchecked(start, "s_setvskip may switch off an LDS access, or stay on past a branch")
+
+    def spins(self, position: int) -> bool:
+        """Whether an instruction lies in a loop that has no barrier."""
+        work = [block for block in self.function.blocks if block.start <= position < block.end]
+        starts = {block.index for block in work}
+        seen: set[int] = set()
+        while work:
+            block = work.pop()
+            if self.barriers.keys().isdisjoint(range(block.start, block.end)):
+                fresh = [each for each in block.successors if each.index not in seen]
+                seen.update(each.index for each in fresh)
+                work += fresh
+        return not starts.isdisjoint(seen)
+
+
+def _entry(function: Function) -> Block:
+    """Other entries are code that nothing reaches, unless they are kernels too."""
+    entries = sorted([block for block in function.blocks if block.entry], key=lambda block: block.start)
+    for block in entries[1:]:
+        before = function.program.statements[function.index(block.start - 1) : function.index(block.start)]
+        if any(each.kind == LABEL and each.name in function.kernel_names for each in before):
+            raise Unchecked(block.start, "two kernels share this code")
+    if entries[0].entry != LAUNCHED:
+        raise Unchecked(entries[0].start, "it may be called as a function")
+    return entries[0]

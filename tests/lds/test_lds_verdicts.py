@@ -1,0 +1,198 @@
+"""Verdicts on small kernels. Expected values are model-labelled."""
+
+import pytest
+from lds_support import judged, kernel, with_waits
+
+from gcnasm_wait.encodings import counters as q
+from gcnasm_wait.lds.handovers import handovers, highest_access
+
+#: v1 is a lane's own word and v2 that of the other wave; s4 is an argument and s6 the wave's first byte.
+START = """s_load_dword s4, s[0:1], 0|v_lshlrev_b32 v1, 2, v0|v_xor_b32 v2, 0x100, v1
+    v_readfirstlane_b32 s6, v1|s_mov_b32 s7, 0|s_waitcnt lgkmcnt(0)|"""
+WRITE, READ = "ds_write_b32 v1, v0|", "ds_read_b32 v3, v2|"
+USE, WAIT = "v_add_f32 v4, v3, v4|", "s_waitcnt lgkmcnt(0)|"
+BARRIER = "s_barrier|"
+SYNC = WAIT + BARRIER
+COPY = "s_mov_b32 m0, s6|global_load_lds_dword v0, s[2:3]|"
+AGAIN = "s_add_i32 s7, s7, 1|s_cmp_lt_i32 s7, {}|s_cbranch_scc1 .Lloop|"
+LOOP = AGAIN.format("s4")
+BELOW = """v_cmp_gt_u32 vcc, s4, v0|s_and_saveexec_b64 s[10:11], vcc|s_cbranch_execz .Lend
+    {}.Lend:|s_or_b64 exec, exec, s[10:11]|"""
+LEAVING = """s_mov_b64 s[10:11], 0|v_mov_b32 v5, v0|.Lloop:|v_add_u32 v5, 64, v5|v_cmp_le_i32 vcc, s4, v5
+    s_or_b64 s[10:11], vcc, s[10:11]|s_andn2_b64 exec, exec, s[10:11]|s_cbranch_execnz .Lloop
+    s_or_b64 exec, exec, s[10:11]|"""
+LOADED = "global_load_dword v2, v1, s[2:3]|s_waitcnt vmcnt(0)|"
+RING = f"""{COPY}.Lloop:|v_lshl_add_u32 v5, s7, 9, v2|v_and_b32 v5, 0x7ff, v5
+    s_add_i32 s8, s7, 1|s_and_b32 s8, s8, 3
+    s_lshl_b32 s8, s8, 9|s_add_u32 m0, s8, s6|global_load_lds_dword v0, s[2:3]|{{}}s_barrier
+    ds_read_b32 v3, v5|{WAIT}{USE}{LOOP}"""
+SECOND_WAVE = "s_cmp_eq_u32 s6, {}|s_cbranch_scc1 .Lskip{}|s_barrier|.Lskip{}:|"
+
+
+def staggered(body):
+    return SECOND_WAVE.format(0, 1, 1) + f".Lloop:|{body}{LOOP}" + SECOND_WAVE.format(256, 2, 2)
+
+
+def outcome(body, mcpu="gfx942", **options):
+    _, verdict = judged(kernel(START + body, **options), mcpu)
+    return " ".join(f"{race.code} {race.kind}" for race in verdict.races) or verdict.status
+
+
+CASES = {
+    "a wait and a barrier": (WRITE + SYNC + READ + USE, "proved"),
+    "no wait": (WRITE + BARRIER + READ + USE, "lds-race RAW"),
+    "a wait behind the barrier": (WRITE + BARRIER + WAIT + READ + USE, "lds-race RAW"),
+    "no barrier": (WRITE + WAIT + READ + USE, "missing-barrier RAW"),
+    "a read in flight": (READ + BARRIER + WRITE + WAIT + USE, "lds-race WAR"),
+    "a later barrier retires it": (WRITE + BARRIER + SYNC + READ + USE, "proved"),
+    "its own bytes": (WRITE + "ds_read_b32 v3, v1|" + USE, "proved"),
+    "its own copy": (COPY + "ds_read_b32 v3, v1|" + USE, "lds-race RAW"),
+    "a copy over its own read": ("ds_read_b32 v3, v1|" + COPY + USE, "lds-race WAR"),
+    "repeated data": (WRITE + "ds_write_b32 v2, v0|" + SYNC + READ + USE, "proved"),
+    "a stale copy lands late": (COPY + BARRIER + "ds_write_b32 v2, v0|", "lds-race WAW"),
+    "two atomics": ("ds_add_u32 v1, v0|ds_add_u32 v2, v0|", "proved"),
+    "an atomic and a read": ("ds_add_u32 v1, v0|" + READ + USE, "missing-barrier RAW"),
+    "an unused read": (READ + WRITE, "proved"),
+    "a prefetch past the last trip": (f"{READ}.Lloop:|{WAIT}{USE}{BARRIER}{READ}{LOOP}{WRITE}", "proved"),
+    "a used prefetch": (f"{READ}.Lloop:|{WAIT}{USE}{BARRIER}{READ}{LOOP}{WRITE}{USE}", "missing-barrier WAR"),
+    "one buffer": (f".Lloop:|{WRITE}{SYNC}{READ}{WAIT}{USE}{BARRIER}{LOOP}", "proved"),
+    "one buffer, one barrier": (f".Lloop:|{WRITE}{SYNC}{READ}{WAIT}{USE}{LOOP}", "missing-barrier WAR"),
+    "two buffers": (
+        f".Lloop:|{WRITE}{SYNC}{READ}{WAIT}{USE}v_xor_b32 v1, 0x200, v1|v_xor_b32 v2, 0x200, v2|{LOOP}",
+        "proved",
+    ),
+    "a ring": (RING.format("s_waitcnt vmcnt(1)|"), "proved"),
+    "a ring one short": (RING.format("s_waitcnt vmcnt(2)|"), "lds-race RAW"),
+    "a barrier behind": (staggered(WRITE + SYNC + BARRIER + READ + WAIT + USE + BARRIER * 2), "proved"),
+    "too close behind": (staggered(WRITE + SYNC + READ + WAIT + USE + BARRIER * 3), "missing-barrier RAW"),
+    "after a long loop": (f"{WRITE}.Lloop:|{AGAIN.format(1000)}{WAIT}{READ}{USE}", "missing-barrier RAW"),
+    "addresses that never repeat": (f".Lloop:|{WRITE}{SYNC}v_add_u32 v1, 0x200, v1|{LOOP}", "bounded"),
+    "one test made twice": (
+        f"s_cmp_gt_i32 s4, 5|s_cbranch_scc1 .La|{WRITE}.La:|"
+        f"s_cmp_lt_i32 s4, 9|s_cbranch_scc1 .Lb|{READ}{USE}.Lb:|",
+        "proved",
+    ),
+    "only for one argument": (
+        f"{WRITE}s_cmpk_eq_i32 s4, 777|s_cbranch_scc1 .La|{SYNC}.La:|{READ}{USE}",
+        "missing-barrier RAW",
+    ),
+    "masked by an argument": (
+        BELOW.format("v_lshlrev_b32 v5, 2, v0|ds_write_b32 v5, v0|") + SYNC + READ + USE,
+        "proved",
+    ),
+    "a mask makes no finding": (BELOW.format(WRITE) + READ + USE, "unchecked"),
+    "a race after a mask": (BELOW.format(USE) + WRITE + READ + USE, "missing-barrier RAW"),
+    "a race after lanes have left a loop": (LEAVING + WRITE + READ + USE, "missing-barrier RAW"),
+    "a barrier under a mask": (BELOW.format(BARRIER) + WRITE + SYNC + READ + USE, "unchecked"),
+    "a table": (LOADED + WRITE + SYNC + READ + USE, "proved"),
+    "an address makes no finding": (LOADED + WRITE + READ + USE, "unchecked"),
+    "a stale value is not kept": (
+        "ds_write_b32 v1, v0|v_add_f32 v1, v7, v7|s_mov_b64 exec, 1|v_lshlrev_b32 v1, 2, v0|"
+        "s_not_b64 exec, exec|ds_read_b32 v3, v1|" + USE,
+        "unchecked",
+    ),
+    "a flag": (
+        f"{WRITE}v_mov_b32 v2, 0|.Lloop:|{READ}{WAIT}"
+        "v_readfirstlane_b32 s8, v3|s_cmp_eq_u32 s8, 0|s_cbranch_scc1 .Lloop|",
+        "unchecked",
+    ),
+    "flat may reach LDS": (
+        "s_mov_b64 s[8:9], src_shared_base|flat_load_dword v3, v[6:7]|" + WRITE + USE,
+        "unchecked",
+    ),
+    "flat from an argument": ("flat_load_dword v3, v[6:7]|" + WRITE + USE, "proved"),
+    "a skipped load has no age": (
+        COPY
+        + "s_setvskip s4, 0|global_load_dword v9, v1, s[2:3]|s_setvskip 0, 0|s_waitcnt vmcnt(1)|"
+        + BARRIER
+        + READ
+        + USE,
+        "lds-race RAW",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdict(name):
+    assert outcome(CASES[name][0]) == CASES[name][1]
+
+
+@pytest.mark.parametrize(
+    ("order", "expected"),
+    [
+        ("write drain signal wait read", "proved"),
+        ("write signal drain wait read", "lds-race RAW"),
+        ("signal write drain wait read", "missing-barrier RAW"),
+        ("write drain signal read wait", "missing-barrier RAW"),
+        ("write drain named read", "unchecked"),
+        ("write drain wait read", "unchecked"),
+    ],
+)
+def test_split_barriers(order, expected):
+    lines = {"write": WRITE, "read": READ + USE, "drain": "s_wait_dscnt 0|", "signal": "s_barrier_signal -1|"}
+    lines |= {"wait": "s_barrier_wait -1|", "named": "s_barrier_signal 1|s_barrier_wait 1|"}
+    body = "v_lshlrev_b32 v1, 2, v0|v_xor_b32 v2, 0x100, v1|" + "".join(map(lines.get, order.split()))
+    _, verdict = judged(kernel(body), "gfx1250")
+    assert (" ".join(f"{race.code} {race.kind}" for race in verdict.races) or verdict.status) == expected
+
+
+@pytest.mark.parametrize(("mode", "expected"), [(0, "proved"), (1, "lds-race RAW")])
+def test_on_one_compute_unit_reading_the_sources_is_enough(mode, expected):
+    body = WRITE + "s_waitcnt_depctr 0xffe3|" + BARRIER + READ + USE
+    assert outcome(body, "gfx1030", settings=[f"workgroup_processor_mode {mode}"]) == expected
+
+
+def test_the_shape_of_the_workgroup():
+    body, with_y = WRITE + READ + USE, ["system_vgpr_workitem_id 1"]
+    assert outcome(body, size=64) == "proved"
+    assert outcome(body, size=1024) == outcome(body, settings=with_y) == "unchecked"
+    assert judged(kernel(START + body, 1024), workgroup_size=(128,))[1].status == "racy"
+    only_x = kernel("v_and_b32 v0, 0x3ff, v0|" + START + body, settings=with_y)
+    assert judged(only_x)[1].status == "racy"
+
+
+def test_addresses_that_are_all_arguments_are_not_explored():
+    pointer = ".args: [{.offset: 0, .size: 4, .value_kind: dynamic_shared_pointer}], .name"
+    body = START + "v_add_u32 v1, s4, v1|" + WRITE + "ds_read_b32 v3, v1|" + USE
+    _, verdict = judged(kernel(body).replace(".name", pointer))
+    assert (verdict.status, verdict.graph) == ("unchecked", None)
+
+
+def test_a_race_has_a_witness():
+    function, verdict = judged(kernel(START + CASES["only for one argument"][0]))
+    [race] = verdict.races
+    assert [function.code[side.position].opcode.name for side in (race.first, race.second)] == [
+        "ds_write_b32",
+        "ds_read_b32",
+    ]
+    assert (race.first.wave, race.second.wave, race.addresses, race.inputs[0]) == (0, 1, range(256), 777)
+
+
+def test_the_weakest_wait_for_an_earlier_trip():
+    text = kernel(START + RING.format(""))
+    function, verdict = judged(text)
+    [race] = verdict.races
+    [(position, counts)] = race.waits.items()
+    assert (function.code[position].opcode.name, counts) == ("s_barrier", {q.LOAD: 1})
+    assert judged(with_waits(text, function, race.waits))[1].status == "proved"
+
+
+def test_what_each_barrier_hands_over():
+    function, verdict = judged(kernel(START + WRITE + SYNC + READ + WAIT + USE + BARRIER))
+    first, second = handovers(verdict.graph).values()
+    assert [(function.code[a].opcode.name, function.code[b].opcode.name, c) for a, b, c in first] == [
+        ("ds_write_b32", "ds_read_b32", True)
+    ]
+    assert (second, highest_access(verdict.graph)[0]) == ([], 512)
+
+
+def test_many_independent_branches_stay_cheap():
+    tests = [
+        f"s_bitcmp1_b32 s4, {n}|s_cbranch_scc0 .L{n}|s_add_i32 s7, s7, {1 << n}|{WRITE}.L{n}:|"
+        for n in range(30)
+    ]
+    _, verdict = judged(
+        kernel(START + "".join(tests) + f"s_cmp_eq_u32 s7, 3|s_cbranch_scc1 .Le|{SYNC}{READ}{USE}.Le:")
+    )
+    assert verdict.status == "proved"
+    assert len(verdict.graph.runner.stretches) < 3000
