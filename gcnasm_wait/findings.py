@@ -65,7 +65,8 @@ class Fault(NamedTuple):
     #: The cure, in words and as edits. Until a repair is planned, the words ask for a plain insertion.
     help: tuple[Note, ...] = ()
     edits: tuple[TextEdit, ...] = ()
-    #: Where a hazard asks for its cure. For a missing wait, its consumer and the counters that it needs.
+    #: Where a hazard asks for its cure. For a missing wait, its consumer and the counters that it needs;
+    #: and for a race, after that, where it asks for further waits.
     places: tuple[Place, ...] = ()
     counters: tuple[int, ...] = ()
 

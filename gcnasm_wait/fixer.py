@@ -5,16 +5,16 @@ from functools import partial
 from typing import Final
 
 from gcnasm_wait import insert, peephole
-from gcnasm_wait.checker import analyse, names_of
+from gcnasm_wait.checker import analyse, names_of, result_of
 from gcnasm_wait.edit.editor import Editor
 from gcnasm_wait.edit.origins import Origins
 from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.options import Options
-from gcnasm_wait.repair import recheck
+from gcnasm_wait.repair import races, recheck
 from gcnasm_wait.repair.draft import draft_of
 from gcnasm_wait.repair.drains import add_drains
 from gcnasm_wait.repair.rebuild import rebuild_waits
-from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, TextEdit
+from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, TextEdit, for_a_build
 from gcnasm_wait.review import warnings
 from gcnasm_wait.review.faults import program_faults
 from gcnasm_wait.review.shown import review
@@ -39,9 +39,9 @@ def _stages(revision: Revision, options: Options) -> None:
     if options.force_zero or options.drain_before:
         add_drains(revision, options.drain_before)
     if options.rebuild and not options.force_zero:
-        rebuild_waits(revision)
+        races.add_waits(revision, options, partial(rebuild_waits, options=options))
     else:
-        insert.add_counter_waits(revision)
+        races.add_waits(revision, options, insert.add_counter_waits)
     if options.force_zero and not revision.origins.is_flat:  # A new wait at a call can take a drain.
         add_drains(revision, options.drain_before)
     searched = list(revision.functions)
@@ -64,7 +64,8 @@ def _fix_once(text: str, name: str, options: Options, passes: Passes | None) -> 
         failure = _read_again(output, name, options, remaining, verdicts)
     if failure:
         return _failed(text, name, remaining, f"the repair failed its own re-check ({failure})")
-    return FixResult(remaining.findings, remaining.analysed, remaining.not_analysed, output, output != text)
+    fields = remaining.findings, remaining.analysed, remaining.not_analysed, output, output != text
+    return FixResult(*fields, lds=remaining.lds, lds_reasons=remaining.lds_reasons)
 
 
 def _drafted(
@@ -79,12 +80,15 @@ def _drafted(
         passes += [origins.expanding_edits(), list(draft.editor.edits().values())]
 
     faults = program_faults(program, graphs)
-    faults += [fault for verdict in draft.verdicts for fault in verdict.warnings + verdict.errors]
+    faults += [
+        fault for verdict in draft.verdicts for fault in verdict.warnings + verdict.errors + verdict.races
+    ]
     if options.force_zero or options.drain_before:
         faults += [warnings.undrained(span) for span in draft.held]
     chasing = [verdict.name for verdict in draft.verdicts if verdict.may_hide_clash]
-    findings = review(program, options, faults, draft.reasons, chasing)
-    return draft.editor, CheckResult(findings, *names_of(graphs)), draft.verdicts
+    findings = for_a_build(review(program, options, faults, draft.reasons, chasing))
+    standings = {verdict.name: verdict.lds for verdict in draft.verdicts if verdict.lds is not None}
+    return draft.editor, result_of(findings, graphs, standings), draft.verdicts
 
 
 def _read_again(
@@ -123,7 +127,7 @@ def _settled(text: str, first: FixResult, name: str, options: Options, passes: P
         passes += later
     remaining = {(finding.code, finding.function) for finding in last.findings}
     kept = [f for f in first.findings if f.severity == "warning" or (f.code, f.function) in remaining]
-    return replace(first, findings=kept, text=last.text, changed=last.text != text)
+    return replace(first, findings=kept, text=last.text, changed=last.text != text, lds=last.lds)
 
 
 def _failed(text: str, name: str, planned: CheckResult, cause: str) -> FixResult:

@@ -39,6 +39,46 @@ def add_counter_waits(revision: Revision) -> None:
             revision.make([Proposal(number, [edit], function.index(edit.position)) for edit in edits])
 
 
+def add_waits_at(revision: Revision, wanted: dict[int, dict[int, Counts]]) -> bool:
+    """Add given waits, by function number and position. Returns whether any could be written.
+
+    Where the expansions of a line differ, a wait goes ahead of a call instead if it does the same there.
+    """
+    if not any(wanted.values()):
+        return False
+    origins, legality, before = revision.origins, revision.rewriter, list(revision.functions)
+    by_index = {before[n].index(at): counts for n, waits in wanted.items() for at, counts in waits.items()}
+    proposals: list[Proposal] = []
+    for number, waits in wanted.items():
+        function = before[number]
+        for position, counts in waits.items():
+            index = function.index(position)
+            is_alike = all(by_index.get(each) == counts for each in origins.copies(index))
+            site = (
+                None if is_alike and not origins.obstacle(index) else _idle_call(revision, function, position)
+            )
+            if site is None:
+                edits = waits_before(function, legality, {position: counts})
+            else:
+                edits = wait_at_call(function, legality, site, counts)
+            proposals.append(Proposal(number, edits, index))
+    revision.make(proposals, may_strengthen=True)
+    return revision.functions != before
+
+
+def _idle_call(revision: Revision, function: Function, position: int) -> Site | None:
+    """The innermost call that is expanded once, if no memory operation or label lies between it and here."""
+    for site in revision.expansions.call_sites(function, position):
+        if site.where != BEFORE or any(
+            function.code[at].event is not None or revision.rewriter.starts_block(function, at + 1)
+            for at in range(site.position, position)
+        ):
+            return None
+        if len(revision.origins.copies(site.call)) == 1:
+            return site
+    return None
+
+
 def add_alu_waits(revision: Revision, strict: bool) -> bool:
     """Cure the hazards that a wait or a separating instruction ends. Returns whether there were any."""
     return _cure_hazards(revision, stages.missing_waits, strict)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from gcnasm_wait.checker import analyse, check_text
 from gcnasm_wait.edit.editor import applied
 from gcnasm_wait.fixer import Passes, has_failed, repair_text
-from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options
+from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options, workgroup_size_text
 from gcnasm_wait.results import CheckResult, FixResult, InputError
 from gcnasm_wait.review.selection import parse_names
 from gcnasm_wait.source.reader import read
@@ -31,6 +31,7 @@ def options_from(keywords: Mapping[str, Any], offers: Mapping[str, Offer] = OFFE
         defsym=given.defsym or {},
         select=parse_names("select", given.select),
         ignore=parse_names("ignore", given.ignore),
+        workgroup_size=None if given.workgroup_size is None else workgroup_size_text(given.workgroup_size),
     )
 
 

@@ -1,11 +1,16 @@
 """The one list of options. The library's keywords, the flags and the settings all come from it."""
 
+import re
 from collections.abc import Mapping
+from math import prod
 from typing import Annotated, Any, Final, Literal, NamedTuple, get_args, get_origin
 
 Flat = Literal["global", "generic"]
+Barriers = Literal["all", "lds"]
 LdsDma = Literal["trust", "wait"]
 Macros = Literal["exact", "strongest"]
+
+LARGEST_WORKGROUP: Final = 1024
 
 
 class Flag(NamedTuple):
@@ -85,6 +90,16 @@ class Options(NamedTuple):
             is_setting=True,
         ),
     ] = False
+    workgroup_size: Annotated[
+        str | None,
+        Flag(
+            "--workgroup-size",
+            "The work-items with which kernels are launched, for finding races through LDS. By default, "
+            "each kernel's metadata decides.",
+            "X[,Y,Z]",
+            is_setting=True,
+        ),
+    ] = None
     # This is no setting, since checking someone's files must not run a program of their choice.
     llvm_mc: Annotated[
         str | None,
@@ -145,6 +160,16 @@ class Options(NamedTuple):
             is_for_fix=True,
         ),
     ] = False
+    barriers: Annotated[
+        Barriers,
+        Flag(
+            "--barriers",
+            "What barriers hand over: all memory (the default), or only LDS. With lds, --rebuild loosens "
+            "the waits at the barriers of a proved kernel to what the proof needs.",
+            is_setting=True,
+            is_for_fix=True,
+        ),
+    ] = "all"
     force_zero: Annotated[
         bool,
         Flag(
@@ -181,6 +206,22 @@ class Options(NamedTuple):
     ] = False
     #: For `bisect`: the statements ahead of which to drain, as `force_zero` does ahead of all.
     drain_before: frozenset[int] = frozenset()
+
+
+def parse_workgroup_size(text: str) -> tuple[int, ...]:
+    """Read `256` or `16,16`. Raises ValueError unless a workgroup can have those sides."""
+    if not re.fullmatch(r"[1-9][0-9]{0,9}(\s*,\s*[1-9][0-9]{0,9}){0,2}", text.strip()):
+        raise ValueError(f"a workgroup's size is X, X,Y or X,Y,Z, such as 256 or 16,16; not '{text}'")
+    sides = tuple(map(int, text.split(",")))
+    if prod(sides) > LARGEST_WORKGROUP:
+        raise ValueError(f"a workgroup has at most {LARGEST_WORKGROUP} work-items, not {prod(sides)}")
+    return sides
+
+
+def workgroup_size_text(size: object) -> str:
+    """The option's value, from that or from a number or a list of sides. Raises ValueError."""
+    text = ",".join(map(str, size)) if isinstance(size, list | tuple) else str(size)
+    return ",".join(map(str, parse_workgroup_size(text)))
 
 
 class Offer(NamedTuple):

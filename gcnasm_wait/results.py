@@ -1,7 +1,7 @@
 """What the library hands back: findings, their codes, results and the error for bad input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 
 Severity = Literal["error", "warning"]
@@ -16,11 +16,20 @@ NOT_ANALYSED: Final = {
     "internal-error": "A repair that failed its own re-check and was not written",
 }
 
+#: The verdicts on races through LDS, best first.
+LDS_STATUSES: Final = ("proved", "bounded", "unchecked", "racy")
+
+RACE_CODES: Final = {
+    "lds-race": "Two accesses to LDS race, and a wait would order them",
+    "missing-barrier": "Two waves' accesses to LDS race, and no wait can order them",
+}
+
 #: Every code that a finding can have, with what it means. Codes are stable.
 CODES: Final = {
     "missing-wait": "A memory operation may be unfinished when its registers or data are used",
     "missing-alu-wait": "An s_wait_alu or s_waitcnt_depctr that the hardware needs is missing",
     "hazard": "Too few wait states, or no separating instruction, between two instructions",
+    **RACE_CODES,
     "unchecked-lds-copy": "Copies into LDS have no async marks, so their waits are taken on trust",
     "branch-range": "A function is near the size at which branches no longer reach",
     "target-mismatch": "The file names another processor than the one it was checked for",
@@ -92,6 +101,13 @@ def exit_status(findings: Sequence[Finding]) -> int:
     return int(any(finding.severity == "error" for finding in findings))
 
 
+def for_a_build(findings: Sequence[Finding]) -> list[Finding]:
+    """With `missing-barrier` as a warning. No repair cures it, and as an error it would stop the build."""
+    return [
+        replace(each, severity="warning") if each.code == "missing-barrier" else each for each in findings
+    ]
+
+
 @dataclass(frozen=True, slots=True)
 class CheckResult:
     """The findings, and which functions were and were not analysed."""
@@ -99,6 +115,10 @@ class CheckResult:
     findings: list[Finding]
     analysed: list[str]
     not_analysed: list[str]
+    #: For each function that writes LDS: `proved`, `bounded`, `racy` or `unchecked`.
+    lds: dict[str, str] = field(default_factory=dict, kw_only=True)
+    #: For those that are bounded or unchecked: where and why, and what would help.
+    lds_reasons: dict[str, Note] = field(default_factory=dict, kw_only=True)
 
     @property
     def exit_code(self) -> int:

@@ -44,13 +44,13 @@ class Code(NamedTuple):
 
     def locate(self, finding: Finding) -> Finding:
         """The finding, with functions and offsets in place of lines."""
-        notes = [self._locate_note(note) for note in finding.notes]
+        notes = [self.locate_note(note) for note in finding.notes]
         if self.member:
             notes.append(Note("note", f"in {self.member}", finding.file, 0))
         function, offset = self.places.get(finding.line - 1) or (finding.function, None)
         return replace(finding, line=0, function=function, offset=offset, notes=tuple(notes), edits=())
 
-    def _locate_note(self, note: Note) -> Note:
+    def locate_note(self, note: Note) -> Note:
         function, offset = self.places.get(note.line - 1) or ("", None)
         message = note.message.replace("this line", "this instruction")
         return replace(note, message=message, line=0, function=function, offset=offset)

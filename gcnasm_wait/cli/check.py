@@ -14,7 +14,7 @@ from gcnasm_wait.cli.settings import baseline_of
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
-from gcnasm_wait.report.text import PROGRAM, format_findings, format_line, format_summary
+from gcnasm_wait.report.text import PROGRAM, format_findings, format_lds_reasons, format_line, format_summary
 from gcnasm_wait.results import CheckResult, InputError
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def run_check(paths: Sequence[str], common: Common, format: str, quiet: bool, ba
         write_out(format_sarif(outcomes))
     of_baselines = baselines.finish(paths)
     if not quiet:
-        write_err(format_summary(outcomes) + of_baselines)
+        write_err(format_lds_reasons(outcomes) + format_summary(outcomes) + of_baselines)
     return max(outcome.exit_code for outcome in outcomes)
 
 

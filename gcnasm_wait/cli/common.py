@@ -8,10 +8,11 @@ from gcnasm_wait.cli.console import CommandError
 from gcnasm_wait.cli.files import STDIO
 from gcnasm_wait.cli.settings import layered, settings_for
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.options import Flag, Offer, Options
+from gcnasm_wait.options import Flag, Offer, Options, parse_workgroup_size
 from gcnasm_wait.review.selection import parse_names
 
 _INTEGER: Final = r"(-?)(?:0x([0-9a-f]+)|0b([01]+)|0o?([0-7]+)|(0|[1-9][0-9]{0,30}))"
+_PARSERS: Final = {"mcpu": parse_target, "default_mcpu": parse_target, "workgroup_size": parse_workgroup_size}
 
 # The flags that are about a run as a whole, and so are no options of the library.
 JOBS: Final = {
@@ -47,9 +48,9 @@ class Common:
                 self.given[field] = parse_names(f"--{field}", self.given[field])
             except ValueError as error:
                 raise CommandError(str(error)) from None
-        for field in sorted(self.given.keys() & {"mcpu", "default_mcpu"}):
+        for field in sorted(self.given.keys() & _PARSERS.keys()):
             try:
-                parse_target(self.given[field])
+                _PARSERS[field](self.given[field])
             except ValueError as error:
                 raise CommandError(f"--{field.replace('_', '-')}: {error}") from None
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Final, NamedTuple
 
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.options import OFFERS, Offer
+from gcnasm_wait.options import OFFERS, Offer, workgroup_size_text
 from gcnasm_wait.results import InputError
 from gcnasm_wait.review.selection import parse_names
 
@@ -42,7 +42,7 @@ def _kind_of(offer: Offer) -> _Kind:
 
 OPTION_KEYS: Final = {
     name.replace("_", "-"): _kind_of(offer) for name, offer in OFFERS.items() if offer.flag.is_setting
-}
+} | {"workgroup-size": _Kind("a number or a list of sides", lambda value: type(value) in (int, list, str))}
 TOP_KEYS: Final = OPTION_KEYS | {
     "baseline": _KINDS[str],
     "exclude": _STRINGS,
@@ -87,6 +87,8 @@ class Project:
         for key in "select", "ignore":
             if key in values:
                 values[key] = parse_names(f"'{key}' in [{_TABLE}]", values[key])
+        if "workgroup_size" in values:
+            values["workgroup_size"] = workgroup_size_text(values["workgroup_size"])
         return values
 
 

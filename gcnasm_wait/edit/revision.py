@@ -1,9 +1,12 @@
 """Functions under repair, which take those proposed edits that their source can hold."""
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from gcnasm_wait.edit.expansions import Expansions, Proposal
 from gcnasm_wait.ir.function import Edit, Function
+
+if TYPE_CHECKING:
+    from gcnasm_wait.lds.verdict import Verdict
 
 _EXPANSIONS_DIFFER: Final = (
     "the expansions of this line need different repairs; use --macros strongest or --expand"
@@ -28,6 +31,8 @@ class Revision:
         self.may_go_back = not self.origins.is_literal
         #: Whether a search for hazards has found none in the latest versions.
         self.is_hazard_free = False
+        #: By number: the latest verdict on races through LDS, or None where none is needed.
+        self.lds: dict[int, Verdict | None] = {}
 
     def make(self, proposals: list[Proposal], may_strengthen: bool = False) -> None:
         """Apply what can be applied, and note why the rest cannot.
@@ -65,6 +70,7 @@ class Revision:
     def undo(self, number: int, reason: str) -> None:
         original = self.functions[number] = self.originals[number]
         self.unfinished.add(number)
+        self.lds.pop(number, None)
         self.reasons.update({original.index(position): reason for position in range(len(original.code))})
 
     def forget_refusals(self) -> None:

@@ -3,7 +3,7 @@
 The last three fields answer every member of an enum in `features`: `+dpp` is yes, `-dpp` is no, and
 `+xnack:gfx801,gfx810` is yes for those processors alone. A missing answer is an error.
 
-Sources: LLVM's AMDGPUUsage for processors and their ELF numbers; llvm-mc 22 and AMD's Waitcheck for
+Sources: LLVM's AMDGPUUsage for processors, ELF numbers and LDS; llvm-mc 22 and AMD's Waitcheck for
 counters; llvm-mc 22 for wait layouts and hardware registers; GCNSubtarget.h for the width of `s_nop`.
 """
 
@@ -26,6 +26,8 @@ class Family(NamedTuple):
     atomic_return: Literal["glc", "sc0", "th"]
     #: The hardware registers whose numbers are not those in `immediates`.
     moved_hwregs: dict[str, int]
+    #: The most LDS that a workgroup can have. Beyond its own, writes are dropped and reads give zero.
+    lds_bytes: int
     features: str
     #: A family has the hazards of one line of hardware, and None for those of the other.
     gcn_hazards: str | None
@@ -39,12 +41,13 @@ Family(
     counters={"vmcnt": 15, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xF, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=7,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=32 * 1024,
     features="""+wave64 +ordered_loads +store_holds_data +smem_spoils_vccz +gs_done +barrier_drains
         +ds_reads_m0 +trap_reads_queue +add_carries +ordered_gds -wave32 -xnack -global -ordered_flat
         -point_samples -add_u32_names -add_co_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16
         -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count
-        -pc_prefetch -opening_settings -long_smem -long_vmem -vop3_literal -literal64 -short_duals
-        -image_dim -unused_bits -disassembler -smem_replay""",
+        -pc_prefetch -opening_settings -long_smem -long_vmem -vop3_literal -literal64 -short_duals -image_dim
+        -unused_bits -disassembler -smem_replay -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_smem +aco_only +interp +getreg +fast_setreg -sgpr_vmem
         -dpp -slow_setreg -m0_message -m0_index -m0_lds_direct -wide_store -slow_store -forwarding
         -permlane -vmem_replay -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -56,12 +59,13 @@ Family(
     counters={"vmcnt": 15, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xF, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=7,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave64 +ordered_loads +smem_spoils_vccz +gs_done +barrier_drains +ds_reads_m0
         +trap_reads_queue +add_carries +ordered_gds -wave32 -xnack -global -ordered_flat -point_samples
         -store_holds_data -add_u32_names -add_co_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16
         -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count
-        -pc_prefetch -opening_settings -long_smem -long_vmem -vop3_literal -literal64 -short_duals
-        -image_dim -unused_bits -disassembler -smem_replay""",
+        -pc_prefetch -opening_settings -long_smem -long_vmem -vop3_literal -literal64 -short_duals -image_dim
+        -unused_bits -disassembler -smem_replay -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +aco_only +getreg +fast_setreg +wide_store -sgpr_smem
         -sgpr_vmem -interp -dpp -slow_setreg -m0_message -m0_index -m0_lds_direct -slow_store -forwarding
         -permlane -vmem_replay -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -73,13 +77,14 @@ Family(
     counters={"vmcnt": 15, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xF, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave64 +xnack:gfx801,gfx810 +ordered_loads +gs_done +barrier_drains +ds_reads_m0
         +trap_reads_queue +add_carries +add_u32_names +unpacked_d16:gfx801,gfx802,gfx803,gfx805 +long_smem
         +disassembler +smem_replay +ordered_gds -wave32 -global -ordered_flat -point_samples
-        -store_holds_data -smem_spoils_vccz -add_co_names -cmpx_exec_only -interp_waits -true16
-        -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count
-        -pc_prefetch -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim
-        -unused_bits""",
+        -store_holds_data -smem_spoils_vccz -add_co_names -cmpx_exec_only -interp_waits -true16 -vgpr_banks
+        -unified_vgprs -packed_ids -ttmp_ids -wgp_mode -many_user_sgprs -clauses -hold_count -pc_prefetch
+        -opening_settings -long_vmem -vop3_literal -literal64 -short_duals -image_dim -unused_bits
+        -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +wide_store
         +vmem_replay -sgpr_smem -aco_only -interp -fast_setreg -m0_index -m0_lds_direct -slow_store
         -forwarding -permlane -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -91,12 +96,13 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave64 +xnack +global +ordered_loads +gs_done +barrier_drains +add_co_names +long_smem
         +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
         -smem_spoils_vccz -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -cmpx_exec_only
         -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode
         -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
-        -literal64 -short_duals -image_dim -unused_bits""",
+        -literal64 -short_duals -image_dim -unused_bits -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +m0_lds_direct +wide_store +vmem_replay -sgpr_smem -aco_only -interp -fast_setreg -slow_store
         -forwarding -permlane -cdna1 -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -107,12 +113,13 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave64 +xnack +global +ordered_loads +gs_done +barrier_drains +add_co_names +long_smem
         +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples -store_holds_data
         -smem_spoils_vccz -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -cmpx_exec_only
         -interp_waits -unpacked_d16 -true16 -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -wgp_mode
         -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
-        -literal64 -short_duals -image_dim -unused_bits""",
+        -literal64 -short_duals -image_dim -unused_bits -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +m0_lds_direct +wide_store +vmem_replay +cdna1 -sgpr_smem -aco_only -interp -fast_setreg
         -slow_store -forwarding -permlane -cdna2 -cdna3 -cdna4 -mfma_in_valu -sgemm -last_vgpr_shift
@@ -123,12 +130,13 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="glc", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +packed_ids
         +long_smem +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples
         -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
         -add_u32_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -ttmp_ids -wgp_mode
         -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
-        -literal64 -short_duals -image_dim -unused_bits""",
+        -literal64 -short_duals -image_dim -unused_bits -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +wide_store +vmem_replay +cdna2 +mfma_in_valu +last_vgpr_shift -sgpr_smem -aco_only -interp
         -fast_setreg -m0_lds_direct -slow_store -forwarding -permlane -cdna1 -cdna3 -cdna4 -sgemm
@@ -139,12 +147,13 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="sc0", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +packed_ids
         +long_smem +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples
         -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
         -add_u32_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -ttmp_ids -wgp_mode
         -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
-        -literal64 -short_duals -image_dim -unused_bits""",
+        -literal64 -short_duals -image_dim -unused_bits -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +slow_store +forwarding +vmem_replay +cdna3 +mfma_in_valu +sgemm +last_vgpr_shift -sgpr_smem
         -aco_only -interp -fast_setreg -m0_lds_direct -wide_store -permlane -cdna1 -cdna2 -cdna4
@@ -155,12 +164,13 @@ Family(
     counters={"vmcnt": 63, "expcnt": 7, "lgkmcnt": 15},
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0xF00}, alu_wait=None, longest_nop=15,
     atomic_return="sc0", moved_hwregs={}, rdna_hazards=None,
+    lds_bytes=160 * 1024,
     features="""+wave64 +xnack +global +ordered_loads +gs_done +add_co_names +unified_vgprs +packed_ids
         +long_smem +disassembler +smem_replay +ordered_gds -wave32 -ordered_flat -point_samples
         -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries
         -add_u32_names -cmpx_exec_only -interp_waits -unpacked_d16 -true16 -vgpr_banks -ttmp_ids -wgp_mode
         -many_user_sgprs -clauses -hold_count -pc_prefetch -opening_settings -long_vmem -vop3_literal
-        -literal64 -short_duals -image_dim -unused_bits""",
+        -literal64 -short_duals -image_dim -unused_bits -keeps_high_half""",
     gcn_hazards="""+stale_vccz +sgpr_controls +sgpr_vmem +dpp +getreg +slow_setreg +m0_message +m0_index
         +slow_store +forwarding +permlane +vmem_replay +cdna4 +mfma_in_valu +sgemm +last_vgpr_shift
         +packed_op_sel -sgpr_smem -aco_only -interp -fast_setreg -m0_lds_direct -wide_store -cdna1 -cdna2
@@ -173,12 +183,13 @@ Family(
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0x3F00}, alu_wait="s_waitcnt_depctr",
         longest_nop=15,
     atomic_return="glc", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave32 +wave64 +xnack +global +ordered_flat +ordered_loads +gs_done +cmpx_exec_only
         +wgp_mode +clauses +long_smem +vop3_literal +image_dim +disassembler +smem_replay +ordered_gds
-        -point_samples -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue
-        -add_carries -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16 -vgpr_banks
-        -unified_vgprs -packed_ids -ttmp_ids -many_user_sgprs -hold_count -pc_prefetch -opening_settings
-        -long_vmem -literal64 -short_duals -unused_bits""",
+        +keeps_high_half -point_samples -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0
+        -trap_reads_queue -add_carries -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16
+        -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -many_user_sgprs -hold_count -pc_prefetch
+        -opening_settings -long_vmem -literal64 -short_duals -unused_bits""",
     rdna_hazards="""+vmem_sgpr_war +smem_sgpr_war +exec_war +lds_branch_vmem +scalar_store +long_image
         +branch_offset +denorm_mode +cmpx_permlane -direct_vdst -direct_vsrc -trans_use -dual_parity
         -exec_forwarding -lane_mask -sgpr_read -export_priority -dealloc_nop -expert_mode -wmma_factor
@@ -192,12 +203,13 @@ Family(
     waitcnt={"vmcnt": 0xC00F, "expcnt": 0x70, "lgkmcnt": 0x3F00}, alu_wait="s_waitcnt_depctr",
         longest_nop=15,
     atomic_return="glc", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +gs_done +cmpx_exec_only +wgp_mode
-        +clauses +hold_count +long_smem +vop3_literal +image_dim +disassembler +ordered_gds -xnack
-        -point_samples -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0 -trap_reads_queue
-        -add_carries -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16 -vgpr_banks
-        -unified_vgprs -packed_ids -ttmp_ids -many_user_sgprs -pc_prefetch -opening_settings -long_vmem
-        -literal64 -short_duals -unused_bits -smem_replay""",
+        +clauses +hold_count +long_smem +vop3_literal +image_dim +disassembler +ordered_gds +keeps_high_half
+        -xnack -point_samples -store_holds_data -smem_spoils_vccz -barrier_drains -ds_reads_m0
+        -trap_reads_queue -add_carries -add_u32_names -add_co_names -interp_waits -unpacked_d16 -true16
+        -vgpr_banks -unified_vgprs -packed_ids -ttmp_ids -many_user_sgprs -pc_prefetch -opening_settings
+        -long_vmem -literal64 -short_duals -unused_bits -smem_replay""",
     rdna_hazards="""+denorm_mode -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store
         -long_image -branch_offset -cmpx_permlane -direct_vdst -direct_vsrc -trans_use -dual_parity
         -exec_forwarding -lane_mask -sgpr_read -export_priority -dealloc_nop -expert_mode -wmma_factor
@@ -212,9 +224,10 @@ Family(
     atomic_return="glc", gcn_hazards=None,
     moved_hwregs={"HW_ID": 23, "PERF_SNAPSHOT_PC_LO": 18, "PERF_SNAPSHOT_PC_HI": 19,
         "PERF_SNAPSHOT_DATA": 27},
+    lds_bytes=64 * 1024,
     features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +cmpx_exec_only +interp_waits +true16
-        +packed_ids +wgp_mode +clauses +hold_count +opening_settings:gfx11-generic +long_smem
-        +vop3_literal +short_duals +image_dim +disassembler +ordered_gds -xnack -point_samples
+        +packed_ids +wgp_mode +clauses +hold_count +opening_settings:gfx11-generic +long_smem +vop3_literal
+        +short_duals +image_dim +disassembler +ordered_gds +keeps_high_half -xnack -point_samples
         -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
         -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs -ttmp_ids
         -many_user_sgprs -pc_prefetch -long_vmem -literal64 -unused_bits -smem_replay""",
@@ -232,13 +245,13 @@ Family(
     atomic_return="glc", gcn_hazards=None,
     moved_hwregs={"HW_ID": 23, "PERF_SNAPSHOT_PC_LO": 18, "PERF_SNAPSHOT_PC_HI": 19,
         "PERF_SNAPSHOT_DATA": 27},
-    features="""+wave32 +wave64 +global +ordered_flat +ordered_loads
-        +point_samples:gfx1150,gfx1151,gfx1152 +cmpx_exec_only +interp_waits +true16 +packed_ids +wgp_mode
-        +clauses +hold_count +opening_settings +long_smem +vop3_literal +short_duals +image_dim
-        +disassembler +ordered_gds -xnack -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains
-        -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks
-        -unified_vgprs -ttmp_ids -many_user_sgprs -pc_prefetch -long_vmem -literal64 -unused_bits
-        -smem_replay""",
+    lds_bytes=64 * 1024,
+    features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +point_samples:gfx1150,gfx1151,gfx1152
+        +cmpx_exec_only +interp_waits +true16 +packed_ids +wgp_mode +clauses +hold_count +opening_settings
+        +long_smem +vop3_literal +short_duals +image_dim +disassembler +ordered_gds +keeps_high_half -xnack
+        -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
+        -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs -ttmp_ids
+        -many_user_sgprs -pc_prefetch -long_vmem -literal64 -unused_bits -smem_replay""",
     rdna_hazards="""+cmpx_permlane +direct_vdst +dual_parity +exec_forwarding +lane_mask +export_priority
         +dealloc_nop +wmma_factor -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store
         -long_image -branch_offset -denorm_mode -direct_vsrc -trans_use -sgpr_read -expert_mode
@@ -251,11 +264,12 @@ Family(
         "kmcnt": 31},
     waitcnt={}, alu_wait="s_wait_alu", longest_nop=127,
     atomic_return="th", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
+    lds_bytes=64 * 1024,
     features="""+wave32 +wave64 +global +ordered_flat +cmpx_exec_only +interp_waits +true16 +packed_ids
         +ttmp_ids +wgp_mode +clauses +hold_count +pc_prefetch +opening_settings +long_smem +long_vmem
-        +vop3_literal +short_duals +image_dim +disassembler -xnack -ordered_loads -point_samples
-        -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
-        -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs
+        +vop3_literal +short_duals +image_dim +disassembler +keeps_high_half -xnack -ordered_loads
+        -point_samples -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0
+        -trap_reads_queue -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs
         -many_user_sgprs -literal64 -unused_bits -smem_replay -ordered_gds""",
     rdna_hazards="""+cmpx_permlane +direct_vsrc +sgpr_read +dealloc_nop +expert_mode +wmma_factor
         -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store -long_image -branch_offset
@@ -269,12 +283,13 @@ Family(
         "xcnt": 63},
     waitcnt={}, alu_wait="s_wait_alu", longest_nop=127,
     atomic_return="th", moved_hwregs={"HW_ID": 23, "XNACK_MASK": 34}, gcn_hazards=None,
+    lds_bytes=320 * 1024,
     features="""+wave32 +xnack +global +ordered_flat +cmpx_exec_only +interp_waits +true16 +vgpr_banks
-        +packed_ids +ttmp_ids +many_user_sgprs +clauses +hold_count +pc_prefetch +opening_settings
-        +long_smem +long_vmem +vop3_literal +literal64 +image_dim +unused_bits +disassembler +smem_replay
-        -wave64 -ordered_loads -point_samples -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains
-        -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names -unpacked_d16
-        -unified_vgprs -wgp_mode -short_duals -ordered_gds""",
+        +packed_ids +ttmp_ids +many_user_sgprs +clauses +hold_count +pc_prefetch +opening_settings +long_smem
+        +long_vmem +vop3_literal +literal64 +image_dim +unused_bits +disassembler +smem_replay
+        +keeps_high_half -wave64 -ordered_loads -point_samples -store_holds_data -smem_spoils_vccz -gs_done
+        -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names
+        -unpacked_d16 -unified_vgprs -wgp_mode -short_duals -ordered_gds""",
     rdna_hazards="""+cmpx_permlane +expert_mode +wmma_factor +wmma_overlap +strict_wmma:gfx1250-strict
         +slow_wmma:gfx1251 +ordered_wmma +trans_overlap +scratch_base +tensor_limit +mode_banks +mode_nops
         +getreg_idle +async_arrive +perm_pk16 +first_prefetch +last_vgpr_dual -vmem_sgpr_war

@@ -30,6 +30,7 @@ class Feature(StrEnum):
     INTERP_WAITS = auto()  # `v_interp` has a `wait_exp` field.
     UNPACKED_D16 = auto()  # A `d16` image load gives each channel a whole VGPR.
     TRUE16 = auto()  # Compilers allocate the halves of a VGPR apart.
+    KEEPS_HIGH_HALF = auto()  # Every 16-bit result leaves the other half of its VGPR as it was.
     VGPR_BANKS = auto()  # `s_set_vgpr_msb` chooses among banks of 256 VGPRs.
     UNIFIED_VGPRS = auto()  # AGPRs lie behind the VGPRs, and a descriptor can split a work-group.
     PACKED_IDS = auto()  # A kernel gets all three work-item ids in v0.

@@ -80,6 +80,7 @@ REMOVED: Final = 1 << 34  # a wait that `--rebuild` has taken out
 TRAP: Final = 1 << 36
 NEEDS_FOLLOWER: Final = 1 << 37  # only certain instructions may come directly after it
 MAY_MISBEHAVE: Final = 1 << 38  # some processor has an erratum about it
+WRITES_LDS: Final = 1 << 39  # a `ds_` write or atomic
 #: From this bit up, traits single out hazard rules by name. See `hazards.names`.
 FIRST_RULE_TRAIT: Final = 48
 #: Instructions that do no work, so that a wait ahead of them counts as directly before the next.
@@ -200,6 +201,7 @@ _TRAITS: Final = (
     (r".*(barrier|atomic|_inv|_wb|sendmsg|_gws_|ordered_count|_gs_reg_|_monitor).*|s_dcache_.*", ORDERS),
     (r"s_(mem(real)?time|get_shader_cycles_u64|trap|sethalt|sleep.*|wakeup|ttracedata.*|rfe.*)", ORDERS),
     (r"ds_(?!read|load|write|store_|swizzle|b?permute|nop|param|direct|bvh).*|ds_write_src2.*", ORDERS),
+    (r"ds_(?!read|load|swizzle|b?permute|nop|param|direct|gws_|ordered_count|\w+_gs_reg_).*", WRITES_LDS),
 )
 
 

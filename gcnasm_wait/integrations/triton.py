@@ -18,7 +18,7 @@ from gcnasm_wait.library import fix_text, options_from
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.spelling import with_keywords
 from gcnasm_wait.report.text import format_error, format_findings
-from gcnasm_wait.results import Finding, InputError, exit_status
+from gcnasm_wait.results import Finding, InputError, exit_status, for_a_build
 
 __all__ = ["WaitError", "WaitWarning", "install"]
 
@@ -61,6 +61,13 @@ class _Compile:
         def filtered(text: str, metadata: dict[str, Any]) -> str:
             return self.filter(text, f"{metadata.get('name', 'kernel')}.amdgcn")
 
+        def emitted(source: Any, metadata: dict[str, Any]) -> str:
+            text = emit(source, metadata)
+            if warps := metadata.get("num_warps"):
+                size = warps * (64 if self._options.wave64 else 32)
+                self._options = self._options._replace(workgroup_size=str(size))
+            return filtered(text, metadata)
+
         def binary(text: str, metadata: dict[str, Any]) -> Any:
             if text != self._text:  # The compile began with assembly, or a hook added a stage.
                 text = filtered(text, metadata)
@@ -68,7 +75,7 @@ class _Compile:
             self._binary = assemble(text, metadata)
             return self._binary
 
-        stages["amdgcn"] = lambda source, metadata: filtered(emit(source, metadata), metadata)
+        stages["amdgcn"] = emitted
         stages["hsaco"] = binary
 
     def filter(self, text: str, name: str) -> str:
@@ -100,7 +107,8 @@ class _Compile:
         if isinstance(outcome, InputError):
             failed, messages = True, format_error(outcome)
         else:
-            failed, messages = exit_status(outcome) != 0, format_findings(outcome)
+            findings = for_a_build(outcome)
+            failed, messages = exit_status(findings) != 0, format_findings(findings)
         messages = with_keywords(messages.rstrip())
         if failed and not self._settings.warn_only:
             raise WaitError(messages)

@@ -4,8 +4,8 @@ import re
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Keyword, Operand, Operands, Register

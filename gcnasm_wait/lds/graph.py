@@ -6,6 +6,7 @@ from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lds.covers import WITHIN_A_PHASE, overlap
 from gcnasm_wait.lds.footprints import Access
+from gcnasm_wait.lds.forms import Role
 from gcnasm_wait.lds.ordering import Shortfall, shortfalls
 from gcnasm_wait.lds.phases import Clash, Phases
 from gcnasm_wait.lds.stretches import Runner, Stretch
@@ -34,6 +35,16 @@ class Graph:
         self.phases = Phases(runner.slice.function, runner.stretches, runner.launch.layout.waves, accesses)
         self.clashes = self.phases.clashes(lambda clash: usage is None or self._matters(clash, usage))
         self.needs = self.phases.needs()
+
+    @property
+    def barriers(self) -> list[int]:
+        """The positions of the signals and waits of the workgroup's barrier."""
+        return list(self.runner.slice.survey.barriers)
+
+    @property
+    def accesses(self) -> dict[int, Role]:
+        """By position, all instructions that may touch LDS."""
+        return self.runner.slice.survey.roles
 
     def shortfalls(self, function: Function, explain: bool = False) -> list[Shortfall]:
         """`function` is the explored one, or a variant of it in which only the counts of waits differ."""

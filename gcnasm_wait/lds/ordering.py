@@ -7,12 +7,11 @@ The planner then does what it does for any register.
 
 from typing import Final, NamedTuple
 
-from gcnasm_wait.waits.state import youngest
-from gcnasm_wait.flow.loops import order_blocks
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.flow.loops import order_blocks
 from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lds.footprints import Access
@@ -20,6 +19,7 @@ from gcnasm_wait.lds.groups import Waves
 from gcnasm_wait.lds.phases import Needs, Phases
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.waits.planner import plan_waits
+from gcnasm_wait.waits.state import youngest
 
 #: The pseudo-register of the first access, above all others.
 _BASE: Final = r.HIGH_HALF_SHIFT + r.VGPR_BASE + r.VECTOR_COUNT

@@ -15,21 +15,21 @@ from gcnasm_wait.lds.bits import ADD, AND, BITWISE, EXACT, MUL, SHL, SHR, SUB, W
 from gcnasm_wait.lds.effects import Effects, numbers
 from gcnasm_wait.lds.expressions import READ_LANE, Expression, Read
 from gcnasm_wait.lds.forms import Unchecked
+from gcnasm_wait.options import LARGEST_WORKGROUP
 
 Shape = tuple[int, int, int]
 #: By register, the bits that depend on the y or z of the work-item.
 Taint = dict[int, int]
 
-_LARGEST: Final = 1024
 _PACKED_Y_AND_Z: Final = 0x3FFFFC00
 
 
 def shape_of(function: Function, entry: Block, kernel: Kernel, given: tuple[int, ...] | None) -> Shape:
     """`given` is the user's word, or Triton's."""
     sides, most = given or kernel.metadata.required_workgroup_size, kernel.metadata.max_workgroup_size
-    if sides is None and most and most < _LARGEST and _ignores_y_and_z(function, entry, kernel):
+    if sides is None and most and most < LARGEST_WORKGROUP and _ignores_y_and_z(function, entry, kernel):
         sides = (most,)
-    if sides is None or min(sides) < 1 or prod(sides) > _LARGEST:
+    if sides is None or min(sides) < 1 or prod(sides) > LARGEST_WORKGROUP:
         remedy = "give it with --workgroup-size, or a comment such as `; gcnasm-wait: workgroup-size 256`"
         raise Unchecked(entry.start, "the size of the workgroup is not known", remedy)
     x, y, z = (*sides, 1, 1)[:3]

@@ -6,11 +6,12 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.operands import Constant
 from gcnasm_wait.lds.forms import FOREIGN, Form, Role, Unchecked, barrier_of, form_of, role_of
-from gcnasm_wait.lexer import LABEL
+from gcnasm_wait.lexer import INSTRUCTION, LABEL
 
 _APERTURE: Final = re.compile(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
 
@@ -36,9 +37,9 @@ def _knows_aperture(function: Function, kernel: Kernel) -> bool:
 class Survey:
     """Raises `Unchecked`."""
 
-    def __init__(self, function: Function, roles: dict[int, Role]) -> None:
+    def __init__(self, function: Function, kernel: Kernel, roles: dict[int, Role]) -> None:
         self.function = function
-        self.entry = _entry(function)
+        self.entry = _entry(function, kernel)
         #: The instructions that `s_setvskip` may switch off. None of them touches LDS.
         self.skippable: set[int] = set()
         self.roles = roles
@@ -47,7 +48,7 @@ class Survey:
         self.foreign: int | None = None
         for position, instruction in enumerate(function.code):
             if instruction.traits & (op.CALLS | op.RETURNS):
-                raise Unchecked(position, "it calls a function, which may use LDS", "inline the function")
+                raise Unchecked(position, "the function that is called here may use LDS", "inline it")
             if instruction.opcode.unit == op.SALU:
                 if instruction.opcode.name == "s_setvskip":
                     self._skip(position)
@@ -89,13 +90,25 @@ class Survey:
         return not starts.isdisjoint(seen)
 
 
-def _entry(function: Function) -> Block:
+def _entry(function: Function, kernel: Kernel) -> Block:
     """Other entries are code that nothing reaches, unless they are kernels too."""
-    entries = sorted([block for block in function.blocks if block.entry], key=lambda block: block.start)
-    for block in entries[1:]:
-        before = function.program.statements[function.index(block.start - 1) : function.index(block.start)]
-        if any(each.kind == LABEL and each.name in function.kernel_names for each in before):
-            raise Unchecked(block.start, "two kernels share this code")
-    if entries[0].entry != LAUNCHED:
-        raise Unchecked(entries[0].start, "it may be called as a function")
+    entries = [block for block in function.blocks if block.entry]
+    if len(entries) > 1:
+        labels = {block: _labels_above(function, block) for block in entries}
+        names = {name for each in labels.values() for name in each if not name.startswith(".L")}
+        if len(names) > 1 and len(names & read_declarations(function.program).kernels.keys()) > 1:
+            raise Unchecked(entries[0].start, "two kernels share this code")
+        entries = [block for block in entries if kernel.name in labels[block]]
+    if len(entries) != 1 or entries[0].entry != LAUNCHED or kernel.name != function.name:
+        raise Unchecked(0, "this code may be entered by other means than a launch of its kernel")
     return entries[0]
+
+
+def _labels_above(function: Function, block: Block) -> list[str]:
+    statements, labels = function.program.statements, []
+    index = function.index(block.start) - 1 if block.start < len(function.code) else -1
+    while index >= 0 and statements[index].kind != INSTRUCTION:
+        if statements[index].kind == LABEL:
+            labels.append(statements[index].name)
+        index -= 1
+    return labels

@@ -1,136 +1,48 @@
-"""Whether a kernel is free of races through LDS.
+"""What is known of the races through a function's LDS. The prover is imported only for a whole kernel."""
 
-1. Explore all its runs as a graph, and find what conflicts there. With no clash and no need unmet, it is
-   *proved* for all arguments, or *bounded* if the graph was cut.
-2. Otherwise look closer: keep the counters that decide branches with no argument's help, and leave out the
-   reads whose results go unused.
-3. What is still suspected makes it *racy* if a run shows it, and *unchecked* if none does.
-"""
-
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Final, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gcnasm_wait.ir.function import Function
-from gcnasm_wait.ir.kernel import Kernel
-from gcnasm_wait.lds.explore import explore
-from gcnasm_wait.lds.footprints import Footprints
-from gcnasm_wait.lds.forms import Role, Unchecked, capacity
-from gcnasm_wait.lds.graph import Graph
-from gcnasm_wait.lds.launch import Launch
-from gcnasm_wait.lds.races import Race
-from gcnasm_wait.lds.shape import Shape, shape_of
-from gcnasm_wait.lds.slicing import Slice
-from gcnasm_wait.lds.stretches import Runner
-from gcnasm_wait.lds.survey import Survey, roles_in
-from gcnasm_wait.lds.usage import Usage
-from gcnasm_wait.lds.witnesses import Search
 
-#: In steps, and further steps for each instruction.
-_BUDGET: Final = 40_000
-_BUDGET_EACH: Final = 10
-
-_ASSUME: Final = "state what holds of the arguments with `; gcnasm-wait: assume`"
+if TYPE_CHECKING:
+    from gcnasm_wait.lds.graph import Graph
+    from gcnasm_wait.lds.races import Race
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
+    #: What was judged. All positions are in its code.
+    function: Function
     status: Literal["proved", "bounded", "racy", "unchecked"]
-    races: tuple[Race, ...] = ()
-    #: If bounded: no run with up to so many trips of loops, in all, has a race.
-    trips: int | None = None
-    #: If unchecked: where and why, and what would help.
+    races: "tuple[Race, ...]" = ()
+    #: If it is bounded or unchecked: where and why, and what would help.
     position: int = 0
     reason: str = ""
     remedy: str = ""
-    #: None if nothing was explored.
-    graph: Graph | None = field(default=None, repr=False, compare=False)
+    #: All its runs. None if they were not explored.
+    graph: "Graph | None" = None
+    #: If it is racy: the part of that graph whose needs are worth a wait.
+    to_cure: "Graph | None" = None
+
+    @property
+    def is_race_free(self) -> bool:
+        """Whether no run that was explored has a race."""
+        return self.status in ("proved", "bounded")
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether nothing is taken on trust: it is proved, or has only races that waits will cure."""
+        return self.status == "proved" or (self.to_cure is not None and self.to_cure is self.graph)
 
 
-def judge(
-    function: Function, kernels: Mapping[str, Kernel], workgroup_size: tuple[int, ...] | None = None
-) -> Verdict | None:
-    """None if the function uses no LDS. `kernels` are those of its program, by name."""
-    kernel = kernels.get(function.name)
-    roles = roles_in(function, kernel)
-    if not roles:
-        return None
+def judge(function: Function, workgroup_size: tuple[int, ...] | None = None) -> Verdict | None:
+    """None if the function is a kernel that uses no LDS. `workgroup_size` overrides its metadata."""
+    if function.kernel is None:
+        reason = "there is no kernel descriptor, so the registers at entry are not known"
+        return Verdict(function, "unchecked", reason=reason, remedy="check the whole kernel")
+    from gcnasm_wait.lds.prover import prove
+
     try:
-        if kernel is None:
-            reason = "it has no kernel descriptor, so its registers at entry are not known"
-            raise Unchecked(min(roles), reason, "check the whole kernel")
-        survey = Survey(function, kernels, roles)
-        if all(role is Role.READ for role in roles.values()):
-            return Verdict("proved")
-        if not survey.barriers and len(set(roles.values())) > 1 and _is_all_passed_in(kernel):
-            raise Unchecked(min(roles), "it has no barrier, and all its LDS addresses come from arguments")
-        return _verdict(survey, kernel, shape_of(function, survey.entry, kernel, workgroup_size))
-    except Unchecked as why:
-        return Verdict("unchecked", position=why.position, reason=why.reason, remedy=why.remedy)
-
-
-def _is_all_passed_in(kernel: Kernel) -> bool:
-    """As with OpenCL's `local` pointers. With no address known, only a barrier could prove anything."""
-    kinds = (argument.kind for argument in kernel.metadata.arguments)
-    return kernel.fixed_lds_size == 0 and "dynamic_shared_pointer" in kinds
-
-
-def _verdict(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
-    function = survey.function
-    launch = Launch(kernel, shape, 64 if function.decoder.wave64 else 32)
-    footprints = Footprints(launch.layout.waves, capacity(kernel.target))
-
-    def explored(exact: frozenset[int]) -> tuple[Runner, int | None]:
-        runner = Runner(Slice(survey, exact), launch, footprints)
-        return runner, explore(runner, survey.entry, _BUDGET + _BUDGET_EACH * len(function.code))
-
-    graph = Graph(*explored(frozenset()))
-    if graph.clashes or graph.missing(function):
-        runner, trips, usage = graph.runner, graph.trips, Usage(function, doubts=True)
-        with suppress(Unchecked):
-            if runner.blurred and (finer := explored(runner.blurred))[1] is None:
-                runner, trips = finer
-        graph = Graph(runner, trips, usage=usage)
-        if graph.clashes or graph.missing(function):
-            return _suspected(survey, graph, usage)
-    if graph.trips == 0:
-        return Verdict("unchecked", reason="it has too many paths", remedy=_ASSUME, graph=graph)
-    return Verdict("proved" if graph.trips is None else "bounded", trips=graph.trips, graph=graph)
-
-
-def _suspected(survey: Survey, graph: Graph, usage: Usage) -> Verdict:
-    if (position := _other_order(survey, graph)) is not None:
-        reason = "waves may be ordered here by something other than the workgroup's barrier"
-        return Verdict("unchecked", position=position, reason=reason, graph=graph)
-    search = Search(graph, survey.entry, usage)
-    if races := search.run():
-        return Verdict("racy", tuple(races), graph=graph)
-    if search.waits or search.clashes:
-        position = min(search.waits) if search.waits else search.clashes[0].second.position
-        reason, remedy = (
-            "a race here was neither ruled out nor shown by any arguments that were tried",
-            _ASSUME,
-        )
-    else:
-        suspects = [each for clash in graph.clashes for each in (clash.first, clash.second)]
-        for each in graph.shortfalls(survey.function, explain=True):
-            suspects += [*each.pending, *filter(None, [each.consumer])]
-        position = min(search.doubtful & {each.position for each in suspects} or search.doubtful)
-        reason = "the address or the lanes of this access depend on arguments or loaded data"
-        remedy = "a barrier on each side of it, with a wait ahead of both, would settle it"
-    return Verdict("unchecked", position=position, reason=reason, remedy=remedy, graph=graph)
-
-
-def _other_order(survey: Survey, graph: Graph) -> int | None:
-    """A named barrier; or a flag in LDS, which is a word that steers a wave and is polled or exchanged."""
-    places: dict[int, set[int]] = {}
-    for access in graph.phases.by_number.values():
-        places.setdefault(access.position, set()).add(access.everywhere)
-    for step in (step for steps in graph.runner.slice.steps.values() for step in steps):
-        if step.form and step.assignments and step.position in places:
-            if step.form.role is Role.ATOMIC or (
-                len(places[step.position]) == 1 and survey.spins(step.position)
-            ):
-                return step.position
-    return survey.foreign
+        return prove(function, function.kernel, workgroup_size)
+    except Exception as error:  # The other checks do not depend on this one, so they go on.
+        reason = f"the prover failed with {type(error).__name__}: {error}"
+        return Verdict(function, "unchecked", reason=reason, remedy="please report this")

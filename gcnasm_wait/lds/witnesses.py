@@ -50,7 +50,8 @@ class Search:
             graph = Graph(
                 graph.runner, graph.trips, lambda _, each: each.position not in self.doubtful, usage
             )
-        #: What the graph suspects of the other accesses.
+        #: The graph of the other accesses, and what it suspects.
+        self.sure = graph
         self.clashes, self.waits = graph.clashes, graph.missing(function)
         self._usage = Usage(function, doubts=False)
 

@@ -7,7 +7,7 @@ from gcnasm_wait.binary.load import read_code
 from gcnasm_wait.binary.to_program import Code
 from gcnasm_wait.checker import check_program
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import CheckResult, Finding, InputError, Note
+from gcnasm_wait.results import LDS_STATUSES, CheckResult, Finding, InputError, Note
 
 _ADDRESS_DOUBT: Final = (
     "this holds only if an image address has more registers than were counted, which machine code for "
@@ -24,6 +24,12 @@ def check_code(data: bytes, name: str, options: Options) -> CheckResult:
         whole.findings.extend(code.locate(each) for each in found if each.code != "branch-range")
         whole.analysed.extend(result.analysed)
         whole.not_analysed.extend(result.not_analysed)
+        for kernel, status in result.lds.items():  # Of a kernel for several targets, the worst is kept.
+            if LDS_STATUSES.index(status) >= LDS_STATUSES.index(whole.lds.get(kernel, status)):
+                whole.lds[kernel] = status
+                whole.lds_reasons.pop(kernel, None)
+                if kernel in result.lds_reasons:
+                    whole.lds_reasons[kernel] = code.locate_note(result.lds_reasons[kernel])
     if not whole.analysed and not whole.not_analysed:
         raise InputError("no function was found in this file's GPU code, so nothing was checked", name)
     return whole

@@ -68,13 +68,12 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
         if difference := next(differences(old, new), ""):
             raise _Failure(f"in the assembled output, {difference}")
 
-    # Async marks do not survive assembly, and without them every copy would have to be waited for.
-    has_marks = any("asyncmark" in statement.name for statement in program.statements)
-    unmarked = options._replace(lds_dma="trust") if has_marks else options
     # The check of the source knew how long each image address is, so here the shortest will do.
     code = to_program(list(codes[-1].values()), target, name, verifying=True)
     _name_shaders(code.program, read_declarations(program))
-    findings = check_program(code.program, unmarked, plan_cures=False).findings
+    findings = check_program(
+        code.program, _for_object(program, options, remaining), plan_cures=False
+    ).findings
     errors = [each for each in findings if each.severity == "error"]
     is_expected = _expectations(after, name, options, remaining) if errors else None
     for error in errors:
@@ -83,6 +82,18 @@ def _verify(before: str, after: str, name: str, options: Options, remaining: lis
             at = code.locate(error)
             place = f"{at.function}+{at.offset or 0:#x}"
             raise _Failure(f"the assembled output is not clean: {place}: {error.code}: {error.message}")
+
+
+def _for_object(program: Program, options: Options, remaining: list[Finding]) -> Options:
+    """Comments do not survive assembly, so the object is not held to what they had a say in."""
+    if any("asyncmark" in statement.name for statement in program.statements):
+        options = options._replace(lds_dma="trust")  # Otherwise every copy would have to be waited for.
+    ignored = ["missing-barrier"]  # No repair has any bearing on it.
+    is_commented = any(source.has_pragmas for source in (program.source, *program.source.included))
+    if is_commented or any(finding.code == "lds-race" for finding in remaining):
+        ignored.append("lds-race")
+        options = options._replace(lds_dma=options.lds_dma or "trust")
+    return options._replace(ignore=(*options.ignore, *ignored))
 
 
 def _name_shaders(disassembly: Program, declared: Declarations) -> None:

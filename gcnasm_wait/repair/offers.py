@@ -56,7 +56,7 @@ def _shares(
             waits.setdefault(counter, []).append(place)
     shares = []
     for fault in faults:
-        share = {place for place in fault.places if place in changes and not fault.counters}
+        share = {place for place in fault.places[bool(fault.counters) :] if place in changes}
         for counter in fault.counters:
             if above := bisect_right(waits.get(counter, []), fault.places[0]):
                 share.add(waits[counter][above - 1])

@@ -3,17 +3,21 @@
 The text does not say which waits also order memory. So a removed wait leaves a tag on all that it
 had retired, and each point where order may matter touches that tag. Planning then retires there, on
 every path, at least what the input had.
+
+Under `--barriers lds` the order that barriers and copies keep is that of LDS alone. In a proved kernel they
+are then no such points, and get what the proof needs.
 """
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.edit.rewrite import Rewriter
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.insert import add_counter_waits
 from gcnasm_wait.ir.function import AT, Edit, Function
+from gcnasm_wait.options import Options
 from gcnasm_wait.peephole import safe_deletions
+from gcnasm_wait.repair.races import restore_proofs
 from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.brackets import RemovedWait
 from gcnasm_wait.waits.ordering import (
@@ -28,31 +32,46 @@ from gcnasm_wait.waits.ordering import (
 )
 from gcnasm_wait.waits.slack import can_overflow, slack_of
 
+if TYPE_CHECKING:
+    from gcnasm_wait.lds.graph import Graph
+
 _BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
+_WORKGROUP_INVALIDATIONS: Final = ("buffer_gl0_inv", "global_inv scope:scope_se")
 
 
-def rebuild_waits(revision: Revision) -> None:
+def rebuild_waits(revision: Revision, options: Options) -> None:
     """Plan the register waits afresh. A function in which one cannot be put back keeps those that it had."""
     revision.may_go_back = True
     originals, rewriter = list(revision.functions), revision.rewriter
     spared: set[int] = set()
+    proofs = _proofs(revision) if options.barriers == "lds" else {}
     while True:
         revision.functions = [
-            function if number in spared else without_register_waits(function, rewriter)
+            function if number in spared else without_register_waits(function, rewriter, proofs.get(number))
             for number, function in enumerate(originals)
         ]
         revision.forget_refusals()
-        add_counter_waits(revision)
+        restore_proofs(revision, options, {n: graph for n, graph in proofs.items() if n not in spared})
         if revision.unfinished <= spared:
             break
         spared |= revision.unfinished
     revision.functions = [cleared(function, rewriter) for function in revision.functions]
 
 
-def without_register_waits(function: Function, rewriter: Rewriter) -> Function:
+def _proofs(revision: Revision) -> "dict[int, Graph]":
+    return {
+        number: verdict.graph
+        for number, verdict in revision.lds.items()
+        if verdict is not None and verdict.status == "proved" and verdict.graph is not None
+        if verdict.function is revision.functions[number]
+    }
+
+
+def without_register_waits(function: Function, rewriter: Rewriter, proof: "Graph | None" = None) -> Function:
+    for_lds = set() if proof is None else _with_invalidations(function, proof.barriers)
     nop = function.decoder.make("s_nop", "0")
     # A nop stands in for a wait's spacing, so whatever this uncovers was cured by the wait's value.
-    trials = [[Edit(position, AT, (nop,))] for position in _register_waits(feasible(function), rewriter)]
+    trials = [[Edit(at, AT, (nop,))] for at in _register_waits(feasible(function), rewriter, for_lds)]
     edits = [
         Edit(change[0].position, AT, (RemovedWait(function.code[change[0].position]),))
         for change in safe_deletions(function, rewriter, trials)
@@ -61,6 +80,10 @@ def without_register_waits(function: Function, rewriter: Rewriter) -> Function:
         return function
     for position, tags in ordering_points(function).items():
         point = function.code[position]
+        if proof is not None and (
+            position in for_lds or (position in proof.accesses and not point.traits & op.ORDERS)
+        ):
+            continue
         guarded = point.replace(must_be_ready=point.must_be_ready | tags, traits=point.traits & ~op.EXEMPT)
         edits.append(Edit(position, AT, (guarded,)))
     return rewriter.apply(function, edits)
@@ -77,19 +100,32 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
     return rewriter.apply(function, [Edit(at, AT, () if at in gone else (nop,)) for at in unused])
 
 
-def _register_waits(function: Function, rewriter: Rewriter) -> list[int]:
+def _with_invalidations(function: Function, barriers: list[int]) -> set[int]:
+    """From gfx10, compilers follow a barrier with an invalidation of the workgroup's own cache."""
+    code, found = function.code, set(barriers)
+    for barrier in barriers:
+        position = barrier + 1 + len(idle_from(code, barrier + 1))
+        if position < len(code) and code[position].text.lower() in _WORKGROUP_INVALIDATIONS:
+            found.add(position)
+    return found
+
+
+def _register_waits(function: Function, rewriter: Rewriter, for_lds: set[int]) -> list[int]:
+    """`for_lds` has the positions of the instructions that order nothing but LDS."""
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
     staying = beside_doubtful_flat(function) | in_inline_assembly(function) | _serving_an_exempt(function)
     staying |= _spare_if_full(function) | opening_fillers(function) | never_run(function)
+    handing_over: set[int] = set()
     for position, instruction in enumerate(code):
         if instruction.traits & _BOUNDARY:
-            staying.update(idle_above(code, position), idle_from(code, position + 1))
+            beside = handing_over if position in for_lds else staying
+            beside.update(idle_above(code, position), idle_from(code, position + 1))
     return [
         position
         for position, instruction in enumerate(code)
         if instruction.traits & op.COUNTER_WAIT and position not in staying
         if waits.is_usual(instruction.opcode.name)
-        and not any(c in ORDERING_COUNTERS for c in instruction.counts or {})
+        and (position in handing_over or not any(c in ORDERING_COUNTERS for c in instruction.counts or {}))
         if origins.can_drop(function, position) and len(origins.copies(function.index(position))) == 1
         if not rewriter.obstacle(function, Edit(position, AT, ()))
     ]

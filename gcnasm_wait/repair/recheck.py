@@ -10,8 +10,10 @@ from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.options import Options
+from gcnasm_wait.repair.races import final_verdict
 from gcnasm_wait.review import warnings
 from gcnasm_wait.review.faults import counter_faults, faults_of
+from gcnasm_wait.review.races import Standing, race_faults, standing_of, verdict_of
 from gcnasm_wait.waits.clashes import chases_pointers
 
 
@@ -22,6 +24,9 @@ class Verdict(NamedTuple):
     warnings: list[Fault]
     #: The errors that were not repaired.
     errors: list[Fault]
+    #: Likewise its races through LDS, and what is known of them.
+    races: list[Fault]
+    lds: Standing | None
     is_edited: bool = False
     #: Whether a new wait in it may hide a register clash.
     may_hide_clash: bool = False
@@ -36,7 +41,9 @@ class Verdict(NamedTuple):
 def judge(revision: Revision, number: int, options: Options, has_numbered_branches: bool) -> Verdict:
     function, is_finished = revision.functions[number], number not in revision.unfinished
     errors = [] if is_finished else faults_of(function, options)
-    verdict = Verdict(function.name, warnings.for_function(function, options), errors)
+    lds = final_verdict(revision, number, options)
+    warned = warnings.for_function(function, options, lds)
+    verdict = Verdict(function.name, warned, errors, race_faults(lds, options), lds and standing_of(lds))
     if not revision.is_edited(number):
         return verdict
     verdict = verdict._replace(is_edited=True, may_hide_clash=chases_pointers(function))
@@ -54,6 +61,11 @@ def difference(function: Function, verdict: Verdict, options: Options) -> str:
     """How a function of the output, read again, falls short of its repair; empty if it does not."""
     if verdict.shape is not None and _shape(function, verdict.has_numbered_branches) != verdict.shape:
         return f"{function.name or 'the code'} is not as planned"
+    if verdict.shape is not None and verdict.lds is not None and not verdict.races:
+        if races := [
+            fault for fault in race_faults(verdict_of(function, options), options) if fault.counters
+        ]:
+            return _described(function, races[0], "output")
     faults = faults_of(function, options)
     return _described(function, faults[0], "output") if len(faults) > len(verdict.errors) else ""
 

@@ -21,6 +21,8 @@ def format_json(outcomes: Sequence[Outcome]) -> str:
             "analysed": outcome.result.analysed,
             "not_analysed": outcome.result.not_analysed,
             "findings": [asdict(finding) for finding in outcome.findings],
+            "lds": outcome.result.lds,
+            "lds_reasons": {name: asdict(note) for name, note in outcome.result.lds_reasons.items()},
         }
         for outcome in outcomes
     ]

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from gcnasm_wait.report.outcome import Outcome
-from gcnasm_wait.results import Finding, InputError, Note, Severity
+from gcnasm_wait.results import LDS_STATUSES, Finding, InputError, Note, Severity
 
 PROGRAM: Final = "gcnasm-wait"
+_MOST_REASONS: Final = 5
 
 _STYLES: Final = {"error": "1;31", "warning": "1;35", "note": "1;36", "help": "1;32"}
 _STYLES.update({"missing": "1;31", "over-strong": "1;33", "exact": "1;32", "idle": "2"})
@@ -60,6 +61,19 @@ def format_error(error: InputError, colour: bool = False, severity: Severity = "
     return first + format_notes(error.notes, colour)
 
 
+def format_lds_reasons(outcomes: Sequence[Outcome]) -> str:
+    """Why kernels are bounded or unchecked: a line for each of the commonest reasons, at its first kernel."""
+    kernels: dict[str, list[tuple[str, str, Note]]] = {}
+    for result in (outcome.result for outcome in outcomes):
+        for name, note in result.lds_reasons.items():
+            kernels.setdefault(note.message, []).append((name, result.lds[name], note))
+    lines = []
+    for (name, status, note), *others in sorted(kernels.values(), key=len, reverse=True)[:_MOST_REASONS]:
+        where = (name or "this code") + (f" and {len(others):,} more" if others else "")
+        lines.append(format_line(finding_place(note), "note", f"LDS is {status} in {where}: {note.message}"))
+    return "".join(lines)
+
+
 def format_summary(outcomes: Sequence[Outcome]) -> str:
     """One line that says what was analysed, what was not, and what was found."""
     unread = sum(outcome.error is not None for outcome in outcomes)
@@ -70,6 +84,10 @@ def format_summary(outcomes: Sequence[Outcome]) -> str:
     missed = [_count(number, noun) for number, noun in ((skipped, "function"), (unread, "file")) if number]
     if missed:
         parts.append(f"could not analyse {' and '.join(missed)}")
+    statuses = [status for outcome in outcomes for status in outcome.result.lds.values()]
+    if statuses:
+        counted = [f"{statuses.count(each):,} {each}" for each in LDS_STATUSES if each in statuses]
+        parts.append(f"LDS: {', '.join(counted)}")
     found = [_count(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities]
     if found or not missed:
         parts.append(", ".join(found) or "no findings")

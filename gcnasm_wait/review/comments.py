@@ -18,7 +18,7 @@ from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import NOT_ANALYSED, Finding
-from gcnasm_wait.review import selection, warnings
+from gcnasm_wait.review import races, selection, warnings
 from gcnasm_wait.review.faults import functions_of
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.marks import near_misses
@@ -132,7 +132,10 @@ def _used(program: Program, options: Options, comments: set[_Comment]) -> set[_C
 
 def _silenced(function: Function, options: Options) -> Iterator[tuple[int, str, str | None]]:
     """The statement, code and rule of each fault that a comment may have kept from being reported."""
-    for fault in warnings.for_function(function, options):
+    verdict = races.verdict_of(function, options)
+    for race in verdict.races if verdict else ():
+        yield function.index(race.second.position), race.code, None
+    for fault in warnings.for_function(function, options, None):
         yield fault.at, fault.code, fault.rule
     for position, rule, code in stages.silenced(function, options.strict):
         yield function.index(position), code, rule

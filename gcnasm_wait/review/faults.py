@@ -8,6 +8,7 @@ from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.review import warnings
+from gcnasm_wait.review.races import decides_copies
 from gcnasm_wait.review.selection import exempt
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.register_modes import resolve_registers
@@ -20,7 +21,7 @@ def functions_of(program: Program, options: Options, decoder: Decoder | None = N
     for function in graphs.functions:
         function.may_split = not options.all_paths
         resolve_registers(function)
-        guard_barriers(function, options)
+        guard_barriers(function, options, decides_copies)
     exempt(program, graphs.functions, options)
     return graphs
 

@@ -1,7 +1,7 @@
 """Warnings: what is not known to be wrong, but is not known to be right either."""
 
 from array import array
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.sequences import BRANCH_REACH
@@ -14,6 +14,9 @@ from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.pins import Rigid
 from gcnasm_wait.waits.handover import trusted_copies
 
+if TYPE_CHECKING:
+    from gcnasm_wait.lds.verdict import Verdict
+
 _NEAR: Final = 0.9
 _LONGEST_INSTRUCTION: Final = 12
 _ON_TRUST: Final = "the text does not show who reads this copy into LDS, so its waits are taken on trust"
@@ -22,9 +25,10 @@ _STATE_INTENT: Final = (
 )
 
 
-def for_function(function: Function, options: Options) -> list[Fault]:
+def for_function(function: Function, options: Options, verdict: "Verdict | None") -> list[Fault]:
     known = [from_hazard(function, each)._replace(severity="warning") for each in errata(function)]
-    return _unchecked_copies(function, options) + _branch_range(function) + _wave_size(function) + known
+    on_trust = [] if verdict is not None and verdict.is_decided else _unchecked_copies(function, options)
+    return on_trust + _branch_range(function) + _wave_size(function) + known
 
 
 def for_program(program: Program) -> list[Fault]:

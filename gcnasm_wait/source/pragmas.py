@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.options import parse_workgroup_size
 from gcnasm_wait.textio import count_ends
 
 MARKER: Final = "gcnasm-wait:"
@@ -37,6 +38,7 @@ class Pragma(NamedTuple):
     names: tuple[str, ...] = ()
     reason: str = ""
     problem: str = ""
+    workgroup_size: tuple[int, ...] = ()
 
 
 def on_line(source: Source, line: int) -> tuple[Pragma, ...]:
@@ -58,6 +60,11 @@ def governing(statement: Statement) -> Iterator[tuple[Statement, Pragma]]:
 @lru_cache(maxsize=1024)
 def _parse(text: str) -> Pragma:
     rest = text = re.split(_ENDS, text)[0].strip()
+    if size := re.fullmatch(r"workgroup-size\b\s*(.*)", text):
+        try:
+            return Pragma(text, workgroup_size=parse_workgroup_size(size[1]))
+        except ValueError as error:
+            return Pragma(text, problem=str(error))
     keep, problem = False, ""
     names: list[str] = []
     while item := re.match(_ITEM, rest):

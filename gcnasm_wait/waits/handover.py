@@ -12,6 +12,7 @@ of buffers could make right, since a pipelined kernel reads one buffer while it 
 Both analyses only add bits to a few flags, so they end.
 """
 
+from collections.abc import Callable
 from typing import Final
 
 from gcnasm_wait.encodings import counters as q
@@ -36,10 +37,14 @@ _WORKGROUP_BARRIER: Final = 0xFFFF
 _COPY_RETIRED: Final = 1
 _WRITTEN: Final = 2
 
+_EVERY_STAGE: Final = r.span(0, r.STAGE_COUNT)
 _NOT_WRITING: Final = ("ds_read", "ds_load", "ds_swizzle", "ds_permute", "ds_bpermute", "ds_nop")
 
 
-def guard_barriers(function: Function, options: Options) -> None:
+def guard_barriers(
+    function: Function, options: Options, is_decided: Callable[[Function, Options], bool]
+) -> None:
+    """`is_decided` says whether the addresses are known well enough to make the default's guess needless."""
     if not function.traits & op.COPY or options.lds_dma == "trust":
         return
     code = function.code
@@ -49,7 +54,7 @@ def guard_barriers(function: Function, options: Options) -> None:
         accesses = {at for at in range(len(code)) if _may_need_copied_data(code[at])}
     else:
         accesses = _reads_that_nothing_feeds(function)
-    if not accesses:
+    if not accesses or (options.lds_dma is None and is_decided(function, options)):
         return
     barriers = _LastBarriers(function, accesses)
     Solver(function, barriers).solve()
@@ -58,6 +63,40 @@ def guard_barriers(function: Function, options: Options) -> None:
 
 
 def trusted_copies(function: Function) -> list[int]:
+    """The positions of the copies into LDS that no path leads through a mark to a `wait_asyncmark`."""
+    if not function.traits & op.ASYNC_WAIT:
+        return _copies_of_unnamed_stages(function)
+    marks = _MarksAhead(function)
+    Solver(function, marks).solve()
+    return sorted([position for position, is_awaited in marks.copies.items() if not is_awaited])
+
+
+class _MarksAhead(BitAnalysis):
+    """The stages that have a mark ahead and then a wait; and in higher bits, those that have a wait."""
+
+    def __init__(self, function: Function) -> None:
+        self.code = function.code
+        #: By position: whether the copy into LDS there has such a mark.
+        self.copies: dict[int, bool] = {}
+
+    def is_backward(self) -> bool:
+        return True
+
+    def across(self, start: int, end: int, state: int) -> int:
+        for position in range(end - 1, start - 1, -1):
+            instruction = self.code[position]
+            if instruction.traits & op.ASYNC_WAIT:
+                state |= (instruction.stages & _EVERY_STAGE) << r.STAGE_COUNT
+            elif instruction.traits & op.ASYNC_MARK:
+                state |= instruction.stages & state >> r.STAGE_COUNT
+            elif instruction.event is not None and instruction.event.stage and not _reads_lds(instruction):
+                self.copies[position] = (
+                    self.copies.get(position, False) or instruction.event.stage & state != 0
+                )
+        return state
+
+
+def _copies_of_unnamed_stages(function: Function) -> list[int]:
     """The positions of the copies into LDS whose stage no `wait_asyncmark` names."""
     named = 0
     for instruction in function.code:
@@ -144,7 +183,7 @@ def _reads_that_nothing_feeds(function: Function) -> set[int]:
     tensor copy or an async barrier may report to a word in LDS instead, which the kernel polls.
     """
     stages = 0
-    for position in trusted_copies(function):
+    for position in _copies_of_unnamed_stages(function):
         event = function.code[position].event
         stages |= 0 if event is None else event.stage
     if not stages or any(block.entry == CALLED for block in function.blocks):

@@ -36,7 +36,15 @@ def test_json():
     document = json.loads(report("json"))
     racy, bad, safe, unknown = document["files"]
     assert document["format_version"] == 1
-    assert safe == {"path": "safe.s", "error": None, "analysed": ["k"], "not_analysed": [], "findings": []}
+    assert safe == {
+        "path": "safe.s",
+        "error": None,
+        "analysed": ["k"],
+        "not_analysed": [],
+        "findings": [],
+        "lds": {},
+        "lds_reasons": {},
+    }
     assert "--mcpu" in bad["error"]["message"]
     assert unknown["not_analysed"] == ["k"]
     (finding,) = racy["findings"]

@@ -25,6 +25,7 @@ PAGES = [
     "cli",
     "ci",
     "kernels",
+    "lds",
     pytest.param("code-objects", marks=needs(*LLVM)),
     pytest.param("pytest", marks=needs("clang")),
     pytest.param(

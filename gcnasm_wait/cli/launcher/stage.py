@@ -16,7 +16,7 @@ from gcnasm_wait.cli.launcher.line_markers import to_source_lines
 from gcnasm_wait.options import OFFERS, Options
 from gcnasm_wait.report.spelling import with_variable
 from gcnasm_wait.report.text import format_error, format_findings, format_line
-from gcnasm_wait.results import InputError, exit_status
+from gcnasm_wait.results import InputError, exit_status, for_a_build
 
 VARIABLE: Final = "GCNASM_WAIT_FLAGS"
 
@@ -128,7 +128,7 @@ class Stage:
             if repair:
                 findings, _, repaired = fix_bytes(data, unit.name, options)
             else:
-                findings, repaired = check_bytes(data, unit.name, options).findings, data
+                findings, repaired = for_a_build(check_bytes(data, unit.name, options).findings), data
         except Exception as failure:
             error = failure if isinstance(failure, InputError) else internal_error(failure, unit.name)
             status, repaired = 2, data

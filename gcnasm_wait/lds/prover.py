@@ -1,0 +1,117 @@
+"""Whether a kernel is free of races through LDS.
+
+1. Explore all its runs as a graph, and find what conflicts there. With no clash and no need unmet, it is
+   *proved* for all arguments, or *bounded* if the graph was cut.
+2. Otherwise look closer: keep the counters that decide branches with no argument's help, and leave out the
+   reads whose results go unused.
+3. What is still suspected makes it *racy* if a run shows it, and *unchecked* if none does.
+"""
+
+from contextlib import suppress
+from typing import Final
+
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.ir.kernel import Kernel
+from gcnasm_wait.lds.explore import explore
+from gcnasm_wait.lds.footprints import Footprints
+from gcnasm_wait.lds.forms import Role, Unchecked
+from gcnasm_wait.lds.graph import Graph
+from gcnasm_wait.lds.launch import Launch
+from gcnasm_wait.lds.shape import Shape, shape_of
+from gcnasm_wait.lds.slicing import Slice
+from gcnasm_wait.lds.stretches import Runner
+from gcnasm_wait.lds.survey import Survey, roles_in
+from gcnasm_wait.lds.usage import Usage
+from gcnasm_wait.lds.verdict import Verdict
+from gcnasm_wait.lds.witnesses import Search
+
+#: In steps, and further steps for each instruction.
+_BUDGET: Final = 40_000
+_BUDGET_EACH: Final = 10
+
+
+def prove(function: Function, kernel: Kernel, workgroup_size: tuple[int, ...] | None) -> Verdict | None:
+    """None if the kernel uses no LDS."""
+    roles = roles_in(function, kernel)
+    if not roles and not function.traits & op.CALLS:
+        return None
+    try:
+        survey = Survey(function, kernel, roles)
+        if all(role is Role.READ for role in roles.values()):
+            return Verdict(function, "proved")
+        if not survey.barriers and len(set(roles.values())) > 1 and _is_all_passed_in(kernel):
+            raise Unchecked(min(roles), "there is no barrier, and all LDS addresses come from arguments")
+        return _verdict(survey, kernel, shape_of(function, survey.entry, kernel, workgroup_size))
+    except Unchecked as why:
+        return Verdict(function, "unchecked", position=why.position, reason=why.reason, remedy=why.remedy)
+
+
+def _is_all_passed_in(kernel: Kernel) -> bool:
+    """As with OpenCL's `local` pointers. With no address known, only a barrier could prove anything."""
+    kinds = (argument.kind for argument in kernel.metadata.arguments)
+    return kernel.fixed_lds_size == 0 and "dynamic_shared_pointer" in kinds
+
+
+def _verdict(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
+    function = survey.function
+    launch = Launch(kernel, shape, 64 if function.decoder.wave64 else 32)
+    footprints = Footprints(launch.layout.waves, kernel.target.family.lds_bytes)
+
+    def explored(exact: frozenset[int]) -> tuple[Runner, int | None]:
+        runner = Runner(Slice(survey, exact), launch, footprints)
+        return runner, explore(runner, survey.entry, _BUDGET + _BUDGET_EACH * len(function.code))
+
+    graph = Graph(*explored(frozenset()))
+    if graph.clashes or graph.missing(function):
+        runner, trips, usage = graph.runner, graph.trips, Usage(function, doubts=True)
+        with suppress(Unchecked):
+            if runner.blurred and (finer := explored(runner.blurred))[1] is None:
+                runner, trips = finer
+        graph = Graph(runner, trips, usage=usage)
+        if graph.clashes or graph.missing(function):
+            return _suspected(survey, graph, usage)
+    if graph.trips == 0:
+        return Verdict(function, "unchecked", reason="there are too many paths to follow", graph=graph)
+    if graph.trips is None:
+        return Verdict(function, "proved", graph=graph)
+    reason = f"no run with up to {graph.trips} loop trips has a race, but longer ones were not followed"
+    return Verdict(function, "bounded", reason=reason, graph=graph)
+
+
+def _suspected(survey: Survey, graph: Graph, usage: Usage) -> Verdict:
+    function = survey.function
+    if (position := _other_order(survey, graph)) is not None:
+        reason = "waves may be ordered here by something other than the workgroup's barrier"
+        return Verdict(function, "unchecked", position=position, reason=reason, graph=graph)
+    search = Search(graph, survey.entry, usage)
+    if races := search.run():
+        return Verdict(
+            function, "racy", tuple(races), graph=graph, to_cure=search.sure if graph.clashes else graph
+        )
+    if search.waits or search.clashes:
+        position = min(search.waits) if search.waits else search.clashes[0].second.position
+        reason = "a race here was neither ruled out nor shown by any arguments that were tried"
+        remedy = "a barrier ahead of this access, with a wait ahead of that, would rule it out"
+    else:
+        suspects = [each for clash in graph.clashes for each in (clash.first, clash.second)]
+        for each in graph.shortfalls(function, explain=True):
+            suspects += [*each.pending, *filter(None, [each.consumer])]
+        position = min(search.doubtful & {each.position for each in suspects} or search.doubtful)
+        reason = "the address or the lanes of this access depend on arguments or loaded data"
+        remedy = "a barrier on each side of it, with a wait ahead of both, would settle it"
+    return Verdict(function, "unchecked", position=position, reason=reason, remedy=remedy, graph=graph)
+
+
+def _other_order(survey: Survey, graph: Graph) -> int | None:
+    """A named barrier; or a flag in LDS, which is a word that steers a wave and is polled or exchanged."""
+    places: dict[int, set[int]] = {}
+    for access in graph.phases.by_number.values():
+        places.setdefault(access.position, set()).add(access.everywhere)
+    for step in (step for steps in graph.runner.slice.steps.values() for step in steps):
+        if step.form and step.assignments and step.position in places:
+            if step.form.role is Role.ATOMIC or (
+                len(places[step.position]) == 1 and survey.spins(step.position)
+            ):
+                return step.position
+    return survey.foreign
