@@ -11,6 +11,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts, strongest
+from gcnasm_wait.explain.cures import cure_of
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.insert import counter_wait_edits
 from gcnasm_wait.ir.function import AFTER, AT, Edit, Function, place_of
@@ -49,7 +50,9 @@ _STORE: Final = "it may be a fence, which the text cannot show, since it retires
 
 def explain_counter_waits(function: Function, origins: Origins) -> dict[int, Wait]:
     """By position."""
-    repaired = _repaired(function, Rewriter(function.decoder, origins))
+    rewriter = Rewriter(function.decoder, origins)
+    edits = counter_wait_edits(function, rewriter)
+    repaired = _repaired(function, rewriter, edits)
     explainer = _Explainer(repaired, origins)
     positions = {place: position for position, place in enumerate(function.places)}
     waits: dict[int, Wait] = {}
@@ -68,6 +71,9 @@ def explain_counter_waits(function: Function, origins: Origins) -> dict[int, Wai
                 wait.fields[-1].is_after = is_after
             if is_wait and instruction.reads:
                 wait.kept = [_RUN_TIME]
+    for edit in edits:
+        if edit.position in waits:
+            waits[edit.position].cures.append(cure_of(function, edit))
     return waits
 
 
@@ -200,14 +206,14 @@ class _Explainer:
         return next(Need(at, word, how) for bit, word, how in _CONDITIONS if conflict.registers & bit)
 
 
-def _repaired(function: Function, rewriter: Rewriter) -> Function:
+def _repaired(function: Function, rewriter: Rewriter, edits: list[Edit]) -> Function:
     """The function with the counts that `fix` would write. A new wait is taken into its consumer.
 
     A wait on an edge, such as one ahead of a loop, has no consumer beside it and becomes an instruction.
     """
     replaced: dict[int, Instruction] = {}
     on_edges: list[Edit] = []
-    for edit in counter_wait_edits(function, rewriter):
+    for edit in edits:
         if edit.where == AFTER:
             on_edges.append(edit)
             continue

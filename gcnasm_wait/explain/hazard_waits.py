@@ -6,6 +6,7 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Rdna
+from gcnasm_wait.explain.cures import cure_of
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.findings import help_for
 from gcnasm_wait.hazards.blame import NOTHING, Probe, Prober
@@ -49,6 +50,7 @@ def add_hazard_waits(function: Function, waits: dict[int, Wait], strict: bool) -
         wait = waits.setdefault(position, Wait(function.index(position), False))
         cure = ", and ".join(note.message for note in help_for(function, hazard.edits))
         wait.uncured.append((_need(function, hazard), cure))
+        wait.cures += [cure_of(function, each) for each in hazard.edits]
 
 
 def _counters(function: Function, position: int, wait: Wait) -> Iterator[_Search]:

@@ -72,6 +72,14 @@ class Field:
         return self.form.format(self.name, count)
 
 
+class Cure(NamedTuple):
+    """What `fix` would write `BEFORE`, `AT` or `AFTER` a statement."""
+
+    at: int
+    side: int
+    code: list[str]
+
+
 @dataclass(slots=True)
 class Wait:
     """An instruction that waits, or one that lacks a wait ahead of it."""
@@ -84,6 +92,8 @@ class Wait:
     kept: list[Reason] = field(default_factory=list)
     #: Hazards that are not cured, each with its cure.
     uncured: list[tuple[Need, str]] = field(default_factory=list)
+    #: The edits that a missing wait asks for.
+    cures: list[Cure] = field(default_factory=list)
 
     @property
     def status(self) -> Status:
