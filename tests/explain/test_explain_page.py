@@ -1,50 +1,7 @@
 """The page of `explain --html`, in headless Chromium."""
 
-import pytest
-from explain_browser import prefer, start_browser
+from explain_browser import DOWN, END, ENTER, prefer
 from explain_support import EXAMPLE, explain
-
-from gcnasm_wait.report.html import format_html
-
-ENTER, END, DOWN = "\ue007", "\ue010", "\ue015"
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    browser = start_browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.quit()
-
-
-class Page:
-    def __init__(self, browser, path):
-        self.browser, self.path = browser, path
-
-    def open(self, explanation):
-        self.path.write_text(format_html(explanation), encoding="utf-8")
-        self.browser.get(self.path.as_uri())
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def lines(self, selector):
-        return [int(text) for text in self.texts(f".row{selector} .number")]
-
-    def press(self, keys):
-        """The line that is selected afterwards."""
-        self.browser.switch_to.active_element.send_keys(keys)
-        [line] = self.lines("[aria-selected=true]")
-        return line
-
-
-@pytest.fixture
-def page(chromium, tmp_path):
-    yield Page(chromium, tmp_path / "page.html")
-    assert chromium.get_log("browser") == []
 
 
 def test_waits_are_marked_and_a_selected_one_shows_its_loads_and_consumers(page):
@@ -84,7 +41,7 @@ def test_graph_and_ranking_of_loops(page):
 def test_each_expansion_of_a_macro_has_its_own_rows(page):
     macro = ".macro use n\ns_waitcnt vmcnt(0)\nv_mov_b32 v9, v\\n\n.endm\n"
     page.open(explain(f"{macro}k:\nglobal_load_dword v1, v0, s[0:1]\nuse 1\nuse 2\ns_endpgm\n", "gfx942"))
-    assert page.texts(".expanded .pill") == ["exact", "idle"]
+    assert page.texts(".expanded .pill") == ["exact", "exact"]
     assert "2 expansions" in page.texts("#detail")[0]
 
 
@@ -99,7 +56,7 @@ def test_text_from_the_input_is_only_ever_text(page):
     explanation = explain(text, "gfx942")
     explanation.program.source.name = "<img src=x>.s"
     page.open(explanation)
-    assert page.texts("#row-1 .text i") == [f"; {markup}"]
+    assert page.texts("#row-1 .comment") == [f"; {markup}"]
     assert page.texts("h1, option") == ["<img src=x>.s", "<i>k"]
     assert page.texts("img") == []
 

@@ -1,1 +1,1 @@
-"""The markup, style and scripts that `report.html` puts into one page."""
+"""The data, markup, style and scripts that `report.html` puts into one page."""

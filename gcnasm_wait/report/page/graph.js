@@ -12,12 +12,10 @@ class Graph {
     this.onPick = onPick;
     this.view = byId("graph");
     this.chooser = byId("function");
+    this.function = undefined;
     this.blocks = [];
     this.edges = [];
     this.current = -1;
-    this.everyBlock = data.functions
-      .flatMap((each, number) => each.blocks.map((block, index) => ({ ...block, number, index })))
-      .sort((one, other) => one.first - other.first);
     for (const each of data.functions) this.chooser.add(new Option(each.name || "(unnamed)"));
     this.chooser.addEventListener("change", () => {
       onPick(data.functions[this.chooser.selectedIndex].blocks[0].first);
@@ -30,7 +28,8 @@ class Graph {
   show(number) {
     this.chooser.selectedIndex = number;
     if (this.blocks === data.functions[number].blocks) return;
-    this.blocks = data.functions[number].blocks;
+    this.function = data.functions[number];
+    this.blocks = this.function.blocks;
     this.edges = this.blocks.flatMap((block, from) => block.successors.map((to) => ({ from, to })));
     assignLanes(this.edges.filter((edge) => edge.to > edge.from + 1));
     assignLanes(this.edges.filter((edge) => edge.to <= edge.from));
@@ -39,7 +38,7 @@ class Graph {
 
   /** Mark the block that holds a row, or the one that its label opens. */
   follow(row) {
-    const block = this.everyBlock.find((each) => each.last >= row);
+    const block = row in data.skipped ? undefined : everyBlock.find((each) => each.last >= row);
     this.current = block ? block.index : -1;
     if (block) {
       this.show(block.number);
@@ -86,7 +85,7 @@ class Graph {
   node(index) {
     const { BOX, LEFT, WIDTH } = Graph;
     const block = this.blocks[index];
-    const name = placeName(block.name, block.first) || `block ${index}`;
+    const name = block.name || placeOf(block.first) || `block ${index}`;
     const node = shape(
       "g",
       {
@@ -98,10 +97,13 @@ class Graph {
       shape("text", { x: 8, y: 15 }, name.length > 17 ? `${name.slice(0, 16)}…` : name),
       shape("text", { x: 8, y: 29 }, counted(block.size, "instruction")),
     );
-    const waits = data.waits.slice(firstWaitFrom(block.first), firstWaitFrom(block.last + 1));
+    let { first, last } = block;
+    while (data.inserted[first - 1] === block.first) first--;
+    while (data.inserted[last + 1] === block.last) last++;
+    const waits = data.waits.slice(firstWaitFrom(first), firstWaitFrom(last + 1));
     let x = 8;
     for (const status of STATUSES) {
-      const number = waits.filter((wait) => wait.status === status).length;
+      const number = waits.filter((wait) => wait.status === status && wait.decides).length;
       const width = number * Math.min(14, (WIDTH - 16) / waits.length);
       if (number) {
         node.append(shape("rect", { class: `share ${status}`, x, y: 33, width: Math.max(width - 1, 1), height: 3 }));
@@ -126,13 +128,4 @@ function assignLanes(edges) {
     if (edge.lane < 0) edge.lane = taken.length;
     else for (let index = low; index <= high; index++) taken[edge.lane].add(index);
   }
-}
-
-function placeName(label, row) {
-  const place = data.labels[row];
-  return label || (place.startsWith("0x") ? `+${place}` : place ? `line ${place}` : "");
-}
-
-function counted(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }

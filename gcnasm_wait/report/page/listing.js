@@ -1,57 +1,19 @@
 // The source listing. Only the rows in view exist in the document.
-"use strict";
-
-const data = JSON.parse(document.getElementById("data").textContent);
-const STATUSES = ["missing", "over-strong", "exact", "idle"];
-const waitAt = new Map(data.waits.map((wait) => [wait.row, wait]));
-const byId = (id) => document.getElementById(id);
-
-/** Strings among the children become text nodes, so nothing from the input is ever parsed. */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
-
-/** The index of the first wait at or after a row. */
-function firstWaitFrom(row) {
-  let low = 0;
-  for (let high = data.waits.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (data.waits[middle].row < row) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
 
 class Listing {
   static ROW = 20;
-  static DEPTH = 56;
   static MARGIN = 12;
 
   constructor(onPick) {
     this.view = byId("listing");
-    this.expanded = new Set(data.expanded);
+    this.gutter = new Gutter();
     this.selected = -1;
     this.roles = new Map();
-    const numberWidth = 24 + 8 * data.labels.reduce((most, label) => Math.max(most, label.length), 2);
-    byId("code").style.setProperty("--number", `${numberWidth}px`);
+    this.pattern = null;
+    this.matches = [];
     byId("space").style.height = `${data.text.length * Listing.ROW}px`;
-    byId("links").style.left = `${numberWidth + data.counters.length * Listing.DEPTH}px`;
-    byId("columns").append(
-      element("span", "number"),
-      ...data.counters.map((counter) => element("span", "depth", counter.name)),
-      element("span", "text", data.counters.length ? "← the most in flight after each line" : ""),
-    );
-    this.view.addEventListener("scroll", () => this.draw());
+    this.view.addEventListener("scroll", () => this.draw(false));
+    this.view.addEventListener("scrollend", () => this.draw());
     this.view.addEventListener("click", (event) => {
       const row = event.target.closest(".row");
       if (row && getSelection().isCollapsed) onPick(Number(row.dataset.row));
@@ -85,23 +47,57 @@ class Listing {
     this.draw();
   }
 
+  /** Scroll sideways, if need be, to the first match in the selected row. */
+  revealMatch() {
+    const mark = byId(`row-${this.selected}`)?.querySelector("mark");
+    if (!mark) return;
+    const { left, right } = mark.getBoundingClientRect();
+    const start = mark.closest(".row").firstChild.getBoundingClientRect().right + 24;
+    const end = this.view.getBoundingClientRect().left + this.view.clientWidth - 12;
+    this.view.scrollLeft += Math.min(left - start, Math.max(right - end, 0));
+  }
+
   /** `roles` gives each row that the selection is linked to its role. */
   select(row, roles) {
     this.selected = row;
     this.roles = roles;
-    byId("rows").replaceChildren();
+    this.clear();
     this.view.setAttribute("aria-activedescendant", `row-${row}`);
     this.reveal(row);
   }
 
-  refresh() {
-    this.draw();
-    this.drawOverview();
+  highlight(pattern, matches) {
+    this.pattern = pattern;
+    this.matches = matches;
+    this.redraw();
   }
 
-  draw() {
+  redraw() {
+    this.clear();
+    this.refresh();
+  }
+
+  refresh() {
+    this.draw();
+    drawOverview(this.span(), this.matches);
+  }
+
+  clear() {
+    this.holdWidth();
+    byId("rows").replaceChildren();
+  }
+
+  /** Without this, the view would slide back to the left whenever its longest row is taken away. */
+  holdWidth() {
+    const { scrollLeft, clientWidth } = this.view;
+    byId("space").style.minWidth = scrollLeft ? `${Math.ceil(scrollLeft) + clientWidth}px` : "";
+  }
+
+  draw(isAtRest = true) {
+    this.holdWidth();
     const first = Math.max(0, Math.floor(this.view.scrollTop / Listing.ROW) - Listing.MARGIN);
     const end = Math.min(data.text.length, first + this.pageRows + 2 * Listing.MARGIN);
+    if (this.gutter.fit(first, end, this.view.clientWidth, isAtRest)) this.clear();
     // Rows that stay in view are left alone, so that scrolling keeps a selection of text.
     const rows = byId("rows");
     for (const each of [...rows.children]) {
@@ -110,21 +106,19 @@ class Listing {
     const kept = rows.firstChild ? Number(rows.firstChild.dataset.row) : first;
     for (let row = kept - 1; row >= first; row--) rows.prepend(this.row(row));
     for (let row = first + rows.children.length; row < end; row++) rows.append(this.row(row));
-    rows.style.top = `${first * Listing.ROW}px`;
+    byId("sheet").style.top = `${first * Listing.ROW}px`;
     this.drawLinks(first, end);
   }
 
   row(row) {
-    const wait = waitAt.get(row);
+    const verdict = waitAt.get(row) ?? lineAt.get(row);
     const role = row === this.selected ? undefined : this.roles.get(row);
-    const kind = role ? `linked ${role}` : wait ? `wait ${wait.status}` : "";
-    const made = element(
-      "div",
-      `row ${kind} ${this.expanded.has(row) ? "expanded" : ""}`,
-      element("span", "number", data.labels[row]),
-      ...data.counters.map((counter) => depthCell(counter, row)),
-      codeCell(data.text[row], wait),
-    );
+    const kind = role ? `linked ${role}` : verdict && verdict.decides !== false ? `wait ${verdict.status}` : "";
+    const made = element("div", `row ${kind}`, this.gutter.cells(row), codeCell(row, this.pattern));
+    made.classList.toggle("expanded", row in data.callers);
+    made.classList.toggle("inserted", row in data.inserted);
+    made.classList.toggle("skipped", row in data.skipped);
+    made.classList.toggle("unanalysed", data.skipped[row] === "not analysed" || problemAt.has(row));
     made.id = `row-${row}`;
     made.dataset.row = row;
     made.setAttribute("role", "option");
@@ -135,49 +129,12 @@ class Listing {
   drawLinks(first, end) {
     const links = byId("links");
     const y = (row) => (Math.min(Math.max(row, first - 1), end) - first + 0.5) * Listing.ROW;
-    links.style.top = `${first * Listing.ROW}px`;
     links.style.height = `${(end - first) * Listing.ROW}px`;
-    links.replaceChildren();
+    const paths = new Map();
     for (const [row, role] of this.roles) {
-      const x = role === "producer" ? 7 : 13;
-      const path = `M24 ${y(this.selected)}H${x}V${y(row)}H24`;
-      if (row !== this.selected) links.append(shape("path", { class: role, d: path }));
+      const path = `M18 ${y(this.selected)}H${role === "producer" ? 5 : 10}V${y(row)}H18`;
+      if (row !== this.selected) paths.set(path, role);
     }
+    links.replaceChildren(...[...paths].map(([d, role]) => shape("path", { class: role, d })));
   }
-
-  drawOverview() {
-    const canvas = byId("overview");
-    canvas.height = canvas.clientHeight;
-    canvas.width = canvas.clientWidth;
-    const context = canvas.getContext("2d");
-    for (const status of [...STATUSES].reverse()) {
-      canvas.style.color = `var(--${status})`;
-      context.fillStyle = getComputedStyle(canvas).color;
-      const width = status === "missing" || status === "over-strong" ? 9 : 4;
-      const scale = canvas.height / this.span();
-      for (const wait of data.waits) {
-        if (wait.status === status) context.fillRect(10 - width, (wait.row + 0.5) * scale - 1, width, 3);
-      }
-    }
-  }
-}
-
-function depthCell(counter, row) {
-  const depth = counter.depths[row];
-  const cell = element("span", "depth", depth > 0 ? String(depth) : "");
-  if (depth > 0) cell.style.setProperty("--fill", `${(100 * depth) / Math.max(counter.most, 4)}%`);
-  return cell;
-}
-
-/** A wait's mark goes ahead of the line's comment, which may run out of view. */
-function codeCell(text, wait) {
-  const start = text.search(/;|\/\/|$/);
-  const [, indent, name, rest] = text.slice(0, start).match(/^(\s*)(\S*)(.*)$/s);
-  const word = element(name.startsWith(".") && !name.endsWith(":") ? "i" : "b", "", name);
-  const cell = element("span", "text", indent, word, wait ? rest.trimEnd() : rest);
-  if (wait) {
-    cell.append(element("span", `pill ${wait.status}`, wait.status), element("span", "summary", wait.summary));
-  }
-  cell.append(element("i", "", text.slice(start)));
-  return cell;
 }

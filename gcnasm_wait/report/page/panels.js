@@ -1,0 +1,30 @@
+// The header's switches: which parts of the page are shown, and in which theme.
+
+function startPanels(listing) {
+  const switches = {
+    structure: (isShown) => (byId("structure").hidden = !isShown),
+    side: (isShown) => (byId("side").hidden = !isShown),
+    counters: (isShown) => {
+      listing.gutter.showsCounters = isShown;
+      listing.redraw();
+    },
+  };
+  for (const [name, show] of Object.entries(switches)) {
+    const toggle = byId(`show-${name}`);
+    toggle.addEventListener("click", () => {
+      const isShown = toggle.ariaPressed !== "true";
+      toggle.ariaPressed = isShown;
+      show(isShown);
+      if (!document.activeElement.checkVisibility()) listing.view.focus();
+    });
+  }
+  if (innerWidth < 760) byId("show-structure").click();
+
+  const systemDark = matchMedia("(prefers-color-scheme: dark)");
+  systemDark.addEventListener("change", () => listing.refresh());
+  byId("theme").addEventListener("click", () => {
+    const root = document.documentElement.dataset;
+    root.theme = (root.theme ? root.theme === "dark" : systemDark.matches) ? "light" : "dark";
+    listing.refresh();
+  });
+}
