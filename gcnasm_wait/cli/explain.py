@@ -16,8 +16,11 @@ from gcnasm_wait.cli.files import STDIO, is_same_file, read_bytes, write_bytes
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
+from gcnasm_wait.explain.trace_file import Trace, read_trace
+from gcnasm_wait.explain.trace_match import Match, attach_trace
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.explanation import format_flights, format_waits
+from gcnasm_wait.report.ranking import format_costs, format_matches, mismatch
 from gcnasm_wait.report.text import PROGRAM, format_findings, format_line
 from gcnasm_wait.results import Finding, InputError
 from gcnasm_wait.source.reader import read
@@ -33,14 +36,21 @@ class _Subject(NamedTuple):
     heading: str = ""
 
 
-def run_explain(target: str, common: Common, html: str | None = None) -> int:
+def run_explain(target: str, common: Common, html: str | None = None, trace: str | None = None) -> int:
     """Explain a file or one line of it. The status is 1 if a wait that was explained is missing."""
     path, place = _split(target)
     if html is not None and is_same_file(path, html):
         raise CommandError("--html names the input, which the page would replace")
+    if trace is not None and html is not None and is_same_file(trace, html):
+        raise CommandError("--html names the trace, which the page would replace")
+    if trace == path == STDIO:
+        raise CommandError("the code and the trace cannot both be read from standard input")
     name, options = common.name(path), common.options(path)
     data = read_bytes(path, name)
     subjects = (_from_code if is_compiled(data) else _from_source)(data, name, place, options)
+    if trace is not None:
+        name = "<stdin>" if trace == STDIO else trace
+        subjects = _traced(subjects, read_trace(read_bytes(trace, name), name))
     if html is None:
         return max(_explain(subject, None) for subject in subjects)
     first, *others = islice(subjects, 2)
@@ -88,6 +98,24 @@ def _from_code(data: bytes, name: str, place: str, options: Options) -> Iterator
         raise InputError(f"no instruction begins at {place}", name)
 
 
+def _traced(subjects: Iterator[_Subject], trace: Trace) -> Iterator[_Subject]:
+    """Those that the trace is of, with what it measured."""
+    colour = has_colour(sys.stderr)
+    tried: list[Match] = []
+    problems: list[Finding] = []
+    for subject in subjects:
+        matches = attach_trace(subject.explanation, trace)
+        tried += matches
+        problems += subject.problems
+        if any(match.is_same_kernel for match in matches):
+            write_err(format_matches(subject.explanation, trace.file, matches, colour))
+            yield subject
+    if not any(match.is_same_kernel for match in tried):
+        write_err(format_findings(problems, colour))
+        nearest = max(tried, key=lambda match: (match.is_named, match.found / match.executed))
+        raise InputError(mismatch(nearest), trace.file, nearest.kernel.rows[0].line)
+
+
 def _explain(subject: _Subject, html: str | None) -> int:
     explanation, line, problems, heading = subject
     write_err(format_findings(problems, has_colour(sys.stderr)))
@@ -109,6 +137,7 @@ def _explain(subject: _Subject, html: str | None) -> int:
         lines = explanation.lines()
         if html is None:
             write_out(format_waits(explanation, lines, False, has_colour(sys.stdout)))
+            write_out(format_costs(explanation, has_colour(sys.stdout)))
         write_err(f"{PROGRAM}: {wording.tally(map(wording.line_status, lines)) or 'no waits'}\n")
     return 2 if problems else int(any(wait.status == "missing" for waits in lines for wait in waits))
 

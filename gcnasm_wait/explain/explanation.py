@@ -6,9 +6,10 @@ from typing import NamedTuple
 from gcnasm_wait import findings, lexer
 from gcnasm_wait.cfg_from_asm import Graphs
 from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.explain.costs import add_costs
 from gcnasm_wait.explain.counter_waits import explain_counter_waits
 from gcnasm_wait.explain.hazard_waits import add_hazard_waits
-from gcnasm_wait.explain.model import Flight, Operation, Wait
+from gcnasm_wait.explain.model import Flight, LoopCost, Measured, Operation, Wait
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
@@ -24,7 +25,10 @@ class Spot(NamedTuple):
 
 
 class Explanation:
-    """For compiled code, `offsets` gives the function and offset to say in place of each line, from 0."""
+    """For compiled code, `offsets` gives the function and offset to say in place of each line, from 0.
+
+    Without `timed`, no stall is estimated.
+    """
 
     def __init__(
         self,
@@ -32,6 +36,7 @@ class Explanation:
         graphs: Graphs,
         options: Options,
         offsets: Mapping[int, tuple[str, int]] | None = None,
+        timed: bool = True,
     ) -> None:
         self.program = program
         self.functions = graphs.functions
@@ -39,6 +44,11 @@ class Explanation:
         self.origins = Origins(program)
         self._strict = options.strict
         self._waits: dict[Function, dict[int, Wait]] = {}
+        self._timed = timed
+        self._loops: dict[Function, list[LoopCost]] = {}
+        self._traced: set[Function] = set()
+        #: By statement, for every instruction that a trace has.
+        self.measured: dict[int, Measured] = {}
         #: By statement, for every instruction that was analysed.
         self.spots = {
             function.index(position): Spot(function, position)
@@ -56,8 +66,32 @@ class Explanation:
         if function not in self._waits:
             waits = explain_counter_waits(function, self.origins)
             add_hazard_waits(function, waits, self._strict)
+            self._loops[function] = add_costs(function, waits, self.measured) if self._timed else []
             self._waits[function] = waits
         return self._waits[function]
+
+    def loops_of(self, function: Function) -> list[LoopCost]:
+        """In the order of the text."""
+        self.waits_of(function)
+        return self._loops[function]
+
+    def ranked(self) -> list[Wait]:
+        """The waits that are estimated to stall, by their share of their function's time."""
+        shares = [
+            (wait.stall.share, wait)
+            for function in self.functions
+            for wait in self.waits_of(function).values()
+            if wait.stall and wait.stall.rank
+        ]
+        return [wait for _, wait in sorted(shares, key=lambda each: -each[0])]
+
+    def set_measured(self, measured: dict[int, Measured]) -> None:
+        self.measured = measured
+        self._traced = {self.spots[index].function for index in measured}
+        self._waits.clear()
+
+    def is_traced(self, function: Function) -> bool:
+        return function in self._traced
 
     def wait_at(self, index: int) -> Wait | None:
         function, position = self.spots[index]

@@ -30,6 +30,63 @@ class Reason(NamedTuple):
     at: int = -1
 
 
+class Stall(NamedTuple):
+    """What a wait is estimated to cost. Cycles are for one execution."""
+
+    #: In a loop, `first` is for the first trip and `cycles` for those long after.
+    cycles: int
+    first: int
+    in_loop: bool
+    #: 1 for the costliest wait of its function, and 0 for one that never stalls.
+    rank: int
+    #: Of its function's time, from 0 to 1.
+    share: float
+    #: What the advised counts would save, less what later waits would then stall more.
+    saving: int
+    #: The last to finish of the operations that it retires, and how many instructions ahead that is.
+    producer: int
+    distance: int
+
+
+class Measured(NamedTuple):
+    """What a thread trace has for an instruction. Cycles are sums over its hits."""
+
+    hits: int
+    stall: int
+    #: The stall, the time of issue, and the idle time ahead of it.
+    cycles: int
+    #: The stall's share of the kernel's time, from 0 to 1.
+    share: float
+    #: The wait as the trace has it, if its counts were others then.
+    traced_as: str
+
+    @property
+    def each(self) -> int:
+        return round(self.stall / max(self.hits, 1))
+
+
+class LoopMeasured(NamedTuple):
+    """Sums over all trips, inner loops included. `stall` is that of waits."""
+
+    trips: int
+    cycles: int
+    stall: int
+
+
+class LoopCost(NamedTuple):
+    """An estimate of one trip: its cycles, and those of them in waits and in MFMA or WMMA."""
+
+    #: The position of its header's first instruction, and that one's statement.
+    header: int
+    at: int
+    cycles: int
+    stall: int
+    matrix: int
+    #: The stall over a whole run of the function.
+    weight: int
+    measured: LoopMeasured | None
+
+
 @dataclass(slots=True)
 class Field:
     """One count of a wait. None for a count stands for not waiting."""
@@ -94,6 +151,9 @@ class Wait:
     uncured: list[tuple[Need, str]] = field(default_factory=list)
     #: The edits that a missing wait asks for.
     cures: list[Cure] = field(default_factory=list)
+    #: None unless it waits on a counter.
+    stall: Stall | None = None
+    measured: Measured | None = None
 
     @property
     def status(self) -> Status:

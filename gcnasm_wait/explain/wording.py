@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Final, Literal, NamedTuple
 
+from gcnasm_wait.explain import timing_wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import STATUSES, Field, Flight, Need, Status, Wait
 from gcnasm_wait.hazards.wording import counted
@@ -76,7 +77,19 @@ def paragraphs(explanation: Explanation, wait: Wait) -> list[Paragraph]:
     if wait.kept:
         remarks = [_kept(explanation, each.text, each.at) for each in wait.kept]
         found.append(Paragraph("the instruction should stay", remarks))
-    return found or [Paragraph("it waits for nothing", [])]
+    return (found or [Paragraph("it waits for nothing", [])]) + _costs(explanation, wait)
+
+
+def _costs(explanation: Explanation, wait: Wait) -> list[Paragraph]:
+    found = []
+    if wait.stall is not None and wait.stall.producer >= 0:
+        remarks = [Remark("note", wait.stall.producer, timing_wording.distance_sentence(wait.stall))]
+        if saving := timing_wording.saving_sentence(wait):
+            remarks.append(Remark("note", -1, saving))
+        found.append(Paragraph(timing_wording.estimate_sentence(wait.stall), remarks))
+    if wait.is_written and (measured := timing_wording.measured_sentence(explanation, wait.at)):
+        found.append(Paragraph(measured, []))
+    return found
 
 
 def _verdict(field: Field) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Final
 
-from gcnasm_wait.explain import wording
+from gcnasm_wait.explain import timing_wording, wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Flight, Operation, Wait
 from gcnasm_wait.explain.wording import Paragraph
@@ -44,6 +44,8 @@ def format_flights(explanation: Explanation, indices: list[int], colour: bool) -
         numbers = [sum(len(flight.operations) for flight in flights) for flights in answers]
         span = f"{min(numbers)} to {max(numbers)}" if min(numbers) < max(numbers) else numbers[0]
         text += f"  this line has {len(indices):,} expansions, with {span} in flight; over all of them:\n"
+    elif measured := timing_wording.measured_sentence(explanation, indices[0]):
+        text += f"  {measured}\n"
     merged = _merged(explanation, answers) if len(indices) > 1 else answers[0]
     return text + _format_paragraphs(explanation, wording.flight_paragraphs(explanation, merged), True)
 
