@@ -32,7 +32,7 @@ def _own_folder(tmp_path, monkeypatch):
 
 def test_whole_file():
     status, out, err = run("explain", "k.s")
-    assert re.findall(r"^k\.s:(\d+): ([a-z-]+):", out, re.M) == [
+    assert re.findall(r"^k\.s:(\d+): (?!note)([a-z-]+):", out, re.M) == [
         *[("14", "exact"), ("18", "over-strong"), ("20", "idle"), ("26", "exact")],
         *[("32", "over-strong"), ("35", "missing"), ("40", "exact")],
     ]
