@@ -76,7 +76,7 @@ class Candidates:
     def __init__(self, text: str, name: str, options: Options) -> None:
         self._text, self._name, self._options = text, name, options
         program, graphs = analyse(read(text, name, options), options)
-        self.explanation = Explanation(program, graphs, options)
+        self.explanation = Explanation(program, graphs, options, timed=False)
         origins = self.explanation.origins
         legality = Legality(graphs.decoder, origins)
         #: The statements of each drain: all the expansions of its line, unless the text is expanded.

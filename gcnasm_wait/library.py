@@ -83,7 +83,7 @@ def fix_text(text: str, name: str, options: Options, passes: Passes | None = Non
         from gcnasm_wait.explain.explanation import Explanation
 
         program, graphs = analyse(read(result.text, name, options), options)
-        edits = annotations(Explanation(program, graphs, options))
+        edits = annotations(Explanation(program, graphs, options, timed=False))
         if passes is not None:
             passes.append(edits)
         output = applied(result.text, edits)

@@ -131,6 +131,10 @@ def explain(
         str | None,
         Option("--html", metavar="OUT", help="Write one self-contained page to OUT, in place of the text."),
     ] = None,
+    trace: Annotated[
+        str | None,
+        Option("--trace", metavar="CSV", help="Show the stalls that rocprof's thread trace measured."),
+    ] = None,
     rule: Annotated[
         str | None,
         Option("--rule", metavar="NAME", help="Read no file, but say what a code or rule means."),
@@ -139,17 +143,17 @@ def explain(
     """Say what each wait is for, and how weak it could be.
 
     For each wait: what it retires, which consumer needs it, the weakest count that would do, and why
-    it is kept when no register needs it. For any other line: what is in flight there.
+    it is kept when no register needs it, and its estimated stall. For any other line: what is in flight there.
     """
     if rule is not None:
-        if file != "-" or html is not None:
-            raise CommandError("--rule takes no file and no --html")
+        if file != "-" or html is not None or trace is not None:
+            raise CommandError("--rule takes no file and no --html or --trace")
         from gcnasm_wait.cli.rule import run_rule
 
         return run_rule(rule)
     from gcnasm_wait.cli.explain import run_explain
 
-    return run_explain(file, common, html)
+    return run_explain(file, common, html, trace)
 
 
 @command(COMMON_OFFERS)
