@@ -143,7 +143,8 @@ def explain(
     """Say what each wait is for, and how weak it could be.
 
     For each wait: what it retires, which consumer needs it, the weakest count that would do, and why
-    it is kept when no register needs it, and its estimated stall. For any other line: what is in flight there.
+    it is kept when no register needs it, and its estimated stall. For any other line: what is in
+    flight there.
     """
     if rule is not None:
         if file != "-" or html is not None or trace is not None:

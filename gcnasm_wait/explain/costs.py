@@ -71,7 +71,9 @@ def _loops(function: Function, estimate: Estimate, measured: dict[int, Measured]
 
     found: dict[int, LoopCost] = {}
     for loop, header, time, trips in sorted(estimate.loops, key=lambda each: each.time.stall * each.trips):
-        first = measured.get(function.index(header))
-        seen = LoopMeasured(first.hits, *traced[loop]) if first is not None and first.hits else None
+        # An `s_delay_alu` has no hits, and an `s_barrier` may have two for each trip.
+        rows = [measured.get(function.index(at)) for at in range(header, loop.header.end)] if measured else []
+        hits = min((row.hits for row in rows if row and row.hits), default=0)
+        seen = LoopMeasured(hits, *traced[loop]) if hits else None
         found[header] = LoopCost(header, function.index(header), *time, time.stall * trips, seen)
     return [found[header] for header in sorted(found)]

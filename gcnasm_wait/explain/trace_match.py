@@ -101,8 +101,8 @@ def _record(explanation: Explanation, matches: list[Match], measured: dict[int, 
             function, position = explanation.spots[index]
             is_wait = function.code[position].traits & op.COUNTER_WAIT
             old = measured.get(index, Measured(0, 0, 0, 0.0, ""))
-            # All the time of a wait is a stall, though traces from gfx10 on may not list it as one.
-            stall = row.latency if is_wait else row.stall or 0
+            # Where no stall is listed, all the time of a wait is one.
+            stall = row.stall if row.stall is not None else row.latency if is_wait else 0
             measured[index] = Measured(
                 old.hits + row.hits,
                 old.stall + stall,
