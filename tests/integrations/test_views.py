@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import llvm_mc, needs, tool
 
-from gcnasm_wait import InputError
+from gcnasm_wait import InputError, check
 from gcnasm_wait.integrations.testing import (
     assert_waits_safe,
     memory_and_waits,
@@ -101,6 +101,25 @@ def test_snapshots_of_the_first_release_still_match(view, name):
 def test_schedule_and_summary():
     assert schedule(GEMM) == stored_form(schedule(GEMM)) == SCHEDULE
     assert summary(GEMM) == stored_form(summary(GEMM)) == SUMMARY
+
+
+@pytest.mark.parametrize(
+    ("wait", "size", "verdict"),
+    [("s_waitcnt lgkmcnt(0)", "128", "proved"), ("", "128", "racy"), ("", None, "unchecked")],
+)
+def test_summary_has_the_verdict_on_lds_that_check_gives(wait, size, verdict):
+    lines = [
+        "k:",
+        "v_lshlrev_b32 v1, 2, v0",
+        "ds_write_b32 v1, v0",
+        wait,
+        "s_barrier",
+        "v_xor_b32 v2, 256, v1",
+    ]
+    lines += ["ds_read_b32 v3, v2", "s_waitcnt lgkmcnt(0)", "global_store_dword v1, v3, s[0:1]", "s_endpgm"]
+    text = "\n".join([*lines, ".amdhsa_kernel k", ".end_amdhsa_kernel", ""])
+    assert check(text, mcpu="gfx942", workgroup_size=size).lds == {"k": verdict}
+    assert f"  LDS: 0 bytes, {verdict}\n" in summary(text, mcpu="gfx942", workgroup_size=size)
 
 
 def test_schedule_has_bank_switches_alu_waits_and_marks():

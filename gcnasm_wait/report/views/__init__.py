@@ -72,9 +72,10 @@ def _of_code(code: Code, kind: Kind, options: Options) -> View:
 
 def _analysed(program: Program, kind: Kind, options: Options) -> View:
     program, graphs = analyse(program, options)
-    shown = [schedule_of(each) if kind == "schedule" else summary_of(each) for each in graphs.functions]
-    shown += [f"{each.name}: not analysed\n" for each in graphs.unanalysed]
+    shown = []
     for function in graphs.functions:
+        shown.append(schedule_of(function) if kind == "schedule" else summary_of(function, options))
         function.release()
+    shown += [f"{each.name}: not analysed\n" for each in graphs.unanalysed]
     faults = [fault for fault in program_faults(program, graphs) if fault.code in NOT_ANALYSED]
     return View("".join(shown), by_line(Origins(program), faults) if faults else [])

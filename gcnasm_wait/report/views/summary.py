@@ -10,7 +10,9 @@ from gcnasm_wait.flow.loops import find_loops
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.options import Options
 from gcnasm_wait.report.views.schedule import is_barrier, is_matrix, is_nop
+from gcnasm_wait.review.races import verdict_of
 
 _UNITS: Final = {
     op.VALU: "VALU",
@@ -25,7 +27,7 @@ _UNITS: Final = {
 _KINDS: Final = ("matrix", *dict.fromkeys(_UNITS.values()), "branch", "barrier", "wait", "nop")
 
 
-def summary_of(function: Function, lds_verdict: str | None = None) -> str:
+def summary_of(function: Function, options: Options) -> str:
     """A function's figures cover all its code, and a loop's leave out the loops inside it."""
     decoder = function.decoder
     kind = "function" if function.kernel is None else "kernel"
@@ -33,10 +35,11 @@ def summary_of(function: Function, lds_verdict: str | None = None) -> str:
         f"{function.name}: {kind} for {decoder.target.processor}, wave{64 if decoder.wave64 else 32}",
         f"  registers: {_registers(function)}",
     ]
-    if function.kernel is not None or lds_verdict:
+    verdict = verdict_of(function, options)
+    if function.kernel is not None or verdict is not None:
         size = None if function.kernel is None else function.kernel.fixed_lds_size
         fixed = "size unknown" if size is None else f"{size} bytes"
-        lines.append(f"  LDS: {fixed}, {lds_verdict}" if lds_verdict else f"  LDS: {fixed}")
+        lines.append(f"  LDS: {fixed}" if verdict is None else f"  LDS: {fixed}, {verdict.status}")
     lines += [f"  {line}" for line in _figures(function.code, decoder)]
     # A loop in a subroutine is in the graph once for each call.
     loops = {loop.header.start: loop for loop in reversed(find_loops(function.blocks))}
