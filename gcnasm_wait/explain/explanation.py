@@ -75,16 +75,6 @@ class Explanation:
         self.waits_of(function)
         return self._loops[function]
 
-    def ranked(self) -> list[Wait]:
-        """The waits that are estimated to stall, by their share of their function's time."""
-        shares = [
-            (wait.stall.share, wait)
-            for function in self.functions
-            for wait in self.waits_of(function).values()
-            if wait.stall and wait.stall.rank
-        ]
-        return [wait for _, wait in sorted(shares, key=lambda each: -each[0])]
-
     def set_measured(self, measured: dict[int, Measured]) -> None:
         self.measured = measured
         self._traced = {self.spots[index].function for index in measured}

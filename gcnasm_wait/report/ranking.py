@@ -31,15 +31,18 @@ def format_costs(explanation: Explanation, colour: bool) -> str:
     return text
 
 
-def _ranking(explanation: Explanation, function: Function, colour: bool) -> str:
-    """The expansions of a line rank as one. Their shares add up, and the costliest gives the rest."""
-    traced = explanation.is_traced(function)
+def ranked_lines(explanation: Explanation, function: Function) -> list[list[Wait]]:
+    """The waits that stall, costliest first. The expansions of a line rank as one."""
     groups: dict[int, list[Wait]] = {}
     for wait in explanation.waits_of(function).values():
         if wait.stall is not None:
             groups.setdefault(explanation.origins.copies(wait.at)[0], []).append(wait)
-    lines = sorted(groups.values(), key=_shares, reverse=True)
-    lines = [waits for waits in lines if any(_shares(waits))]
+    lines = sorted(groups.values(), key=shares, reverse=True)
+    return [waits for waits in lines if any(shares(waits))]
+
+
+def _ranking(explanation: Explanation, function: Function, colour: bool) -> str:
+    lines, traced = ranked_lines(explanation, function), explanation.is_traced(function)
     if not lines:
         return ""
     basis = "measured stall, beside the estimate" if traced else "estimated stall"
@@ -76,7 +79,7 @@ def _other_stalls(explanation: Explanation, function: Function, colour: bool) ->
     )
 
 
-def _shares(waits: list[Wait]) -> tuple[float, float]:
+def shares(waits: list[Wait]) -> tuple[float, float]:
     """Measured, then estimated."""
     return (
         sum(wait.measured.share for wait in waits if wait.measured),
@@ -85,9 +88,9 @@ def _shares(waits: list[Wait]) -> tuple[float, float]:
 
 
 def _cells(explanation: Explanation, waits: list[Wait], traced: bool) -> list[str]:
-    wait = max(waits, key=lambda each: _shares([each]))
+    wait = max(waits, key=lambda each: shares([each]))
     assert wait.stall is not None
-    measured, estimated = (f"{share:.1%}" for share in _shares(waits))
+    measured, estimated = (f"{share:.1%}" for share in shares(waits))
     what = explanation.text(wait.at) if wait.is_written else "a missing wait"
     notes = [f"{len(waits):,} expansions"] * (len(waits) > 1)
     notes += ["first trip only"] * (not wait.stall.cycles and wait.stall.first > 0)
