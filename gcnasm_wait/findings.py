@@ -5,6 +5,7 @@ many times. The faults of a line become one finding.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Final, NamedTuple
 
 from gcnasm_wait import lexer
@@ -15,15 +16,18 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.flow.fillers import fillers
+from gcnasm_wait.hazards.conditions import needed_turns
 from gcnasm_wait.hazards.hazard import Hazard
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function, Place, index_of, side_of
+from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Block, Edit, Function, Place, index_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.results import Finding, Note, Severity, TextEdit
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.values.conditions import Conditions, Told, conditions_of
+from gcnasm_wait.values.turns import NO_EDGES, Edges, Turn, Turns, turns_of
 from gcnasm_wait.waits.clashes import address_of, replaced_address
 from gcnasm_wait.waits.plan import Plan
-from gcnasm_wait.waits.producers import Cause, causes
+from gcnasm_wait.waits.producers import Cause, Producers, causes
 
 _JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
 _RUNS_OFF: Final = (
@@ -71,14 +75,35 @@ class Fault(NamedTuple):
     counters: tuple[int, ...] = ()
 
 
-def missing_waits(plan: Plan) -> list[Fault]:
+class _Teller:
+    """Words for the turns of a graph. Nothing is prepared until some fault needs a turn."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        return conditions_of(self.function)
+
+    def told(self, turns: list[Turn]) -> list[Told]:
+        return self._conditions.told(turns) if turns else []
+
+
+def missing_waits(plan: Plan, whole: Function | None = None) -> list[Fault]:
+    """Conditions are given if `whole` is: the planned function with its own graph."""
     function = plan.function
     faults: list[Fault] = []
-    for position, found in causes(plan):
+    producers, teller = Producers(plan), _Teller(whole or function)
+    turns = turns_of(function) if whole is not None else None
+    for position, found in causes(producers):
         counts = plan.added[position] or {}
         found.sort(key=lambda cause: not r.whole(cause.registers))
         message = _message(function, position, found[0]) if found else "this loop needs a wait here"
-        notes = [note for cause in found for note in _cause_notes(function, position, cause)]
+        told = [] if turns is None else teller.told(_needed(turns, producers, position, found))
+        notes: list[Note] = []
+        for cause in found:
+            notes += _cause_notes(function, position, cause)
+            notes += [note for note in _path_notes(function, cause.jumps, told) if note not in notes]
         doubt, clash = _clash(function, position, found)
         notes += doubt + _symbolic_waits(function, position, counts)
         fault = Fault(
@@ -95,6 +120,18 @@ def missing_waits(plan: Plan) -> list[Fault]:
         )
         faults.append(fault)
     return faults
+
+
+def _needed(turns: Turns, producers: Producers, position: int, found: list[Cause]) -> list[Turn]:
+    """The turns without which the position would need no wait at all."""
+    if not found or not all(turns.is_conditional(cause.producer, position) for cause in found):
+        return []
+
+    def remains(closed: Edges) -> bool:
+        return turns.any_reached(producers.paths(turns, position, found, closed), closed)
+
+    path = next(producers.paths(turns, position, found, NO_EDGES), None)
+    return turns.needed(turns.along(path), found[0].producer, position, remains) if path else []
 
 
 def _clash(function: Function, position: int, found: list[Cause]) -> tuple[list[Note], Clash | None]:
@@ -114,15 +151,23 @@ def _clash(function: Function, position: int, found: list[Cause]) -> tuple[list[
     return [], None
 
 
-def from_hazard(function: Function, hazard: Hazard) -> Fault:
+def from_hazards(function: Function, hazards: list[Hazard], strict: bool) -> list[Fault]:
+    if not hazards or not any(block.successors for block in function.blocks):
+        return [from_hazard(function, hazard) for hazard in hazards]
+    turns, teller = turns_of(function.split or function), _Teller(function)
+    return [from_hazard(function, each, teller.told(needed_turns(turns, each, strict))) for each in hazards]
+
+
+def from_hazard(function: Function, hazard: Hazard, told: Sequence[Told] = ()) -> Fault:
     message, note = hazard.reason.words()
+    notes = [function.statement(hazard.producer).note(note)] if hazard.producer >= 0 else []
     insertions = [beside(function, edit) for edit in hazard.edits]
     return Fault(
         function.index(hazard.consumer),
         function.name,
         hazard.code,
         message,
-        (function.statement(hazard.producer).note(note),) if hazard.producer >= 0 else (),
+        (*notes, *_path_notes(function, (), told)),
         need="; ".join(each.text for edit in hazard.edits for each in edit.code),
         rule=hazard.rule,
         help=help_for(function, insertions)
@@ -190,13 +235,22 @@ def _cause_notes(function: Function, position: int, cause: Cause) -> list[Note]:
     notes = [producer.note(text)]
     if producer.frame is not function.statement(position).frame:
         notes += producer.call_chain()
-    return notes + _path_notes(function, cause)
+    return notes
 
 
-def _path_notes(function: Function, cause: Cause) -> list[Note]:
-    """The jumps on the path. Where it only falls through, it is what a reader would assume."""
+def _path_notes(function: Function, jumps: Sequence[tuple[Block, Block]], told: Sequence[Told]) -> list[Note]:
+    """The jumps on the path, and its conditions. Where it falls through, it is what a reader would assume."""
     notes: list[Note] = []
-    for block, successor in cause.jumps:
+    left = list(told)
+    for block, successor in jumps:
+        turns = [each.turn for each in left]
+        if Turn(block.end - 1, True) in turns:
+            count = turns.index(Turn(block.end - 1, True)) + 1
+            notes += [note for each in left[:count] for note in _condition_notes(function, each)]
+            del left[:count]
+            continue
+        if any(each.turn == Turn(block.end - 1, True) for each in told):
+            continue
         jump = _JUMPS.get(function.code[block.end - 1].opcode.flow, "branch")
         if (
             jump == "jump"
@@ -205,7 +259,18 @@ def _path_notes(function: Function, cause: Cause) -> list[Note]:
         ):
             jump = "return"
         notes.append(function.statement(block.end - 1).note(f"on the path that takes this {jump}"))
-    return notes
+    return list(dict.fromkeys(notes + [note for each in left for note in _condition_notes(function, each)]))
+
+
+def _condition_notes(function: Function, told: Told) -> list[Note]:
+    branch = function.statement(told.turn.position)
+    path = f"on the path that {'takes' if told.turn.is_taken else 'does not take'} this branch"
+    if told.position == told.turn.position:
+        return [branch.note(f"{path}, when {told.words}")]
+    return [
+        branch.note(path),
+        function.statement(told.position).note(f"when {told.words} ahead of this line"),
+    ]
 
 
 def _symbolic_waits(function: Function, position: int, counts: Counts) -> list[Note]:

@@ -26,6 +26,10 @@ COMMENT: Final = 4  # a comment on a line of its own that means something, such 
 METADATA: Final = 5  # a line inside a metadata block, whole, in `operands`
 CALL: Final = 6  # a macro call or `.include`, which the front end leaves ahead of its expansion
 
+#: The name of the comment that a `gcnasm-wait: assume` becomes. It follows the statements of its line.
+ASSUME: Final = "assume"
+ASSUMPTION: Final = re.compile(r"gcnasm-wait:\s*assume(?![\w-])((?:(?!//|\*/|gcnasm-wait:)[^;\r\n])*)")
+
 BLOCK_ENDS: Final = {
     ".amdgpu_metadata": ".end_amdgpu_metadata",
     ".amdgpu_pal_metadata": ".end_amdgpu_pal_metadata",
@@ -192,7 +196,7 @@ def _without_block_comments(text: str, source: Source) -> str:
 
 def lex(frame: Frame) -> list[Statement]:
     """The statements of the frame's file, with nothing expanded."""
-    continued = frame.source.continued
+    continued, has_pragmas = frame.source.continued, frame.source.has_pragmas
     statements: list[Statement] = []
     usual: dict[str, Statement] = {}  # This holds a statement for each name, bare and after a tab.
     block: Statement | None = None
@@ -207,6 +211,8 @@ def lex(frame: Frame) -> list[Statement]:
             raise InputError(OPEN_QUOTE, frame.source.name, line + 1)
         if continued and line in continued:
             line, text = _joined_by_comments(frame.source, line, text, lines)
+        elif has_pragmas and ASSUME in text:
+            pass
         elif (statement := _like_an_earlier_one(text, usual, line)) is not None:
             statements.append(statement)
             continue
@@ -218,6 +224,11 @@ def lex(frame: Frame) -> list[Statement]:
                 block = last
             elif last.kind in (INSTRUCTION, DIRECTIVE) and _NAME.fullmatch(last.name):
                 usual[last.name] = usual["\t" + last.name] = last
+        if has_pragmas and ASSUME in text:
+            if len(statements) == count or statements[-1].kind in (INSTRUCTION, LABEL):
+                comment = "" if text.lstrip().startswith("#") else text[len(without_comment(text)) :]
+                for claim in ASSUMPTION.findall(comment):
+                    statements.append(Statement(COMMENT, ASSUME, claim.strip(), frame, line))
     if block is not None:
         raise block.error(f"{block.name} has no {BLOCK_ENDS[block.name]}")
     return statements

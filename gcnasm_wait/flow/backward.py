@@ -31,13 +31,26 @@ class Walk(Generic[State]):
     After `advance`, the visit is to `code[block.start:end]`, which the path enters with `state` and `cost`.
     """
 
-    __slots__ = ("_cheapest", "_depth_first", "_due", "_number", "_visits", "block", "cost", "end", "state")
+    __slots__ = (
+        "_cheapest",
+        "_depth_first",
+        "_due",
+        "_number",
+        "_visits",
+        "block",
+        "closed",
+        "cost",
+        "end",
+        "state",
+    )
 
     def __init__(self, blocks: list[Block], end: int, state: State, depth_first: bool = False) -> None:
         self.block = blocks[0]
         self.end = end
         self.state = state
         self.cost = 0
+        #: Edges that no path takes, each by the indices of the blocks that it leaves and enters.
+        self.closed: frozenset[tuple[int, int]] | None = None
         self._depth_first = depth_first
         #: The block, end, state and cost of each visit, and the number of the visit that led to it.
         self._visits = [(block, end, state, 0, -1) for block in blocks]
@@ -63,6 +76,8 @@ class Walk(Generic[State]):
     def go_on(self, state: State, cost: int = 0, by_cost_alone: bool = False) -> None:
         """Take the path on into each predecessor where no earlier visit covers it."""
         for predecessor in self.block.predecessors:
+            if self.closed is not None and (predecessor.index, self.block.index) in self.closed:
+                continue
             key = predecessor.index, None if by_cost_alone else state
             if cost < self._cheapest.get(key, cost + 1):
                 self._cheapest[key] = cost

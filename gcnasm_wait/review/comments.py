@@ -19,6 +19,7 @@ from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import NOT_ANALYSED, Finding
 from gcnasm_wait.review import races, selection, warnings
+from gcnasm_wait.review.assumptions import refused_assumptions
 from gcnasm_wait.review.faults import functions_of
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.marks import near_misses
@@ -49,6 +50,7 @@ def bad_pragmas(program: Program, options: Options) -> list[Finding]:
             elif not pragma.problem:
                 sound.append((source, line, pragma))
     found += _idle(program, options, _originals(program.source, sound))
+    found += refused_assumptions(program, options, sound)
     return [
         Finding(_CODE, "warning", message, name, line + 1, text=text)
         for name, line, message, text in dict.fromkeys(
@@ -143,6 +145,7 @@ def _silenced(function: Function, options: Options) -> Iterator[tuple[int, str, 
     for fault in findings.missing_waits(plan):
         if fault.clash is not None:
             yield fault.at, "register-clash", None
+    plan.brackets.steps &= ~op.EXEMPT  # An `ignore` is of use even if an earlier one covers its load.
     for _, position in plan.replay({at for at, each in enumerate(function.code) if each.traits & op.EXEMPT}):
         if conflicts(plan.brackets, function.code[position]):
             yield function.index(position), "missing-wait", None

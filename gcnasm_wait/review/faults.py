@@ -28,12 +28,12 @@ def functions_of(program: Program, options: Options, decoder: Decoder | None = N
 
 def faults_of(function: Function, options: Options) -> list[Fault]:
     hazards = stages.all_missing(function, options.strict)
-    return counter_faults(function) + [findings.from_hazard(function, hazard) for hazard in hazards]
+    return counter_faults(function) + findings.from_hazards(function, hazards, options.strict)
 
 
 def counter_faults(function: Function) -> list[Fault]:
     plan = plan_feasible_waits(function)
-    return findings.missing_waits(plan) if plan.sites else []
+    return findings.missing_waits(plan, function) if plan.sites else []
 
 
 def program_faults(program: Program, graphs: Graphs) -> list[Fault]:

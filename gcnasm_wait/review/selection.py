@@ -17,6 +17,7 @@ from gcnasm_wait.results import CODES, NOT_ANALYSED
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.pragmas import EVERYTHING, Pragma
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.waits.ignored import cover_whole_loads
 
 #: In `--select`: all that is reported when nothing is selected.
 DEFAULT: Final = "default"
@@ -104,3 +105,5 @@ def exempt(program: Program, functions: list[Function], options: Options) -> Non
             if traits:
                 instruction = function.code[position]
                 function.code[position] = instruction.replace(traits=instruction.traits | traits)
+        if commented and not everywhere:
+            cover_whole_loads(function)

@@ -11,6 +11,7 @@ from typing import Final
 
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
+    ASSUME,
     CALL,
     COMMENT,
     INSTRUCTION,
@@ -22,6 +23,7 @@ from gcnasm_wait.lexer import (
 )
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.names import assignment
+from gcnasm_wait.source.pragmas import MARKER, inherited, without_assumptions
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.textio import joined
 
@@ -56,11 +58,17 @@ def code_of(statement: Statement) -> str:
         return f"{name} = {operands}"
     if kind == METADATA:
         return operands
+    if _is_assumption(statement):
+        return f"; {MARKER} {name} {operands}"
     if kind == COMMENT:
         return f"; {name}({operands})" if operands else f"; {name}"
     code = f"{name} {operands}" if operands else name
     # The mark keeps a macro that is named asyncmark from turning into a mark.
     return f"; > {code}" if kind == CALL else code
+
+
+def _is_assumption(statement: Statement) -> bool:
+    return statement.kind == COMMENT and statement.name == ASSUME
 
 
 def given_values(program: Program) -> list[str]:
@@ -131,9 +139,12 @@ class _Writer:
         call: Statement | None = None
         for index, statement in enumerate(statements):
             following = statements[index + 1] if index + 1 < len(statements) else None
-            last = following is None or not _share_a_line(statement, following)
+            last = following is None or not _share_a_line(statement, following) or _is_assumption(following)
             if statement.frame.call is None:
                 start, end = _logical_line(self._source, statement.line)
+                if _is_assumption(statement) and self.copied_from and self.copied_from[-1] == end - 1:
+                    self.places.append(self._count - 1)  # It was copied with its line.
+                    continue
                 alone = last and start >= self._cursor and start not in self._dropped
                 yield from self._copies_up_to(start)
                 self._cursor = max(self._cursor, end)
@@ -170,11 +181,11 @@ class _Writer:
         if statement.kind != METADATA:
             indent, comment = self._trimming(statement.frame.source, statement.line)
             if statement.kind == COMMENT:
-                if not statement.operands:
+                if not statement.operands and not _is_assumption(statement):
                     code = comment.lstrip("\ufeff \t")
                 code = indent + code
             else:
-                code = indent + code + (comment if ends_its_line else "")
+                code = indent + code + (without_assumptions(comment) if ends_its_line else "")
                 if self._source.has_pragmas and statement.kind == INSTRUCTION:
                     code += _inherited_pragmas(statement)
         self._characters += len(code)
@@ -208,9 +219,7 @@ def _inherited_pragmas(statement: Statement) -> str:
     comments = ""
     while statement.frame.call is not None:
         statement = statement.frame.call
-        _, mark, pragma = statement.frame.source.comment(statement.line).partition("gcnasm-wait:")
-        if mark:
-            comments += f" ; {mark}{pragma.rstrip()}"
+        comments += inherited(statement.frame.source.comment(statement.line))
     return comments
 
 

@@ -1,7 +1,9 @@
 """The syntax of `gcnasm-wait:` comments.
 
-A comment holds `keep`, `ignore` or `ignore[NAME, ...]`, any number of them, and may go on with a reason
-in prose. A slip must never read as a bare `ignore` with a reason, which would silence every finding:
+A comment holds one `assume`, or else any number of `keep`, `never-taken`, `ignore` and `ignore[NAME, ...]`,
+and may go on with a reason in prose.
+
+A slip must never read as a bare `ignore` with a reason, which would silence every finding:
 `ignore [hazard]` is malformed, and `ignore, v1 is dead` is not.
 """
 
@@ -10,7 +12,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from gcnasm_wait.lexer import Source, Statement
+from gcnasm_wait.lexer import ASSUME, ASSUMPTION, Source, Statement
 from gcnasm_wait.options import parse_workgroup_size
 from gcnasm_wait.textio import count_ends
 
@@ -18,14 +20,23 @@ MARKER: Final = "gcnasm-wait:"
 #: The name that a bare `ignore` stands for.
 EVERYTHING: Final = "*"
 
-_WORDS: Final = ("keep", "ignore")
-_ITEM: Final = r"(?:(keep)|ignore\[([^\[\]]*)\]|ignore(?!\[))(?![\w-])[\s,]*"
+NEVER_TAKEN: Final = "never-taken"
+
+_WORDS: Final = ("keep", "ignore", ASSUME, NEVER_TAKEN)
+_ITEM: Final = r"(?:(keep|never-taken)|ignore\[([^\[\]]*)\]|ignore(?!\[))(?![\w-])[\s,]*"
 _ENDS: Final = r";|//|\*/"
 #: After a bare `ignore`: a list in the wrong brackets, or one word that is too little for a reason.
 _STRAY_LIST: Final = r"""\W*[\[\]{}<>]|=|\(\s*\)|\(\s*[\w-]+(\s*,\s*[\w-]+)*\s*(\)|$)|["']?[\w-]+["']?$"""
 _FORMS: Final = "write 'keep' or 'ignore[CODE]'"
+_CLAIM_FORM: Final = "write 'assume REGISTER RELATION VALUE', with one of ==, !=, <, <=, > and >="
+_NEAR_FORMS: Final = {ASSUME: _CLAIM_FORM, NEVER_TAKEN: f"write '{NEVER_TAKEN}'"}
+#: A shift is no relation.
+_RELATION: Final = r"(==|!=|(?<![<>])(?:<=|>=|<(?![<>])|>(?!>)))(u(?=\s))?"
+_SECOND_CLAIM: Final = rf"\s*(?:assume\s+)?\S+\s*{_RELATION}\s*\S+\s*$"
+_REASON: Final = r",|\s--\s"
+_REGISTER: Final = r"s\d+|s\s*\[.*\]|(?:vcc|exec)(?:_lo|_hi)?|m0|scc"
 #: One slip leaves one of these whole. A file with none of them is not searched.
-_CLUES: Final = ("gcnasm", "GCN", "Gcn", "keep", "ignore")
+_CLUES: Final = ("gcnasm", "GCN", "Gcn", "keep", "ignore", ASSUME, NEVER_TAKEN)
 _NEAR_MARKER: Final = r"(?i)(?<![\w-])([\w-]+(?: (?:asm)?[ _-]?wait)?)(?=(\s*[:=;,]\s*|\s+)(\w+))"
 
 
@@ -39,6 +50,53 @@ class Pragma(NamedTuple):
     reason: str = ""
     problem: str = ""
     workgroup_size: tuple[int, ...] = ()
+    is_never_taken: bool = False
+    is_assumption: bool = False
+
+
+class Claim(NamedTuple):
+    """The parts of an `assume`, as they are written."""
+
+    register: str
+    relation: str
+    is_unsigned: bool
+    value: str
+
+
+def claim_of(text: str) -> Claim:
+    """For what follows `assume`. Raises ValueError with advice if it is malformed."""
+    claim, *reason = re.split(_REASON, text, maxsplit=1)
+    parts = re.split(_RELATION, claim)
+    if len(parts) > 4 or "&&" in claim or "||" in claim or (reason and re.match(_SECOND_CLAIM, reason[0])):
+        raise ValueError(f"give each comparison a '{MARKER} assume' of its own")
+    if len(parts) < 4 or not parts[0].strip() or not parts[3].strip():
+        raise ValueError(_CLAIM_FORM)
+    return Claim(parts[0].strip(), parts[1], bool(parts[2]), parts[3].strip())
+
+
+def is_register(text: str) -> bool:
+    """Whether it is spelt as a scalar register with nothing round it."""
+    return re.fullmatch(_REGISTER, text) is not None
+
+
+def is_never_taken(branch: Statement) -> bool:
+    return any(pragma.is_never_taken for pragma in on_line(branch.frame.source, branch.line))
+
+
+def without_assumptions(comment: str) -> str:
+    """For `--expand`, which writes each `assume` on a line of its own, with macro arguments filled in."""
+    if ASSUME not in comment:
+        return comment
+    return re.sub(rf"\s*(?:;|//)?\s*{ASSUMPTION.pattern}(?=$)|{ASSUMPTION.pattern}", "", comment)
+
+
+def inherited(comment: str) -> str:
+    """What the instructions of a macro take over from a comment on its call."""
+    _, mark, rest = without_assumptions(comment).partition(MARKER)
+    kept = [text.replace(NEVER_TAKEN, "") for text in rest.split(MARKER)] if mark else []
+    if NEVER_TAKEN in rest:
+        kept = [text for text in kept if _parse(text).keep or _parse(text).names]
+    return f" ; {MARKER}{MARKER.join(kept).rstrip()}" if kept else ""
 
 
 def on_line(source: Source, line: int) -> tuple[Pragma, ...]:
@@ -65,12 +123,19 @@ def _parse(text: str) -> Pragma:
             return Pragma(text, workgroup_size=parse_workgroup_size(size[1]))
         except ValueError as error:
             return Pragma(text, problem=str(error))
-    keep, problem = False, ""
+    if re.match(rf"{ASSUME}(?![\w-])", text):
+        try:
+            claim_of(text.removeprefix(ASSUME))
+        except ValueError as error:
+            return Pragma(text, problem=str(error))
+        return Pragma(text, is_assumption=True)
+    words: list[str] = []
+    problem = ""
     names: list[str] = []
     while item := re.match(_ITEM, rest):
         after = rest[item.end() :]
         if item[1]:
-            keep = True
+            words.append(item[1])
         elif item[2] is not None:
             listed = item[2].replace(",", " ").split()
             names += listed
@@ -88,7 +153,10 @@ def _parse(text: str) -> Pragma:
         problem = "the bracket is not closed"
     elif rest == text or (word and is_near(word[1], _WORDS)) or (names and re.match(r"[^]]*][\[\]]", text)):
         problem = problem or _FORMS
-    return Pragma(text, keep, () if problem else tuple(names), rest, problem)
+        first = re.split(r"[\s:(](?!taken)", rest)[0]
+        problem = next((form for name, form in _NEAR_FORMS.items() if is_near(first, (name,))), problem)
+    is_never_taken = NEVER_TAKEN in words and not problem
+    return Pragma(text, "keep" in words, () if problem else tuple(names), rest, problem, (), is_never_taken)
 
 
 def is_near(word: str, names: tuple[str, ...], cutoff: float = 0.75) -> bool:

@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Final
 
 from gcnasm_wait.ir.function import Block
+from gcnasm_wait.values.assumptions import is_fork
 from gcnasm_wait.values.scalars import Scalars, numbers_of
 from gcnasm_wait.values.slices import Slices
 
@@ -37,8 +38,9 @@ class Outline:
         #: By a stop's index: its successors. A test has two even if they are one block, the taken one last.
         self.edges: dict[int, list[Block]] = {}
         for block in blocks:
-            is_test = bool(scalars.tested(block))
-            if is_test or len(block.successors) != 1 or slices.positions[block.index]:
+            is_assumed = scalars.has_assumed_edges(block)
+            is_test = bool(scalars.tested(block)) or (is_assumed and is_fork(block))
+            if is_test or is_assumed or len(block.successors) != 1 or slices.positions[block.index]:
                 self.ahead[block.index] = block
                 self.edges[block.index] = _outcomes(block) if is_test else block.successors
         for block in reversed(blocks):

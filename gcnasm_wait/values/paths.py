@@ -105,7 +105,7 @@ class Paths:
         #: Once this is spent, the rest of the function is taken with all its paths.
         self.work_left = min(limits.work_for_each * stops, limits.work)
         #: This much of it is kept for going on with fewer copies, where the rest is not enough.
-        self._reserve = self.work_left // 2
+        self.reserve = self.work_left // 2
         self._most_copies = self._room() * limits.rounds + limits.widenings
         self._widest: dict[int, Summary] = {}
         self._outcomes: dict[object, list[Summary | None]] = {}
@@ -150,7 +150,7 @@ class Paths:
         limits, unrolled = self.limits, (latch.length - trip.length) * trip.number
         is_constant = latch.forks == trip.forks and unrolled <= limits.unrolled
         trips = limits.constant_trips if is_constant else limits.trips
-        return trip.number >= trips or self.work_left <= self._reserve
+        return trip.number >= trips or self.work_left <= self.reserve
 
     def _fewer(self, block: Block, arrivals: list[_Arrival], width: int) -> list[_Arrival]:
         """Merge too many arrivals, but keep apart those that differ in the registers to be used soonest."""
@@ -183,7 +183,7 @@ class Paths:
 
     def _room(self) -> int:
         """How many copies a stop may get in one turn."""
-        limits, spare = self.limits, self.work_left - self._reserve
+        limits, spare = self.limits, self.work_left - self.reserve
         share = spare // (limits.work_of_copy * len(self.copies))
         return min(max(share, limits.narrowest), limits.widest) if spare > 0 else 1
 

@@ -15,6 +15,7 @@ from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Operand, Register
 from gcnasm_wait.values import ranges, terms
+from gcnasm_wait.values.assumptions import Assumption, Assumptions
 from gcnasm_wait.values.facts import Facts
 from gcnasm_wait.values.integers import Input, Operation, Row, arguments, constant_argument, row_of
 from gcnasm_wait.values.ranges import MASK, NONZERO, SIGN, ZERO
@@ -65,10 +66,21 @@ class Effect(NamedTuple):
 
 
 class Scalars:
-    """An *edge* is 0 where a branch falls through, and 1 where it is taken."""
+    """An *edge* is 0 where a branch falls through, and 1 where it is taken.
 
-    def __init__(self, function: Function) -> None:
+    A *step* is a position, or `~position` for the assumptions that hold ahead of it.
+    """
+
+    def __init__(
+        self, function: Function, assumptions: Assumptions | None = None, is_lenient: bool = False
+    ) -> None:
         self.function = function
+        self.assumptions = assumptions or Assumptions()
+        #: Whether a path that breaks an assumption goes on without it.
+        self._is_lenient = is_lenient
+        #: The statements of the assumptions that some path has been seen to obey, and to break.
+        self.obeyed: set[int] = set()
+        self.broken: set[int] = set()
         #: Where a growing range stops, in order: at the constants that have been tested so far.
         self.bounds = [0, SIGN, ranges.LIMIT]
         self._rows: dict[str, Row | None] = {}
@@ -120,6 +132,21 @@ class Scalars:
                     found.append((position, written))
         return found
 
+    def steps(self, block: Block) -> list[tuple[int, int]]:
+        """`writers`, with the assumptions among them."""
+        found, ahead = self.writers(block), self.assumptions.ahead
+        if ahead:
+            found += [(~position, 0) for position in range(block.start, block.end) if position in ahead]
+            found.sort(key=_order_of_step)
+        return found
+
+    def has_assumed_edges(self, block: Block) -> bool:
+        return block.index in self.assumptions.on_edges or block.index in self.assumptions.never_taken
+
+    def assumed_on_edges(self, block: Block) -> int:
+        edges = self.assumptions.on_edges.get(block.index)
+        return _named([each for own in edges.values() for each in own]) if edges else 0
+
     def _written(self, position: int) -> int:
         instruction = self.function.code[position]
         opcode, registers = instruction.opcode, instruction.writes | instruction.loads
@@ -136,6 +163,8 @@ class Scalars:
 
     def read(self, position: int) -> int:
         """The registers from which `step` may compute an instruction's results."""
+        if position < 0:
+            return _named(self.assumptions.ahead[~position])
         instruction = self.function.code[position]
         if self._followed_row(instruction) is None:
             return 0
@@ -148,37 +177,73 @@ class Scalars:
         """
         if block.end == block.start or block.fall_through is None or block.taken is None:
             return 0
-        tested = _tested_by(self.function.code[block.end - 1])
-        return tested if tested & self._ever_set else 0
+        tested = test_of(self.function.code[block.end - 1])[0]
+        return tested if tested & (self._ever_set | self.assumptions.registers) else 0
 
     def at_entry(self, block: Block) -> Facts:
         """A wave is launched with some lane active, but a fragment that tests exec may start anywhere."""
         facts, function = Facts({}, {}), self.function
         if block.entry == LAUNCHED and block.start == 0:
-            if function.kernel is not None or not any(_tested_by(each) & r.EXEC for each in function.code):
+            if function.kernel is not None or not any(test_of(each)[0] & r.EXEC for each in function.code):
                 lanes = r.EXEC if function.decoder.wave64 else r.EXEC_LO
                 facts.narrowed[_any_lane(lanes)] = NONZERO
-        return facts
+        assumed = facts.copy()
+        return assumed if block.start == 0 and self._assume(assumed, self.assumptions.at_entry) else facts
 
     def meaning(self, block: Block, positions: list[int]) -> object:
         """Equal for two blocks only if `step` and `follow` do the same in both."""
         branch = self.function.code[block.end - 1].opcode.name if self.tested(block) else ""
-        return branch, *[self._effect(position) for position in positions]
+        # Assumptions are told apart by where they stand, since each gets a verdict of its own.
+        steps = [step if step < 0 else self._effect(step) for step in positions]
+        return branch, block.index if self.has_assumed_edges(block) else -1, *steps
 
     def may_take(self, block: Block, edge: int) -> bool:
-        return True
+        """What is known of an edge without any facts."""
+        return not edge or block.index not in self.assumptions.never_taken
 
     def follow(self, facts: Facts, block: Block, edge: int) -> bool:
         """Add what taking an edge shows. Returns False if no run takes it."""
+        if not self.has_assumed_edges(block):
+            return self._follow_test(facts, block, edge)
+        comment = self.assumptions.never_taken.get(block.index)
+        is_open = self._is_lenient and not self._follow_test(facts.copy(), block, 0)
+        if not self._follow_test(facts, block, edge):
+            return False
+        if comment is not None:
+            (self.broken if edge else self.obeyed).add(comment.at)
+            if edge and not is_open:
+                return False
+        return self._assume(facts, self.assumptions.on_edges.get(block.index, {}).get(edge, []))
+
+    def _assume(self, facts: Facts, assumptions: list[Assumption]) -> bool:
+        for each in assumptions:
+            for bound in each.values.bounds:
+                if bound not in self.bounds:
+                    insort(self.bounds, bound)
+            value = _any_bit([facts.read(number) for number in numbers_of(each.registers)])
+            if each.registers == r.SCC:
+                value = terms.is_set(value)
+            if facts.copy().narrow(value, each.values):
+                facts.narrow(value, each.values)
+                self.obeyed.add(each.at)
+            else:
+                self.broken.add(each.at)
+                if not self._is_lenient:
+                    return False
+        return True
+
+    def _follow_test(self, facts: Facts, block: Block, edge: int) -> bool:
         tested = self.tested(block)
         if not tested:
             return True
-        is_zero = bool(edge) == _TESTS[self.function.code[block.end - 1].opcode.name][1]
+        is_zero = bool(edge) == test_of(self.function.code[block.end - 1])[1]
         numbers = numbers_of(tested)[: 1 if is_zero and self._may_be_wave32 else 2]
         return facts.narrow(_any_bit([facts.read(n) for n in numbers]), ZERO if is_zero else NONZERO)
 
     def step(self, facts: Facts, position: int) -> bool:
         """Run one instruction. Returns False if no run gets past it."""
+        if position < 0:
+            return self._assume(facts, self.assumptions.ahead[~position])
         effect = self._effect(position)
         if effect.written == FOLLOWED:
             facts.registers.clear()
@@ -238,9 +303,21 @@ class Scalars:
         return Effect(written, row, result, tuple(sources))
 
 
-def _tested_by(branch: Instruction) -> int:
+def _order_of_step(step: tuple[int, int]) -> int:
+    return 2 * step[0] + 1 if step[0] >= 0 else 2 * ~step[0]
+
+
+def _named(assumptions: list[Assumption]) -> int:
+    registers = 0
+    for each in assumptions:
+        registers |= each.registers
+    return registers
+
+
+def test_of(branch: Instruction) -> tuple[int, bool]:
+    """The registers that a branch tests, if any, and whether it is taken when they are all zero."""
     test = _TESTS.get(branch.opcode.name) if branch.opcode.flow == op.CONDITIONAL else None
-    return 0 if test is None else test[0] & branch.hidden_reads
+    return (0, False) if test is None else (test[0] & branch.hidden_reads, test[1])
 
 
 def _adds_only_carry(instruction: Instruction, register: int) -> bool:

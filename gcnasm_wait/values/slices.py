@@ -13,8 +13,8 @@ class Slices(Analysis[int]):
     def __init__(self, scalars: Scalars) -> None:
         blocks = scalars.function.blocks
         self._scalars = scalars
-        self._writers = [scalars.writers(block) for block in blocks]
-        #: By a block's index: the registers wanted at its start, and the positions to evaluate in it.
+        self._writers = [scalars.steps(block) for block in blocks]
+        #: By a block's index: the registers wanted at its start, and the steps to evaluate in it.
         self.wanted = [0] * len(blocks)
         self.positions: list[list[int]] = [[] for _ in blocks]
         #: Those of the wanted registers that the block itself uses.
@@ -34,11 +34,11 @@ class Slices(Analysis[int]):
         return old | new
 
     def transfer(self, block: Block, state: int) -> int:
-        used = self._scalars.tested(block)
+        used = self._scalars.tested(block) | self._scalars.assumed_on_edges(block)
         wanted = state | used
         positions: list[int] = []
         for position, written in reversed(self._writers[block.index]):
-            if written & wanted:
+            if written & wanted or position < 0:
                 read = self._scalars.read(position)
                 wanted, used = wanted & ~written | read, used & ~written | read
                 positions.append(position)

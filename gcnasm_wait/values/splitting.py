@@ -15,7 +15,7 @@ from gcnasm_wait.flow.loops import order_blocks
 from gcnasm_wait.ir.function import Block, Edge, Function
 from gcnasm_wait.values.outline import Outline
 from gcnasm_wait.values.paths import LIMITS, Copy, Limits, Paths
-from gcnasm_wait.values.scalars import Scalars
+from gcnasm_wait.values.searches import search_paths
 
 #: For each copy, the one that stands for it.
 Classes = dict[Copy, Copy]
@@ -49,46 +49,17 @@ def with_feasible_paths(function: Function, limits: Limits = LIMITS) -> Function
     """The function itself if every path through it can run."""
     if all(len(block.successors) < 2 for block in function.blocks):
         return function
-    outline = Outline(Scalars(function))
-    paths = Paths(outline, limits).explore()
-    growth = limits.growth
-    if paths.is_crowded and len(outline.edges) <= limits.stops_searched_again:
-        for register in outline.steady()[: limits.further_searches]:
-            _intersect(paths, Paths(outline, limits, 1 << register).explore())
-            growth = limits.combined_growth
+    search = search_paths(function, limits)
+    paths = search.paths
     copies = {index: list(each.values()) for index, each in sorted(paths.copies.items()) if each}
     if not any(None in copy.successors for each in copies.values() for copy in each):
         return function
     classes = _classes(copies)
-    _merge_excess(outline, copies, classes, growth)
+    _merge_excess(paths.outline, copies, classes, search.growth)
     split = function.like()
     split.code, split.places, split.shares_code = function.code, function.places, True
     split.set_regions(order_blocks(_blocks(paths, classes)))
     return split
-
-
-def _intersect(paths: Paths, other: Paths) -> None:
-    """Keep only the paths that another search has too, unless that takes too many copies.
-
-    A loop never learns again what it leaves alone, such as the wave's number. If that was lost in a crowd,
-    a search that heeds nothing else still has it.
-    """
-    outside = Copy(paths.outside.block, paths.outside.summary, {})
-    copies: dict[int, dict[object, Copy]] = {index: {} for index in paths.copies}
-    pairs = [(outside, paths.outside, other.outside)]
-    for both, first, second in pairs:
-        if len(pairs) > paths.limits.combined:
-            return
-        for one, two in zip(first.successors, second.successors, strict=True):
-            if one is None or two is None:
-                both.successors.append(None)
-                continue
-            siblings = copies[one.block.index]
-            if (one, two) not in siblings:
-                siblings[one, two] = Copy(one.block, one.summary, {})
-                pairs.append((siblings[one, two], one, two))
-            both.successors.append(siblings[one, two])
-    paths.outside, paths.copies = outside, copies
 
 
 def _classes(copies: dict[int, list[Copy]]) -> Classes:

@@ -73,7 +73,8 @@ class Brackets:
         self.all_pending = 0
         self.war_registers = 0
         self._nothing = self.save()
-        #: The traits, beside having an event, that make `advance` do anything.
+        #: The traits, beside having an event, that make `advance` do anything. With `EXEMPT` among them,
+        #: what an ignored consumer touches is no longer pending, so that its finding does not recur.
         self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
         if self.counters.largest[q.X]:
             self.steps |= op.ENDS_REPLAY
@@ -278,6 +279,8 @@ class Brackets:
         if traits & op.ENDS_REPLAY and self.war_registers:
             self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = EMPTY
             self._forget_released()
+        if traits & op.EXEMPT and self.all_pending & instruction.must_be_ready:
+            self._forgive(instruction.must_be_ready & ~r.CONDITIONS & ~r.MARKS)
         event = instruction.event
         if event is not None:
             self._issue(instruction, event)
@@ -292,6 +295,13 @@ class Brackets:
             self.queues[q.SCALAR] = tuple([entry & ~delivered for entry in self.queues[q.SCALAR]])
         elif isinstance(instruction, RemovedWait):
             self._tag_formerly_retired(instruction.former.counts or {})
+
+    def _forgive(self, registers: int) -> None:
+        """Their loads still count, and still hold their sources."""
+        for queue in self.used.results:
+            if self.unions[queue] & registers:
+                self.queues[queue] = tuple([entry & ~registers for entry in self.queues[queue]])
+                self._recount(queue)
 
     def _issue(self, instruction: Instruction, event: Event) -> None:
         if event.queues:

@@ -29,12 +29,14 @@ def with_clauses_as_consumers(original: list[Instruction]) -> list[Instruction]:
     for position in range(len(code)):
         if code[position].traits & op.CLAUSE:
             end = clause_end(code, position)
-            must_be_ready = loaded = 0
+            must_be_ready = loaded = forgiven = 0
             for member in range(position + 1, end):
                 if code[member].counts is not None:
                     break
-                if not code[member].traits & op.EXEMPT and not _gains_by_a_split(code, member, end, loaded):
-                    must_be_ready |= code[member].must_be_ready & ~loaded & ~r.CONDITIONS
+                if code[member].traits & op.EXEMPT:
+                    forgiven |= code[member].must_be_ready
+                elif not _gains_by_a_split(code, member, end, loaded):
+                    must_be_ready |= code[member].must_be_ready & ~loaded & ~forgiven & ~r.CONDITIONS
                 loaded |= code[member].loads
             code[position] = code[position].replace(must_be_ready=must_be_ready)
     return code

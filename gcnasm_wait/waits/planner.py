@@ -44,6 +44,7 @@ def plan_waits(
     `on_edges` has waits that are settled already, each by the end of the blocks on whose onward edges it is.
     """
     plan = Plan(function, every_age=function.traits & op.REMOVED != 0)
+    plan.brackets.steps |= op.EXEMPT
     if on_edges:
         ending = [block for block in function.blocks if block.end in on_edges and block.end > block.start]
         plan.leaving = {block.index: on_edges[block.end] for block in ending}

@@ -17,6 +17,7 @@ from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.flow.backward import Walk
 from gcnasm_wait.flow.solver import replay
 from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.values.turns import Edges, Turns
 from gcnasm_wait.waits.brackets import conflicts
 from gcnasm_wait.waits.plan import Plan
 from gcnasm_wait.waits.state import Queue, State
@@ -62,10 +63,10 @@ class InFlight(NamedTuple):
         return sorted(self.ages, key=lambda at: (self.ages[at], -at))
 
 
-def causes(plan: Plan) -> Iterator[tuple[int, list[Cause]]]:
+def causes(producers: "Producers") -> Iterator[tuple[int, list[Cause]]]:
     """Each position that lacks a wait, with a cause for each counter of that wait."""
     reported: set[int] = set()
-    producers = Producers(plan)
+    plan = producers.plan
     for block, position in plan.replay(plan.sites):
         planned = plan.added[position] or {}
         found = conflicts(plan.brackets, plan.code[position])
@@ -173,6 +174,28 @@ class Producers:
                 )
         known.update(dict.fromkeys(passed[1:], unknown))
         return unknown
+
+    def paths(self, turns: Turns, position: int, found: list[Cause], closed: Edges) -> Iterator[list[Block]]:
+        """Paths without some edges from any producer that a position must wait for, at whatever age."""
+        brackets, consumer = self.plan.brackets, self.plan.code[position]
+        due = r.LDS_DATA if any(cause.registers & r.DUE for cause in found) else 0
+        counters = {self.counters.counter_of[cause.queue] for cause in found}
+        own = [cause.queue for cause in found]
+        for queue in dict.fromkeys(
+            own + [each for counter in counters for each in brackets.used.on[counter]]
+        ):
+            is_gathered = queue in q.DISORDERING.values() and queue in own
+            queues = set(self.counters.queues_of[self.counters.counter_of[queue]]) if is_gathered else {queue}
+            wanted = brackets.blocking(consumer, queue) | due
+            room = (consumer.counts or {}).get(self.counters.counter_of[queue], _ANY_NUMBER)
+            walk = Walk(turns.holders(position), position, (0, room))
+            walk.closed = closed
+            while walk.advance() and turns.spend(1):
+                for at, event, _ in self._operations(walk, queue, every_age=False):
+                    turns.spend(1)
+                    if self._left_in(at, event, queue, queues) & wanted:
+                        yield [block for block, _ in walk.path()]
+                        break
 
     def _left_in(self, position: int, event: Event, queue: int, queues: set[int]) -> int:
         """What an operation leaves pending in some queues, which are of the same kind as `queue`."""

@@ -1,0 +1,147 @@
+"""The searches that one function's paths take, and which of its comments they may believe.
+
+A comment that no run can obey would make the code behind it dead, and so clean. So it is refused if it is
+false wherever it is reached, or if no run that obeys it gets to the function's end, as with `never-taken`
+on a loop's only way out. The search is then made again without it. Each round refuses at least one.
+"""
+
+from typing import Final
+
+from gcnasm_wait.ir.function import Function
+from gcnasm_wait.values.assumptions import Assumptions, assumptions_of
+from gcnasm_wait.values.outline import Outline
+from gcnasm_wait.values.paths import Copy, Limits, Paths
+from gcnasm_wait.values.scalars import Scalars
+
+#: For so many rounds only one comment is blamed for the runs that never end, and after that all are.
+_CAREFUL_ROUNDS: Final = 6
+
+_ALWAYS_TAKEN: Final = "the branch is always taken"
+_ALWAYS_FALSE: Final = "it is false on every path that reaches it"
+_NO_END: Final = "no run that obeys it gets to the end of the function"
+
+
+class Search:
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.assumptions = paths.scalars.assumptions
+        #: The instructions by which the split graph may outgrow the function.
+        self.growth = paths.limits.growth
+        #: The statements of the comments that some path breaks, and of those that every path does.
+        self.broken: set[int] = set()
+        self.contradicted: set[int] = set()
+
+
+def search_paths(function: Function, limits: Limits) -> Search:
+    refused: dict[int, str] = {}
+    ending: set[int] | None = None
+    rounds = 0
+    while True:
+        search = _search(function, assumptions_of(function, refused), limits, False)
+        assumptions = search.assumptions
+        if search.contradicted:
+            # Each hides those behind it, which a search that passes over what is broken finds at once.
+            hidden = _search(function, assumptions, limits, True).contradicted
+            branches = {each.at for each in assumptions.never_taken.values()}
+            for at in search.contradicted | hidden:
+                refused[at] = _ALWAYS_TAKEN if at in branches else _ALWAYS_FALSE
+            continue
+        doomed = _doomed(search)
+        if doomed:
+            if ending is None:
+                ending = _ending(_search(function, Assumptions(), limits, False).paths)
+            doomed = [at for at in doomed if not ending.isdisjoint(assumptions.blocks[at])]
+        if not doomed:
+            return search
+        rounds += 1
+        culprit = max(search.broken.intersection(doomed) or doomed)
+        refused.update(dict.fromkeys([culprit] if rounds <= _CAREFUL_ROUNDS else doomed, _NO_END))
+
+
+def _search(function: Function, assumptions: Assumptions, limits: Limits, is_lenient: bool) -> Search:
+    scalars = Scalars(function, assumptions, is_lenient)
+    outline = Outline(scalars)
+    paths = Paths(outline, limits).explore()
+    search = Search(paths)
+    if paths.work_left > 0:
+        _take_verdicts(search)
+    if assumptions.blocks and (paths.is_crowded or paths.work_left <= paths.reserve):
+        heeded = assumptions.registers
+        for index in assumptions.never_taken:
+            heeded |= outline.slices.used[index]
+        own = Paths(outline, _for_comments(), heeded).explore()
+        _take_verdicts(search)
+        _intersect(paths, own, limits.combined + 8 * sum([len(each) for each in paths.copies.values()]))
+    if paths.is_crowded and len(outline.edges) <= limits.stops_searched_again:
+        for register in outline.steady()[: limits.further_searches]:
+            _intersect(paths, Paths(outline, limits, 1 << register).explore(), limits.combined)
+            search.growth = limits.combined_growth
+    return search
+
+
+def _for_comments() -> Limits:
+    """A search that heeds only what comments name never runs out of work. Its few copies keep it linear."""
+    limits = Limits()
+    limits.work = limits.work_for_each = 1 << 40
+    limits.narrowest = limits.widest = 4
+    limits.rounds = limits.trips = limits.constant_trips = 2
+    return limits
+
+
+def _take_verdicts(search: Search) -> None:
+    """After a search that evaluated every copy."""
+    scalars = search.paths.scalars
+    search.broken |= scalars.broken
+    search.contradicted |= scalars.broken - scalars.obeyed
+    scalars.broken, scalars.obeyed = set(), set()
+
+
+def _doomed(search: Search) -> list[int]:
+    """The statements of the comments that are reached, and from which no end is."""
+    paths, holders = search.paths, search.assumptions.blocks
+    if not holders:
+        return []
+    ending, ahead = _ending(paths), paths.outline.ahead
+    return [
+        at
+        for at, blocks in holders.items()
+        if ending.isdisjoint(blocks) and any(paths.copies[ahead[index].index] for index in blocks)
+    ]
+
+
+def _ending(paths: Paths) -> set[int]:
+    """The indices of the blocks from which some path leads to an end of the function."""
+    copies = [copy for each in paths.copies.values() for copy in each.values()]
+    sources: dict[Copy | None, list[Copy]] = {}
+    for copy in copies:
+        for successor in copy.successors:
+            sources.setdefault(successor, []).append(copy)
+    ending = [copy for copy in copies if not copy.successors]
+    for copy in ending:
+        ending += sources.pop(copy, [])
+    stops = {copy.block.index for copy in ending}
+    return {index for index, stop in paths.outline.ahead.items() if stop.index in stops}
+
+
+def _intersect(paths: Paths, other: Paths, most: int) -> None:
+    """Keep only the paths that another search has too, unless that takes too many copies.
+
+    A loop never learns again what it leaves alone, such as the wave's number. If that was lost in a crowd,
+    a search that heeds nothing else still has it.
+    """
+    outside = Copy(paths.outside.block, paths.outside.summary, {})
+    copies: dict[int, dict[object, Copy]] = {index: {} for index in paths.copies}
+    pairs = [(outside, paths.outside, other.outside)]
+    for both, first, second in pairs:
+        if len(pairs) > most:
+            return
+        for one, two in zip(first.successors, second.successors, strict=True):
+            if one is None or two is None:
+                both.successors.append(None)
+                continue
+            siblings = copies[one.block.index]
+            if (one, two) not in siblings:
+                siblings[one, two] = Copy(one.block, one.summary, {})
+                pairs.append((siblings[one, two], one, two))
+            both.successors.append(siblings[one, two])
+    paths.outside, paths.copies = outside, copies
