@@ -259,7 +259,7 @@ def _path_notes(function: Function, jumps: Sequence[tuple[Block, Block]], told: 
         ):
             jump = "return"
         notes.append(function.statement(block.end - 1).note(f"on the path that takes this {jump}"))
-    return list(dict.fromkeys(notes + [note for each in left for note in _condition_notes(function, each)]))
+    return notes + [note for each in left for note in _condition_notes(function, each)]
 
 
 def _condition_notes(function: Function, told: Told) -> list[Note]:

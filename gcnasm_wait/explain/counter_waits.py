@@ -16,6 +16,7 @@ from gcnasm_wait.explain.model import Field, Need, Reason, Wait
 from gcnasm_wait.insert import counter_wait_edits
 from gcnasm_wait.ir.function import AFTER, AT, Edit, Function, place_of
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.values.splitting import feasible
 from gcnasm_wait.waits import ordering
 from gcnasm_wait.waits.producers import Producers
 from gcnasm_wait.waits.slack import slack_of
@@ -50,9 +51,10 @@ _STORE: Final = "it may be a fence, which the text cannot show, since it retires
 
 def explain_counter_waits(function: Function, origins: Origins) -> dict[int, Wait]:
     """By position."""
+    feasible(function)  # The repaired function then takes its split graph along.
     rewriter = Rewriter(function.decoder, origins)
     edits = counter_wait_edits(function, rewriter)
-    repaired = _repaired(function, rewriter, edits)
+    repaired = feasible(_repaired(function, rewriter, edits))
     explainer = _Explainer(repaired, origins)
     positions = {place: position for position, place in enumerate(function.places)}
     waits: dict[int, Wait] = {}

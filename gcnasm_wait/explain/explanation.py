@@ -1,22 +1,26 @@
 """The explanation of a whole program, from any reader. Each function is worked out when first asked for."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from gcnasm_wait import findings, lexer
 from gcnasm_wait.cfg_from_asm import Graphs
 from gcnasm_wait.edit.origins import Origins
+from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.explain.costs import add_costs
 from gcnasm_wait.explain.counter_waits import explain_counter_waits
 from gcnasm_wait.explain.hazard_waits import add_hazard_waits
-from gcnasm_wait.explain.model import Flight, LoopCost, Measured, Operation, Wait
+from gcnasm_wait.explain.model import Flight, LoopCost, Measured, Operation, Reason, Wait
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import Finding
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.producers import in_flight
+
+_NEVER_RUNS: Final = Reason("never runs", "no run reaches this line, so nothing is known of what it must do")
 
 
 class Spot(NamedTuple):
@@ -49,6 +53,7 @@ class Explanation:
         self._traced: set[Function] = set()
         #: By statement, for every instruction that a trace has.
         self.measured: dict[int, Measured] = {}
+        self._dead: dict[Function, set[int]] = {}
         #: By statement, for every instruction that was analysed.
         self.spots = {
             function.index(position): Spot(function, position)
@@ -65,8 +70,11 @@ class Explanation:
         """By position."""
         if function not in self._waits:
             waits = explain_counter_waits(function, self.origins)
-            add_hazard_waits(function, waits, self._strict)
+            add_hazard_waits(feasible(function), waits, self._strict)
             self._loops[function] = add_costs(function, waits, self.measured) if self._timed else []
+            for position in self._never_run(function).intersection(_reached(function)):
+                if function.code[position].traits & (op.COUNTER_WAIT | op.ALU_WAIT | op.NOP):
+                    waits[position] = Wait(function.index(position), True, kept=[_NEVER_RUNS])
             self._waits[function] = waits
         return self._waits[function]
 
@@ -82,6 +90,16 @@ class Explanation:
 
     def is_traced(self, function: Function) -> bool:
         return function in self._traced
+
+    def _never_run(self, function: Function) -> set[int]:
+        if function not in self._dead:
+            self._dead[function] = never_run(function)
+        return self._dead[function]
+
+    def is_reached(self, index: int) -> bool:
+        """Whether some path that can run has an instruction."""
+        function, position = self.spots[index]
+        return position not in self._never_run(function)
 
     def wait_at(self, index: int) -> Wait | None:
         function, position = self.spots[index]
@@ -126,7 +144,7 @@ class Explanation:
             by_function.setdefault(self.spots[index].function, []).append(index)
         answers: dict[int, list[Flight]] = {}
         for function, own in by_function.items():
-            found = in_flight(function, [self.spots[index].position for index in own])
+            found = in_flight(feasible(function), [self.spots[index].position for index in own])
             for index in own:
                 answers[index] = [
                     Flight(
@@ -158,3 +176,8 @@ class Explanation:
         if function.code[position].opcode.name == "wait_asyncmark":
             return f"wait_asyncmark({statement.operands})"
         return " ".join([statement.name, *statement.operands.split()])
+
+
+def _reached(function: Function) -> set[int]:
+    """The positions that some path has, whether or not it can run."""
+    return {position for block in function.blocks for position in range(block.start, block.end)}

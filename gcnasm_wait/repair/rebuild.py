@@ -20,6 +20,7 @@ from gcnasm_wait.peephole import safe_deletions
 from gcnasm_wait.repair.races import restore_proofs
 from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.brackets import RemovedWait
+from gcnasm_wait.waits.ignored import covered_by
 from gcnasm_wait.waits.ordering import (
     ORDERING_COUNTERS,
     beside_doubtful_flat,
@@ -151,4 +152,5 @@ def _serving_an_exempt(function: Function) -> set[int]:
     for instruction in function.code:
         if instruction.traits & op.EXEMPT:
             registers |= instruction.must_be_ready | instruction.waw_registers | instruction.writes
+            registers |= covered_by(instruction)
     return waits_that_meet(function, range(q.QUEUE_COUNT), registers) if registers else set()

@@ -40,6 +40,8 @@ def format_flights(explanation: Explanation, indices: list[int], colour: bool) -
     text = format_line(
         explanation.place(indices[0]), "note", f"before {explanation.text(indices[0])}", colour
     )
+    if not any(map(explanation.is_reached, indices)):
+        return f"{text}  no run reaches this line\n"
     if len(indices) > 1:
         numbers = [sum(len(flight.operations) for flight in flights) for flights in answers]
         span = f"{min(numbers)} to {max(numbers)}" if min(numbers) < max(numbers) else numbers[0]

@@ -28,7 +28,10 @@ def refused_assumptions(
     found = []
     for source, line, pragma in own:
         start, end = source.code_span(line)
-        if why := _misplaced(pragma, source.masked[line][start:end], lines[source, line]):
+        why = _misplaced(pragma, source.masked[line][start:end], lines[source, line])
+        if pragma.is_assumption and not lexer.ASSUMPTION.search(source.masked[line]):
+            why = "put it behind a ';', not in a block comment"
+        if why:
             found.append((source, line, _message(lexer.ASSUME if pragma.is_assumption else NEVER_TAKEN, why)))
     for at, why in sorted(_refused(program, options).items()):
         statement = statements[at]

@@ -65,6 +65,8 @@ class Copy:
         #: The working instructions in the stops on that path, and how many branches could go either way.
         self.length = 0
         self.forks = 0
+        #: For a stop that ends the function: whether its summary breaks an assumption in it.
+        self.is_impossible = False
 
 
 class _Trip:
@@ -214,6 +216,9 @@ class Paths:
         """What is known on each edge. Generated code repeats itself, and is then evaluated only once."""
         scalars, block = self.scalars, copy.block
         edges, positions = self.outline.edges[block.index], self.slices.positions[block.index]
+        if not edges and self.work_left > 0 and any(position < 0 for position in positions):
+            facts = copy.summary.facts()
+            copy.is_impossible = not all(scalars.step(facts, position) for position in positions)
         if self.work_left <= 0 or not edges:
             return [NOTHING_KNOWN if scalars.may_take(block, edge) else None for edge in range(len(edges))]
         wanted = [self.slices.wanted[each.index] & self._heeded for each in edges]

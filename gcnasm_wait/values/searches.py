@@ -3,6 +3,7 @@
 A comment that no run can obey would make the code behind it dead, and so clean. So it is refused if it is
 false wherever it is reached, or if no run that obeys it gets to the function's end, as with `never-taken`
 on a loop's only way out. The search is then made again without it. Each round refuses at least one.
+If the comments together still leave an entry with no way on, all that a path breaks are refused.
 """
 
 from typing import Final
@@ -52,7 +53,10 @@ def search_paths(function: Function, limits: Limits) -> Search:
                 ending = _ending(_search(function, Assumptions(), limits, False).paths)
             doomed = [at for at in doomed if not ending.isdisjoint(assumptions.blocks[at])]
         if not doomed:
-            return search
+            if not search.broken or _drop_dead_ends(search.paths):
+                return search
+            refused.update(dict.fromkeys(search.broken, _NO_END))
+            continue
         rounds += 1
         culprit = max(search.broken.intersection(doomed) or doomed)
         refused.update(dict.fromkeys([culprit] if rounds <= _CAREFUL_ROUNDS else doomed, _NO_END))
@@ -109,14 +113,34 @@ def _doomed(search: Search) -> list[int]:
     ]
 
 
-def _ending(paths: Paths) -> set[int]:
-    """The indices of the blocks from which some path leads to an end of the function."""
+def _with_sources(paths: Paths) -> tuple[list[Copy], dict[Copy | None, list[Copy]]]:
+    """All copies, and for each the copies that lead to it."""
     copies = [copy for each in paths.copies.values() for copy in each.values()]
     sources: dict[Copy | None, list[Copy]] = {}
     for copy in copies:
-        for successor in copy.successors:
+        for successor in dict.fromkeys(copy.successors):
             sources.setdefault(successor, []).append(copy)
-    ending = [copy for copy in copies if not copy.successors]
+    return copies, sources
+
+
+def _drop_dead_ends(paths: Paths) -> bool:
+    """A path that is bound to break an assumption cannot run at all. Returns False if an entry has no other."""
+    copies, sources = _with_sources(paths)
+    dead = [copy for copy in copies if copy.is_impossible or (copy.successors and not any(copy.successors))]
+    for copy in dead:
+        for source in sources.get(copy, []):
+            source.successors = [None if each is copy else each for each in source.successors]
+            dead += [] if any(source.successors) else [source]
+    gone = set(dead)
+    for index, each in paths.copies.items():
+        paths.copies[index] = {key: copy for key, copy in each.items() if copy not in gone}
+    return gone.isdisjoint(paths.outside.successors)
+
+
+def _ending(paths: Paths) -> set[int]:
+    """The indices of the blocks from which some path leads to an end of the function."""
+    copies, sources = _with_sources(paths)
+    ending = [copy for copy in copies if not copy.successors and not copy.is_impossible]
     for copy in ending:
         ending += sources.pop(copy, [])
     stops = {copy.block.index for copy in ending}
@@ -142,6 +166,7 @@ def _intersect(paths: Paths, other: Paths, most: int) -> None:
             siblings = copies[one.block.index]
             if (one, two) not in siblings:
                 siblings[one, two] = Copy(one.block, one.summary, {})
+                siblings[one, two].is_impossible = one.is_impossible or two.is_impossible
                 pairs.append((siblings[one, two], one, two))
             both.successors.append(siblings[one, two])
     paths.outside, paths.copies = outside, copies

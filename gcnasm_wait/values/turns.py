@@ -3,6 +3,7 @@
 A *turn* is one outcome of a conditional branch. It is needed if the fault is gone once its edges are closed,
 in every copy of the branch. So neither arm of an if-else that only lies on the way is needed. A turn without
 which neither producer nor consumer runs, such as an early exit, is needed but says nothing, and is left out.
+So is a loop's only exit.
 
 Whatever is not settled within the budget is taken not to be needed, so a limit can only shorten the list.
 """
@@ -85,7 +86,25 @@ class Turns:
             closed = self.edges[turn]
             if self.is_reached(ends, closed) and self.work_left > 0 and not remains(closed):
                 found += [turn] if self.work_left > 0 else []
-        return found
+        exits = {turn.position for turn in found if self._is_only_exit(turn)}
+        return [turn for turn in found if turn.position not in exits]
+
+    def _is_only_exit(self, turn: Turn) -> bool:
+        """Whether going the other way always leads back to the branch."""
+        blocks = self.graph.blocks
+        reached = sorted({index for _, index in self.edges[Turn(turn.position, not turn.is_taken)]})
+        seen = set(reached)
+        last = max(
+            [source for source, _ in self.edges[Turn(turn.position, not turn.is_taken)] | self.edges[turn]]
+        )
+        for index in reached:
+            block = blocks[index]
+            if not block.successors or self.floors[index] > last or not self.spend(1):
+                return False
+            if block.end != turn.position + 1:
+                reached += [each.index for each in block.successors if each.index not in seen]
+                seen.update([each.index for each in block.successors])
+        return True
 
     def is_reached(self, blocks: list[Block], closed: Edges) -> bool:
         """Whether control can get to one of some blocks without some edges."""

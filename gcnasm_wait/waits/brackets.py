@@ -36,6 +36,7 @@ from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.ir.function import CALLED, Block, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.ignored import covered_by
 from gcnasm_wait.waits.state import EMPTY, XCNT_QUEUES, Queue, State, union_of, used_queues, youngest
 
 _COUNTED: Final[Queue] = (r.OUTSTANDING,)
@@ -280,7 +281,7 @@ class Brackets:
             self.queues[q.SCALAR_REPLAY] = self.queues[q.VECTOR_REPLAY] = EMPTY
             self._forget_released()
         if traits & op.EXEMPT and self.all_pending & instruction.must_be_ready:
-            self._forgive(instruction.must_be_ready & ~r.CONDITIONS & ~r.MARKS)
+            self._forgive(covered_by(instruction))
         event = instruction.event
         if event is not None:
             self._issue(instruction, event)

@@ -6,6 +6,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.ignored import covered_by
 
 #: The instructions that a split clause would have to overlap to be worth more than a whole one.
 _WORTH_A_SPLIT: Final = 8
@@ -34,7 +35,7 @@ def with_clauses_as_consumers(original: list[Instruction]) -> list[Instruction]:
                 if code[member].counts is not None:
                     break
                 if code[member].traits & op.EXEMPT:
-                    forgiven |= code[member].must_be_ready
+                    forgiven |= covered_by(code[member])
                 elif not _gains_by_a_split(code, member, end, loaded):
                     must_be_ready |= code[member].must_be_ready & ~loaded & ~forgiven & ~r.CONDITIONS
                 loaded |= code[member].loads

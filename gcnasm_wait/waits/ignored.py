@@ -4,7 +4,7 @@
     v_mov_b32 v4, v2  ; gcnasm-wait: ignore
     v_mov_b32 v5, v3
 
-The planner takes what an ignored instruction touches to have arrived, so here it is made to touch v3 too.
+The planner takes what an ignored instruction touches to have arrived, and here v3 is listed beside that.
 A register is added only if, on every path, the last load of it is one that the instruction uses.
 """
 
@@ -14,10 +14,17 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import Analysis, replay
 from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.instruction import Instruction
 
 #: The last loads on all paths. Each is the registers that it writes and that no later load has.
 _Loads = frozenset[int]
 _NO_LOADS: Final[_Loads] = frozenset()
+
+
+def covered_by(ignored: Instruction) -> int:
+    """The registers that are taken to have arrived, in every form in which they may be pending."""
+    touched = ignored.must_be_ready
+    return (touched | touched >> r.COVERED_SHIFT) & ~r.CONDITIONS & ~r.MARKS
 
 
 def cover_whole_loads(function: Function) -> None:
@@ -39,7 +46,9 @@ def cover_whole_loads(function: Function) -> None:
     for position in ignored:
         more = covered[position] & ~foreign[position]
         if more:
-            code[position] = code[position].replace(must_be_ready=code[position].must_be_ready | more)
+            code[position] = code[position].replace(
+                must_be_ready=code[position].must_be_ready | more << r.COVERED_SHIFT
+            )
 
 
 class _LastLoads(Analysis[_Loads]):

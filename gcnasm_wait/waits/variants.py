@@ -12,4 +12,9 @@ def variant(function: Function, replaced: dict[int, Instruction]) -> Function:
     twin.blocks, twin.regions = function.blocks, function.regions
     for position, instruction in replaced.items():
         twin.code[position] = instruction
+    twin.may_split, split = function.may_split, function.split
+    if split is not None:
+        twin.split = split.like()
+        twin.split.code, twin.split.places = twin.code, twin.places
+        twin.split.blocks, twin.split.regions = split.blocks, split.regions
     return twin

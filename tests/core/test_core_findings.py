@@ -35,6 +35,7 @@ k:
         "k.s:6: error[missing-wait]: v1 is overwritten while an earlier vector memory operation "
         "may be replayed with it",
         "k.s:4: note: read here, with no vector memory operations after it",
+        "k.s:3: note: on the path that does not take this branch, when vcc_lo is 0",
         "k.s:6: help: insert 's_wait_xcnt 0x0' before this line",
         "k.s:6: note: if XNACK is off wherever this runs, --mcpu gfx1250:xnack- clears this finding",
     ]
