@@ -93,7 +93,7 @@ def missing_waits(plan: Plan, whole: Function | None = None) -> list[Fault]:
     """Conditions are given if `whole` is: the planned function with its own graph."""
     function = plan.function
     faults: list[Fault] = []
-    producers, teller = Producers(plan), _Teller(whole or function)
+    producers, teller = Producers(plan, whole), _Teller(whole or function)
     turns = turns_of(function) if whole is not None else None
     for position, found in causes(producers):
         counts = plan.added[position] or {}

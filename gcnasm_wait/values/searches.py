@@ -124,7 +124,7 @@ def _with_sources(paths: Paths) -> tuple[list[Copy], dict[Copy | None, list[Copy
 
 
 def _drop_dead_ends(paths: Paths) -> bool:
-    """A path that is bound to break an assumption cannot run at all. Returns False if an entry has no other."""
+    """A path that is bound to break an assumption cannot run. Returns False if an entry has no other."""
     copies, sources = _with_sources(paths)
     dead = [copy for copy in copies if copy.is_impossible or (copy.successors and not any(copy.successors))]
     for copy in dead:

@@ -15,6 +15,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.flow.backward import Walk
+from gcnasm_wait.flow.loops import Loop, find_loops
 from gcnasm_wait.flow.solver import replay
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.values.turns import Edges, Turns
@@ -92,9 +93,42 @@ def in_flight(function: Function, positions: list[int]) -> dict[int, list[InFlig
     }
 
 
+class _Rounds:
+    """The back edges of a function's own graph. A split graph has none for trips that it tells apart."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self._loops: dict[tuple[int, int], Loop] | None = None
+        self._holds: dict[tuple[Loop, int], bool] = {}
+
+    def repeats(self, block: Block, successor: Block, position: int) -> bool:
+        """Whether an edge of the split graph goes round a loop that holds a position."""
+        if self._loops is None:
+            self._loops = {
+                (latch.end, loop.header.start): loop
+                for loop in find_loops(self.function.blocks)
+                for latch in loop.header.predecessors
+                if latch.index >= loop.header.index
+            }
+        loop = self._loops.get((block.end, successor.start))
+        if loop is None:
+            return False
+        if (loop, position) not in self._holds:
+            self._holds[loop, position] = any(
+                each.start <= position < each.end for each in self._blocks_within(loop)
+            )
+        return self._holds[loop, position]
+
+    def _blocks_within(self, loop: Loop) -> list[Block]:
+        last = max([latch.index for latch in loop.header.predecessors])
+        return self.function.blocks[loop.header.index : last + 1] + loop.blocks
+
+
 class Producers:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, whole: Function | None = None) -> None:
+        """`whole` is the planned function with its own graph, if the plan may be for a split one."""
         self.plan = plan
+        self._rounds = None if whole is None or whole is plan.function else _Rounds(whole)
         self.counters = plan.brackets.counters
         #: The only positions that a search need look at.
         self._stops = [
@@ -163,14 +197,14 @@ class Producers:
                             walk,
                             unknown._replace(producer=at, younger=younger),
                             known,
-                            self.plan.among_copies,
+                            self._rounds,
                         )
             elif earlier.producer >= 0:
                 return _along(
                     walk,
                     earlier._replace(age=age, younger=walk.state[0] + earlier.younger),
                     known,
-                    self.plan.among_copies,
+                    self._rounds,
                 )
         known.update(dict.fromkeys(passed[1:], unknown))
         return unknown
@@ -245,14 +279,18 @@ class Producers:
         return InFlight(ages, _FROM_OUTSIDE if from_outside else "")
 
 
-def _along(walk: Walk[_Path], cause: Cause, known: dict[tuple[int, int], Cause], copies: set[int]) -> Cause:
+def _along(
+    walk: Walk[_Path], cause: Cause, known: dict[tuple[int, int], Cause], rounds: _Rounds | None
+) -> Cause:
     """Carry a cause from the visit that found it to the consumer, and leave it known at each block."""
     path = walk.path()
     for (block, (younger, room)), (successor, _) in pairwise(path):
         known[block.index, room] = cause._replace(younger=cause.younger - younger)
-        # Where a loop's first trips have copies of their own, only the text shows that an edge leads back.
-        repeats = block.index in copies and successor is block.taken and successor.start < block.end
-        if repeats or successor.index <= block.index:
+        if (
+            successor.index <= block.index
+            if rounds is None
+            else rounds.repeats(block, successor, cause.producer)
+        ):
             cause = cause._replace(wraps=True)
         if block.end > block.start and successor.start != block.end:
             earlier = cause.jumps if len(cause.jumps) < 4 else cause.jumps[:2] + cause.jumps[3:]
