@@ -89,6 +89,8 @@ class Source:
         self.has_pragmas = "gcnasm-wait:" in text
         #: For the main file: all that it includes, at any depth.
         self.included: list[Source] = []
+        #: For an included file: whether it was named beside the main one, and so may be edited.
+        self.is_named = False
         #: For the main file: every name that is a macro's at some point, and so no mnemonic there.
         self.macro_names: set[str] = set()
         #: For each word that `.altmacro` replaces: the first and last line of the bodies in which it does.

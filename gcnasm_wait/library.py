@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from gcnasm_wait.checker import analyse, check_text
 from gcnasm_wait.edit.editor import applied
-from gcnasm_wait.fixer import Passes, has_failed, repair_text
+from gcnasm_wait.edit.scope import scope_of
+from gcnasm_wait.fixer import Passes, check_modes, for_output, has_failed, repair_text
 from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options, workgroup_size_text
 from gcnasm_wait.results import CheckResult, FixResult, InputError
 from gcnasm_wait.review.selection import parse_names
@@ -65,7 +66,9 @@ def fix(text: str, *, filename: str = "<input>", **options: Any) -> FixResult:
 
     The keywords are the options of `gcnasm-wait fix`. Raises InputError as `check` does.
     """
-    return fix_text(text, filename, options_from(options))
+    given = options_from(options)
+    check_modes(given)
+    return fix_text(text, filename, given)
 
 
 def fix_text(text: str, name: str, options: Options, passes: Passes | None = None) -> FixResult:
@@ -73,23 +76,35 @@ def fix_text(text: str, name: str, options: Options, passes: Passes | None = Non
 
     What only `--annotate` or `--verify` needs is imported on demand, to save start-up time.
     """
+    passes = [] if passes is None and options.lines is not None else passes
     result = repair_text(text, name, options, passes)
     if has_failed(result):
         if options.verify:
             raise InputError(result.findings[0].message, name)
         return result
+    after = for_output(options, name, result, passes)
     if options.annotate:
         from gcnasm_wait.explain.annotate import annotations
         from gcnasm_wait.explain.explanation import Explanation
 
-        program, graphs = analyse(read(result.text, name, options), options)
+        program, graphs = analyse(read(result.text, name, after), options)
         edits = annotations(Explanation(program, graphs, options, timed=False))
+        if not options.expand and (scope := scope_of(program, graphs.functions, after.lines)):
+            own = [program.statements[index] for index in scope.writable]
+            lines = {each.line + 1 for each in own if each.frame.source is program.source}
+            edits = [edit for edit in edits if edit.line in lines]
         if passes is not None:
             passes.append(edits)
         output = applied(result.text, edits)
-        result = replace(result, text=output, changed=output != text)
+        result = replace(result, text=output, changed=output != text or bool(result.included))
     if options.verify:
         from gcnasm_wait.objects.verify import verify
 
-        verify(text, result.text, name, options, result.findings)
+        if result.included:  # The assembler would read the old files, so it gets one text with the new.
+            from gcnasm_wait.source.flatten import Flat
+
+            output = Flat(read(result.text, name, after)).source.lines.text
+            verify(text, output, name, options._replace(expand=True), result.findings)
+        else:
+            verify(text, result.text, name, options, result.findings)
     return result

@@ -170,6 +170,32 @@ class Options(NamedTuple):
             is_for_fix=True,
         ),
     ] = "all"
+    recount: Annotated[
+        bool,
+        Flag(
+            "--recount",
+            "Leave every wait on its line, and change its numbers, up or down, to the weakest that are safe. "
+            "What --rebuild keeps is kept, and a wait is added only where no existing one can serve.",
+            is_for_fix=True,
+        ),
+    ] = False
+    fold: Annotated[
+        bool,
+        Flag(
+            "--fold",
+            "Also make one wait of a ladder of waits, where that costs no estimated stall.",
+            is_for_fix=True,
+        ),
+    ] = False
+    lines: Annotated[
+        str | None,
+        Flag(
+            "--lines",
+            "Edit only these lines, or the loop that begins at this label. Faults elsewhere are reported.",
+            "A-B|LABEL",
+            is_for_fix=True,
+        ),
+    ] = None
     force_zero: Annotated[
         bool,
         Flag(
@@ -206,6 +232,13 @@ class Options(NamedTuple):
     ] = False
     #: For `bisect`: the statements ahead of which to drain, as `force_zero` does ahead of all.
     drain_before: frozenset[int] = frozenset()
+    #: By real path: the text of each included file that was named too, and so may be edited.
+    fragments: Mapping[str, str] = {}
+
+    @property
+    def loosens(self) -> bool:
+        """Whether `fix` may weaken or drop a wait that the input has."""
+        return self.prune or self.rebuild or self.recount or self.fold
 
 
 def parse_workgroup_size(text: str) -> tuple[int, ...]:
@@ -245,6 +278,8 @@ def _offer(annotation: Any) -> Offer:
 
 #: By field: the options of `fix`, and those of them that every command has.
 OFFERS: Final = {
-    name: _offer(annotation) for name, annotation in Options.__annotations__.items() if name != "drain_before"
+    name: _offer(annotation)
+    for name, annotation in Options.__annotations__.items()
+    if name not in ("drain_before", "fragments")
 }
 COMMON_OFFERS: Final = {name: offer for name, offer in OFFERS.items() if not offer.flag.is_for_fix}

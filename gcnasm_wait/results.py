@@ -137,6 +137,8 @@ class FixResult(CheckResult):
 
     text: str
     changed: bool
+    #: By real path: the new text of each included file that was named too and has changed.
+    included: dict[str, str] = field(default_factory=dict, kw_only=True)
 
 
 class InputError(ValueError):

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, read_bytes
+from gcnasm_wait.cli.fragments import group, with_fragments
 from gcnasm_wait.cli.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, check_bytes, find_files
 from gcnasm_wait.cli.settings import baseline_of
 from gcnasm_wait.options import Options
@@ -99,7 +101,8 @@ def run_check(paths: Sequence[str], common: Common, format: str, quiet: bool, ba
             write_out(format_github(outcome))
 
     files = find_files(paths, SOURCE_SUFFIXES + OBJECT_SUFFIXES, not common.no_settings)
-    run_batch(_check, files, common, deliver, quiet)
+    files, fragments = group(files, common)
+    run_batch(partial(_check, fragments=fragments), files, common, deliver, quiet)
     if format == "json":
         from gcnasm_wait.report.json import format_json
 
@@ -114,5 +117,5 @@ def run_check(paths: Sequence[str], common: Common, format: str, quiet: bool, ba
     return max(outcome.exit_code for outcome in outcomes)
 
 
-def _check(path: str, name: str, options: Options) -> CheckResult:
-    return check_bytes(read_bytes(path, name), name, options)
+def _check(path: str, name: str, options: Options, fragments: dict[str, list[str]]) -> CheckResult:
+    return check_bytes(read_bytes(path, name), name, with_fragments(options, fragments.get(path, [])))

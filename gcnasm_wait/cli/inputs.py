@@ -24,11 +24,13 @@ OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco", ".hipfb", ".so")
 
 
 class FixedBytes(NamedTuple):
-    """What remains wrong, whether the file changed, and what to write."""
+    """What remains wrong, whether the file itself changed, and what to write."""
 
     findings: "list[Finding]"
     changed: bool
     data: bytes
+    #: By real path: the new text of each named include that changed, and for a patch the edits to it.
+    included: dict[str, tuple[str, Passes]]
 
 
 def check_bytes(data: bytes, name: str, options: Options) -> "CheckResult":
@@ -49,11 +51,21 @@ def fix_bytes(data: bytes, name: str, options: Options, as_diff: bool = False) -
     del data  # frees it, unless the caller holds it too
     passes: Passes = []
     result = fix_text(text, name, options, passes if as_diff else None)
+    changed = result.text != text
     if as_diff:
-        output = format_diff(name, text, passes, encoding) if result.changed else b""
+        output = format_diff(name, text, _edits_to(name, passes), encoding) if changed else b""
     else:
         output = textio.encode(result.text, encoding)
-    return FixedBytes(result.findings, result.changed, output)
+    included = {path: (new, _edits_to(path, passes)) for path, new in result.included.items()}
+    return FixedBytes(result.findings, changed, output, included)
+
+
+def _edits_to(path: str, passes: Passes) -> Passes:
+    real = os.path.realpath(path)
+    names = {
+        name for name in {edit.file for edits in passes for edit in edits} if os.path.realpath(name) == real
+    }
+    return [[edit for edit in edits if edit.file in names] for edits in passes]
 
 
 def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool) -> list[str | InputError]:

@@ -27,6 +27,14 @@ class Editor:
         self.codes: dict[int, str] = {}
         #: After `text`: whether no edit shared its line with a label or a comment that spans lines.
         self.has_whole_lines = True
+        #: For the main file: an editor for each included one that has been changed.
+        self.included: dict[Source, Editor] = {}
+
+    def of(self, source: Source) -> "Editor":
+        """The editor of the main file or of one that it includes."""
+        if source is not self.source and source not in self.included:
+            self.included[source] = Editor(source)
+        return self.included.get(source, self)
 
     def insert_after(self, line: int, code: list[Instruction]) -> None:
         self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
@@ -58,9 +66,11 @@ class Editor:
     def text(self) -> str:
         return joined(self._pieces()) if self.before or self.codes or self.after else self.source.lines.text
 
-    def edits(self) -> dict[int, TextEdit]:
-        """The same changes as values, in order, by the line that each is made at."""
-        edits: dict[int, TextEdit] = {}
+    def edits(self) -> dict[tuple[Source, int], TextEdit]:
+        """The changes to all files as values, in order, by the line that each is made at."""
+        edits: dict[tuple[Source, int], TextEdit] = {}
+        for editor in self.included.values():
+            edits.update(editor.edits())
         for line in self._changed_lines():
             old, new = self.source.lines[line], self._edited(line)
             if (
@@ -69,9 +79,11 @@ class Editor:
                 and new.endswith(old)
                 and self._is_simple(line)
             ):
-                edits[line] = TextEdit(self.source.name, line + 1, line + 1, new.removesuffix(old))
+                edits[self.source, line] = TextEdit(
+                    self.source.name, line + 1, line + 1, new.removesuffix(old)
+                )
             elif new != old:
-                edits[line] = TextEdit(self.source.name, line + 1, line + 2, new)
+                edits[self.source, line] = TextEdit(self.source.name, line + 1, line + 2, new)
         return edits
 
     def _changed_lines(self) -> list[int]:

@@ -55,10 +55,11 @@ class Expansions:
 
     def obstacle(self, function: Function, edit: Edit) -> str:
         """Why an edit cannot be made, or would not mean the same in a body; empty if it can."""
-        reason, source = self.rewriter.obstacle(function, edit), self.origins.source
+        reason = self.rewriter.obstacle(function, edit)
         if reason or self.origins.is_flat:
             return reason
-        line = self.origins.statement(index_of(edited_place(function, edit))).line
+        statement = self.origins.statement(index_of(edited_place(function, edit)))
+        source, line = statement.frame.source, statement.line
         if line in source.reshaped:
             return "an argument adds a label to this line, or makes it no instruction; use --expand"
         if any(each.spelling(source, line) is None for each in edit.code):

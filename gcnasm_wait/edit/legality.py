@@ -105,7 +105,7 @@ class Legality:
         origins, position = self.origins, edit.position
         index = edit.call if edit.call >= 0 else function.index(position)
         if edit.where == AT and not function.is_inserted(position) and not origins.can_rewrite(index):
-            return "this line cannot be rewritten in its source; use --expand"
+            return origins.out_of_bounds(index) or "this line cannot be rewritten in its source; use --expand"
         if edit.where == AT and len(edit.code) == 1:
             return ""
         reason = "" if origins.is_flat else origins.obstacle(index)

@@ -7,6 +7,7 @@ the statement does once macro arguments are filled in.
 from collections.abc import Mapping, Sequence
 
 from gcnasm_wait import lexer
+from gcnasm_wait.edit.scope import OUTSIDE, Scope
 from gcnasm_wait.ir.function import Function, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source, Statement
@@ -17,10 +18,12 @@ from gcnasm_wait.source.program import Program
 
 
 class Origins:
-    """The text that gets edited is the input or, with `expand`, all that the input expands to."""
+    """The text that gets edited is the input and its named includes or, with `expand`, all they expand to."""
 
-    def __init__(self, program: Program, expand: bool = False) -> None:
+    def __init__(self, program: Program, expand: bool = False, scope: Scope | None = None) -> None:
         self.program = program
+        #: What `--lines` confines the edits to.
+        self.scope = scope
         self._flat = flat = Flat(program) if expand else None
         self.is_expanded = expand
         self.source = program.source if flat is None else flat.source
@@ -32,8 +35,8 @@ class Origins:
             if statement.frame.call is not None and statement.kind in (lexer.INSTRUCTION, lexer.CALL):
                 if layout is None or index not in layout.inner:
                     self._copies.setdefault((statement.frame.source, statement.line), []).append(index)
-        #: Whether every instruction has a line to itself, in the main file.
-        self.is_flat = not self._copies and (layout is None or not layout.encoded)
+        #: Whether every instruction has a line to itself, in the main file, that may be edited.
+        self.is_flat = scope is None and not self._copies and (layout is None or not layout.encoded)
         #: Whether any edit can be written as it is, since no line counts bytes either.
         self.is_literal = self.is_flat and layout is None
 
@@ -84,25 +87,46 @@ class Origins:
         return self.layout is not None and index in self.layout.encoded
 
     def is_plain(self, index: int) -> bool:
-        """Whether it is text at the top level of the main file."""
-        return self.statement(index).frame.call is None and not self.is_encoded(index)
+        """Whether it is text at the top level of the main file, or of a named one that is included once."""
+        frame = self.statement(index).frame
+        if frame.call is not None and not (frame.source.is_named and frame.name == ".include"):
+            return False
+        return len(self.copies(index)) == 1 and not self.is_encoded(index)
+
+    def is_outside(self, index: int) -> bool:
+        """Whether `--lines` leaves a fault at this statement alone."""
+        return self.scope is not None and index not in self.scope.inside
+
+    def out_of_bounds(self, index: int) -> str:
+        """Why a statement's line is not ours to edit at all; empty if it is."""
+        source = self.statement(index).frame.source
+        if self.scope is not None and index not in self.scope.writable:
+            return (
+                OUTSIDE
+                if index not in self.scope.inside
+                else "its repair would change a line outside --lines"
+            )
+        if source is not self.source and not source.is_named:
+            return "this line is in an included file; name that file too, or use --expand"
+        return ""
 
     def obstacle(self, index: int) -> str:
         """Why no line can be put ahead of a statement; empty if one can."""
-        if self.statement(index).frame.source is not self.source:
-            return "this line is in an included file, which is not edited; use --expand"
+        if reason := self.out_of_bounds(index):
+            return reason
         if self.layout is not None and index in self.layout.inner:
             return "this instruction begins in the middle of a line of data words; use --expand"
         return ""
 
     def can_rewrite(self, index: int) -> bool:
         """Whether its line says just what the statement says, so that other text can take its place."""
-        statement, source = self.statement(index), self.source
-        if statement.frame.source is not source or self.is_encoded(index):
+        statement = self.statement(index)
+        source = statement.frame.source
+        if self.out_of_bounds(index) or self.is_encoded(index):
             return False
         if statement.line in source.continued:
             return False
-        if statement.frame.call is None:
+        if self.is_plain(index):
             return True
         start, end = source.code_span(statement.line)
         return source.masked[statement.line][start:end].split() == [

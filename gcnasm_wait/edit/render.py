@@ -11,10 +11,14 @@ from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Function, Place, index_of, place_of, side_of
+from gcnasm_wait.lexer import Source
 from gcnasm_wait.source.program import Layout, Program
 
 _NUMBER: Final = re.compile(r"\b(?:0[xX][0-9a-fA-F]+|[1-9]\d*)\b")
 _FINAL_NUMBER: Final = re.compile(r"(?<=[\s,])(?<![-+*/%&|^~<>] )-?(?:0[xX][0-9a-fA-F]+|\d+)$")
+
+#: The new code of some lines.
+_Codes = dict[tuple[Source, int], str]
 
 
 class Unwritable(Exception):
@@ -63,17 +67,19 @@ def write(editor: Editor, origins: Origins, changes: Changes, numbered: dict[int
     ties: list[Tie] = []
     if changes and numbered and origins.layout is not None:
         codes, ties = _renumbered(origins, origins.layout, changes, numbered)
-        editor.codes.update(codes)
+        for (source, line), text in codes.items():
+            editor.of(source).codes[line] = text
     for place, code in written.items():
-        line, side = origins.statement(index_of(place)).line, side_of(place)
+        statement, side = origins.statement(index_of(place)), side_of(place)
+        own, line = editor.of(statement.frame.source), statement.line
         if side == BEFORE:
-            editor.before[line] = code
+            own.before[line] = code
         elif side == AFTER:
-            editor.insert_after(line, code)
+            own.insert_after(line, code)
         elif code:
-            editor.replace(line, code[0])
+            own.replace(line, code[0])
         else:
-            editor.delete(line)
+            own.delete(line)
     return ties
 
 
@@ -87,7 +93,7 @@ def _once_a_line(origins: Origins, changes: Changes) -> Changes:
 
 def _renumbered(
     origins: Origins, layout: Layout, changes: Changes, numbered: dict[int, int]
-) -> tuple[dict[int, str], list[Tie]]:
+) -> tuple[_Codes, list[Tie]]:
     """The new code of each line whose branch must change, and the spans of those branches."""
     program = origins.program
     starts, landings = _shifts(program, layout, changes)
@@ -99,7 +105,7 @@ def _renumbered(
         offsets[branch] = (aim + shift - layout.addresses[branch] - starts[branch]) // 4 - 1
         if shift != starts[branch]:
             moved.append(branch)
-    codes: dict[int, str] = {}
+    codes: _Codes = {}
     done: set[int] = set()
     for branch in moved:
         if branch in done:
@@ -118,7 +124,8 @@ def _renumbered(
                 "a branch by number would move, and its line cannot be rewritten; use --expand or a label"
             )
             raise Unwritable(branch, target, reason)
-        codes[origins.statement(branch).line] = code
+        statement = origins.statement(branch)
+        codes[statement.frame.source, statement.line] = code
         done.update(copies)
     return codes, [(min(branch, numbered[branch]), max(branch, numbered[branch])) for branch in moved]
 
@@ -130,15 +137,14 @@ def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[in
     return [shift + after.grown(place_of(index, BEFORE)) for index, shift in enumerate(landings)], landings
 
 
-def _with_offset(
-    origins: Origins, layout: Layout, codes: dict[int, str], index: int, words: int
-) -> str | None:
+def _with_offset(origins: Origins, layout: Layout, codes: _Codes, index: int, words: int) -> str | None:
     """A branch's line with a new offset, in the old one's style. None if that is not written out."""
     statement = origins.statement(index)
-    if statement.frame.source is not origins.source:
+    if origins.out_of_bounds(index):
         return None
-    start, end = origins.source.code_span(statement.line)
-    code = codes.get(statement.line, origins.source.lines[statement.line][start:end])
+    source, line = statement.frame.source, statement.line
+    start, end = source.code_span(line)
+    code = codes.get((source, line), source.lines[line][start:end])
     if index not in layout.encoded:
         old = _FINAL_NUMBER.search(code)
         if old is None or not origins.can_rewrite(index):

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Final
 
 from gcnasm_wait.edit.expansions import Expansions, Proposal
+from gcnasm_wait.edit.scope import OUTSIDE
 from gcnasm_wait.ir.function import Edit, Function
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Revision:
         for proposal in proposals:
             function = self.functions[proposal.number]
             edits = self.rewriter.place_all(function, proposal.edits)
-            reason = ""
+            reason = OUTSIDE if proposal.fault >= 0 and self.origins.is_outside(proposal.fault) else ""
             for edit in edits:
                 reason = reason or self.expansions.obstacle(function, edit)
             if reason:
@@ -55,7 +56,7 @@ class Revision:
             kept = {id(proposal) for proposal in agreed}
             for proposal in legal:
                 if id(proposal) not in kept:
-                    self._give_up(proposal, _EXPANSIONS_DIFFER)
+                    self._give_up(proposal, self._why_no_call(proposal.fault))
 
         by_function: dict[int, list[Edit]] = {}
         for proposal in agreed:
@@ -78,6 +79,13 @@ class Revision:
 
     def is_edited(self, number: int) -> bool:
         return self.functions[number] is not self.originals[number]
+
+    def _why_no_call(self, fault: int) -> str:
+        """Where expansions differ, the repair belongs at a call, whose file may only need naming."""
+        call = None if fault < 0 else self.origins.statement(fault).frame.call
+        if call is None or call.frame.source is self.origins.source or call.frame.source.is_named:
+            return _EXPANSIONS_DIFFER
+        return f"{_EXPANSIONS_DIFFER}, or name {call.frame.source.name} too, which holds the call"
 
     def _give_up(self, proposal: Proposal, reason: str) -> None:
         if proposal.fault >= 0:

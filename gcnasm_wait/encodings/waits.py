@@ -76,6 +76,11 @@ class Waits:
         """The immediate of an `s_waitcnt`."""
         return _pack(counts, self.layout)
 
+    def immediate(self, mnemonic: str, counts: Counts) -> int:
+        """The number that any wait takes, given a count for each of its fields."""
+        layout = self.layout if mnemonic == "s_waitcnt" else _PAIRED.get(mnemonic)
+        return counts[self.fields(mnemonic)[0]] if layout is None else _pack(counts, layout)
+
     def fields(self, mnemonic: str) -> tuple[int, ...]:
         """The counters that an instruction can name."""
         if mnemonic == "s_waitcnt":

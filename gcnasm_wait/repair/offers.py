@@ -13,6 +13,7 @@ from gcnasm_wait.edit.editor import last_line
 from gcnasm_wait.edit.room import Changes
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import AFTER, BEFORE, Place, index_of, place_of, side_of
+from gcnasm_wait.lexer import Source
 from gcnasm_wait.repair.draft import Draft
 from gcnasm_wait.results import TextEdit
 from gcnasm_wait.source.program import Program
@@ -31,7 +32,7 @@ def with_cures(program: Program, faults: list[Fault], draft: Draft[list[Fault]])
     edits: dict[Place, tuple[TextEdit, ...]] = {}
     for bundle in bundles:
         lines = {_edited_line(program, place) for place in bundle}
-        edits.update(dict.fromkeys(bundle, tuple(by_line[line] for line in sorted(lines & by_line.keys()))))
+        edits.update(dict.fromkeys(bundle, tuple(by_line[line] for line in lines & by_line.keys())))
 
     # Alignment can move a branch by number that spans no edit, and any of the edits may be the cause.
     common = set(by_line.values()).difference(*[edits[place] for share in shares for place in share])
@@ -100,6 +101,7 @@ def _share_out_the_rest(
                 shares[number].append(place)
 
 
-def _edited_line(program: Program, place: Place) -> int:
-    line = program.statements[index_of(place)].line
-    return last_line(program.source, line) if side_of(place) == AFTER else line
+def _edited_line(program: Program, place: Place) -> tuple[Source, int]:
+    statement = program.statements[index_of(place)]
+    source, line = statement.frame.source, statement.line
+    return source, last_line(source, line) if side_of(place) == AFTER else line

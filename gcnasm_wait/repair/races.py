@@ -70,7 +70,7 @@ def _judge_changed(revision: Revision, options: Options) -> None:
     for number, function in enumerate(revision.functions):
         verdict = final_verdict(revision, number, options)
         if verdict is not None and verdict.function is not function and verdict.graph is not None:
-            if options.rebuild or not verdict.is_race_free:
+            if options.rebuild or options.recount or not verdict.is_race_free:
                 revision.lds[number] = verdict_of(function, options)
 
 

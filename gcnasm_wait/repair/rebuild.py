@@ -8,6 +8,7 @@ Under `--barriers lds` the order that barriers and copies keep is that of LDS al
 are then no such points, and get what the proof needs.
 """
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Final
 
 from gcnasm_wait.edit.revision import Revision
@@ -18,6 +19,7 @@ from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.peephole import safe_deletions
 from gcnasm_wait.repair.races import restore_proofs
+from gcnasm_wait.repair.serving import nearest_waits, unserved
 from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.brackets import RemovedWait
 from gcnasm_wait.waits.ignored import covered_by
@@ -36,7 +38,7 @@ from gcnasm_wait.waits.slack import can_overflow, slack_of
 if TYPE_CHECKING:
     from gcnasm_wait.lds.graph import Graph
 
-_BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
+BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
 _WORKGROUP_INVALIDATIONS: Final = ("buffer_gl0_inv", "global_inv scope:scope_se")
 
 
@@ -45,18 +47,43 @@ def rebuild_waits(revision: Revision, options: Options) -> None:
     revision.may_go_back = True
     originals, rewriter = list(revision.functions), revision.rewriter
     spared: set[int] = set()
+    #: The statements of the waits that serve a consumer outside `--lines`.
+    serving: set[int] = set()
     proofs = _proofs(revision) if options.barriers == "lds" else {}
     while True:
         revision.functions = [
-            function if number in spared else without_register_waits(function, rewriter, proofs.get(number))
+            function
+            if number in spared
+            else without_register_waits(function, rewriter, proofs.get(number), serving)
             for number, function in enumerate(originals)
         ]
         revision.forget_refusals()
         restore_proofs(revision, options, {n: graph for n, graph in proofs.items() if n not in spared})
         if revision.unfinished <= spared:
             break
-        spared |= revision.unfinished
+        more = _serving_the_outside(revision)
+        if more:
+            serving |= more
+        else:
+            spared |= revision.unfinished
     revision.functions = [cleared(function, rewriter) for function in revision.functions]
+
+
+def _serving_the_outside(revision: Revision) -> set[int]:
+    """The statements of the removed waits that are nearest to the needs which `--lines` leaves unmet."""
+    scope, found = revision.origins.scope, set[int]()
+    if scope is None:
+        return found
+    for number in revision.unfinished:
+        function = feasible(revision.functions[number])
+        for counter, consumers in unserved(function).items():
+            removed = {
+                position
+                for position, each in enumerate(function.code)
+                if isinstance(each, RemovedWait) and counter in (each.former.counts or {})
+            }
+            found.update([function.index(at) for at in nearest_waits(function, consumers, removed)])
+    return found
 
 
 def _proofs(revision: Revision) -> "dict[int, Graph]":
@@ -68,11 +95,15 @@ def _proofs(revision: Revision) -> "dict[int, Graph]":
     }
 
 
-def without_register_waits(function: Function, rewriter: Rewriter, proof: "Graph | None" = None) -> Function:
+def without_register_waits(
+    function: Function, rewriter: Rewriter, proof: "Graph | None" = None, staying: Collection[int] = ()
+) -> Function:
+    """`staying` has the statements of waits to leave in."""
     for_lds = set() if proof is None else _with_invalidations(function, proof.barriers)
     nop = function.decoder.make("s_nop", "0")
     # A nop stands in for a wait's spacing, so whatever this uncovers was cured by the wait's value.
-    trials = [[Edit(at, AT, (nop,))] for at in _register_waits(feasible(function), rewriter, for_lds)]
+    waits = _register_waits(feasible(function), rewriter, for_lds)
+    trials = [[Edit(at, AT, (nop,))] for at in waits if function.index(at) not in staying]
     edits = [
         Edit(change[0].position, AT, (RemovedWait(function.code[change[0].position]),))
         for change in safe_deletions(function, rewriter, trials)
@@ -101,6 +132,21 @@ def cleared(function: Function, rewriter: Rewriter) -> Function:
     return rewriter.apply(function, [Edit(at, AT, () if at in gone else (nop,)) for at in unused])
 
 
+def standing_waits(function: Function) -> set[int]:
+    """The positions at which no wait is loosened, whatever it retires."""
+    staying = beside_doubtful_flat(function) | in_inline_assembly(function)
+    return staying | opening_fillers(function) | never_run(function)
+
+
+def beside(function: Function, traits: int) -> set[int]:
+    """The positions with no work between them and an instruction that has one of some traits."""
+    code, found = function.code, set[int]()
+    for position, instruction in enumerate(code):
+        if instruction.traits & traits:
+            found.update(idle_above(code, position), idle_from(code, position + 1))
+    return found
+
+
 def _with_invalidations(function: Function, barriers: list[int]) -> set[int]:
     """From gfx10, compilers follow a barrier with an invalidation of the workgroup's own cache."""
     code, found = function.code, set(barriers)
@@ -114,13 +160,12 @@ def _with_invalidations(function: Function, barriers: list[int]) -> set[int]:
 def _register_waits(function: Function, rewriter: Rewriter, for_lds: set[int]) -> list[int]:
     """`for_lds` has the positions of the instructions that order nothing but LDS."""
     origins, code, waits = rewriter.origins, function.code, function.decoder.waits
-    staying = beside_doubtful_flat(function) | in_inline_assembly(function) | _serving_an_exempt(function)
-    staying |= _spare_if_full(function) | opening_fillers(function) | never_run(function)
+    staying = standing_waits(function) | _serving_an_exempt(function) | _spare_if_full(function)
     handing_over: set[int] = set()
     for position, instruction in enumerate(code):
-        if instruction.traits & _BOUNDARY:
-            beside = handing_over if position in for_lds else staying
-            beside.update(idle_above(code, position), idle_from(code, position + 1))
+        if instruction.traits & BOUNDARY:
+            kept = handing_over if position in for_lds else staying
+            kept.update(idle_above(code, position), idle_from(code, position + 1))
     return [
         position
         for position, instruction in enumerate(code)

@@ -4,6 +4,7 @@ import os
 import re
 
 from gcnasm_wait.lexer import Frame, Source, Statement, lex
+from gcnasm_wait.options import Options
 from gcnasm_wait.results import InputError
 from gcnasm_wait.source.dialects import refuse_preprocessor
 from gcnasm_wait.textio import decode
@@ -12,17 +13,22 @@ from gcnasm_wait.textio import decode
 class Includes:
     """Each file is read once, however often it is included."""
 
-    def __init__(self, folders: tuple[str, ...]) -> None:
-        self._folders = folders
+    def __init__(self, main: Source, options: Options) -> None:
+        self._main = main
+        self._options = options
         self._files: dict[str, tuple[Source, list[Statement]]] = {}
 
     def load(self, statement: Statement) -> tuple[Source, list[Statement]]:
         path = self._find(statement)
-        if path not in self._files:
+        real = os.path.realpath(path)
+        if real not in self._files:
             try:
-                with open(path, "rb") as file:
-                    text = decode(file.read())[0]
+                text = self._options.fragments.get(real)
+                if text is None:
+                    with open(path, "rb") as file:
+                        text = decode(file.read())[0]
                 source = Source(path, text)
+                source.is_named, source.macro_names = real in self._options.fragments, self._main.macro_names
                 statements = lex(Frame(source))
                 refuse_preprocessor(source, text, statements)
             except (OSError, UnicodeError) as error:
@@ -30,17 +36,24 @@ class Includes:
             except InputError as error:
                 notes = (statement.note("included from here"), *statement.call_chain())
                 raise InputError(error.message, error.file, error.line, notes) from None
-            self._files[path] = source, statements
-        return self._files[path]
+            self._files[real] = source, statements
+        return self._files[real]
 
     def _find(self, statement: Statement) -> str:
         match = re.fullmatch(r'"((?:[^"\\]|\\.)*)"', statement.operands)
         if match is None:
             raise statement.error(".include needs a file name in double quotes")
         name = re.sub(r'\\([\\"])', r"\1", match.group(1))
-        # The assembler never looks beside the including file, so that comes last and changes no outcome.
-        for folder in ("", *self._folders, os.path.dirname(statement.frame.source.name)):
-            path = os.path.join(folder, name)
-            if os.path.isfile(path):
-                return path
-        raise statement.error(f"cannot find the included file '{name}': pass its folder with -I")
+        path = find_include(name, statement.frame.source.name, self._options)
+        if path is None:
+            raise statement.error(f"cannot find the included file '{name}': pass its folder with -I")
+        return path
+
+
+def find_include(name: str, includer: str, options: Options) -> str | None:
+    # The assembler never looks beside the including file, so that comes last and changes no outcome.
+    for folder in ("", *options.include_dirs, os.path.dirname(includer)):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            return path
+    return None

@@ -63,7 +63,7 @@ class Program:
         target: Target,
         declared: tuple[Target, Statement] | None = None,
     ) -> None:
-        #: The main file, the only one that may be edited.
+        #: The main file.
         self.source = source
         self.statements = statements
         #: In order, and covering every statement.

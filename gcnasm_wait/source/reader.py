@@ -87,7 +87,7 @@ class _Reader:
         self._names = Names(self._symbols)
         self._conditions = Conditions(self._names)
         self._sections = Sections(self._symbols)
-        self._includes = Includes(options.include_dirs)
+        self._includes = Includes(source, options)
         self._expander = Expander()
         self._macros: dict[str, Macro] = {}
         #: The words that are not simply instructions.

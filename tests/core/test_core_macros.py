@@ -143,7 +143,7 @@ k:
   s_endpgm
 """
     lines = repairs("gfx900", text, exit_code=1, include_dirs=[tmp_path], macros="strongest")
-    reason = "not repaired: this line is in an included file, which is not edited; use --expand"
+    reason = "not repaired: this line is in an included file; name that file too, or use --expand"
     assert lines[-1] == f"{tmp_path / 'defs.inc'}:6: note: {reason}"
     assert (tmp_path / "defs.inc").read_text() == included
     assert fix(sides(text)[0], mcpu="gfx900", include_dirs=[tmp_path], expand=True).ok

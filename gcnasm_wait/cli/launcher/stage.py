@@ -126,7 +126,7 @@ class Stage:
         try:
             options = self._options(unit)
             if repair:
-                findings, _, repaired = fix_bytes(data, unit.name, options)
+                findings, _, repaired, _ = fix_bytes(data, unit.name, options)
             else:
                 findings, repaired = for_a_build(check_bytes(data, unit.name, options).findings), data
         except Exception as failure:
