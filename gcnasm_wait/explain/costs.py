@@ -20,7 +20,7 @@ def add_costs(function: Function, waits: dict[int, Wait], measured: dict[int, Me
     costly = sorted((-time.total, position) for position, time in timed.items() if time.total)
     ranks = {position: rank for rank, (_, position) in enumerate(costly, 1)}
     for position, wait in waits.items():
-        wait.measured = measured.get(wait.at)
+        wait.measured = measured.get(wait.at) if wait.is_written else None
         time = timed.get(position)
         if time is None or not any(each.is_counter for each in wait.fields):
             continue
