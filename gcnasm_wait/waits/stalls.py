@@ -35,6 +35,9 @@ class Time(NamedTuple):
     matrix: int
 
 
+_NO_TIME: Final = Time(0, 0, 0)
+
+
 class WaitTime(NamedTuple):
     #: For each execution. In a loop, `first` is for the first trip and `stall` for those long after.
     stall: int
@@ -89,9 +92,8 @@ class Estimate:
         #: The predecessor whose clock a block takes, and the number of instructions up to its end that way.
         self._source: dict[Block, Block] = {}
         self._length: dict[Block, int] = {}
-        #: The blocks of one trip, in order.
-        self._trip: dict[Loop, list[Block]] = {}
-        self._next: dict[Block, Block] = {}
+        #: By a loop's header, the block in which a trip ends.
+        self._latch: dict[Block, Block] = {}
         self._before: dict[Block, Clock] = {}
         self._after: dict[Block, Clock] = {}
         #: By the position of a wait: the clocks with which the latest trips arrived there.
@@ -103,22 +105,20 @@ class Estimate:
             for block in loop.blocks:
                 self._loop_of[block] = loop
         for block in region:
-            source = self._longest([each for each in block.predecessors if each.index < block.index])
+            source = self._source_of(block)
             self._length[block] = block.end - block.start + (0 if source is None else self._length[source])
             if source is not None:
                 self._source[block] = source
-        latches: dict[Block, Block] = {}
         for loop in loops:
             header = loop.header
             latch = self._longest([each for each in header.predecessors if each.index >= header.index])
-            latches[header] = latch or header
-            self._trip[loop] = self._path(header, latches[header])
+            self._latch[header] = latch or header
 
         spans: dict[Block, list[Time]] = {block: [] for block in region}
         visits: dict[Block, dict[int, list[_Visit]]] = {block: {} for block in region}
         for sweep in range(_WARM_UP + _AVERAGED if loops else 1):
             for block in region:
-                source = latches[block] if sweep and block in latches else self._source.get(block)
+                source = self._latch[block] if sweep and block in self._latch else self._source.get(block)
                 before = self._before[block] = Clock(self._costs) if source is None else self._after[source]
                 self._after[block] = self._record(block, before.copy(), visits[block])
                 spans[block].append(_between(before, self._after[block]))
@@ -131,15 +131,33 @@ class Estimate:
                 best = block
         return best
 
-    def _path(self, header: Block, latch: Block) -> list[Block]:
-        """A loop that has a second entry may be left before its header is met."""
-        path = [latch]
-        while path[-1] in self._source and self._source[path[-1]].index >= header.index:
+    def _source_of(self, block: Block) -> Block | None:
+        """Where a loop has a second entry, the way from its header is preferred."""
+        loop = self._loop_of.get(block)
+        if loop is not None and loop.header is block:
+            loop = loop.outer
+        earlier = [each for each in block.predecessors if each.index < block.index]
+        first = 0 if loop is None else loop.header.index
+        return self._longest([each for each in earlier if each.index >= first] or earlier)
+
+    def _trip(self, loop: Loop) -> list[Block]:
+        path = [self._latch[loop.header]]
+        while path[-1] in self._source and self._source[path[-1]].index >= loop.header.index:
             path.append(self._source[path[-1]])
         path.reverse()
-        for index, block in enumerate(path):
-            self._next[block] = path[(index + 1) % len(path)]  # An inner loop comes later, and overrides.
         return path
+
+    def _follower(self, block: Block) -> Block | None:
+        """Where a replay goes on. It stays in a loop once it is there."""
+        loop = self._loop_of.get(block)
+        if loop is None:
+            return self._longest(block.successors)
+        latch = self._latch[loop.header]
+        if block is latch:
+            return loop.header
+        onward = [each for each in block.successors if block.index < each.index <= latch.index]
+        chosen = self._longest([each for each in onward if self._source.get(each) is block] or onward)
+        return chosen or loop.header
 
     def _record(self, block: Block, clock: Clock, visits: dict[int, list[_Visit]]) -> Clock:
         code = self.function.code
@@ -167,11 +185,18 @@ class Estimate:
         spans: dict[Block, list[Time]],
         visits: dict[Block, dict[int, list[_Visit]]],
     ) -> None:
+        # Sums along the way from the region's entry give each loop's time without a walk through it.
+        sums: dict[Block | None, Time] = {}
+        for block in region:
+            sums[block] = _sum([sums.get(self._source.get(block), _NO_TIME), *spans[block][-_AVERAGED:]])
         for loop in loops:
-            time = _mean(
-                [each for block in self._trip[loop] for each in spans[block][-_AVERAGED:]], _AVERAGED
+            start, end = sums.get(self._source.get(loop.header), _NO_TIME), sums[self._latch[loop.header]]
+            trip = Time(
+                max(end.cycles - start.cycles, 0),
+                max(end.stall - start.stall, 0),
+                max(end.matrix - start.matrix, 0),
             )
-            self.loops.append(LoopTime(loop, loop.header.start, time, _trips(loop)))
+            self.loops.append(LoopTime(loop, loop.header.start, _mean([trip], _AVERAGED), _trips(loop)))
         for block in region:
             trips, late = _trips(self._loop_of.get(block)), spans[block][-_AVERAGED:]
             self.cycles += spans[block][0].cycles + (trips - 1) * _mean(late, len(late)).cycles
@@ -204,10 +229,10 @@ class Estimate:
         """Under other counts: a trip of the innermost loop around a position, or else its block."""
         loop, block = self.loop_at(position), self._block_at.get(position)
         if block is None:
-            return Time(0, 0, 0)
+            return _NO_TIME
         if loop is None:
             return _between(self._before[block], self._run([block], self._before[block], 1, counts))
-        trip, entry = self._trip[loop], self._source.get(loop.header)
+        trip, entry = self._trip(loop), self._source.get(loop.header)
         warm = self._run(trip, Clock(self._costs) if entry is None else self._after[entry], _WARM_UP, counts)
         return _mean([_between(warm, self._run(trip, warm, _AVERAGED, counts))], _AVERAGED)
 
@@ -258,7 +283,7 @@ class Estimate:
                     position, code[position], self._counts.get(position) if recount is None else recount
                 )
             steps -= max(block.end - start, 1)
-            block = self._next.get(block) or self._longest(block.successors)
+            block = self._follower(block)
             start = 0 if block is None else block.start
         return clock.done()
 
@@ -271,9 +296,14 @@ def _between(before: Clock, after: Clock) -> Time:
     return Time(after.done() - before.done(), after.stalled - before.stalled, after.matrix - before.matrix)
 
 
-def _mean(times: list[Time], number: int) -> Time:
+def _sum(times: list[Time]) -> Time:
     return Time(
-        round(sum([each.cycles for each in times]) / number),
-        round(sum([each.stall for each in times]) / number),
-        round(sum([each.matrix for each in times]) / number),
+        sum([each.cycles for each in times]),
+        sum([each.stall for each in times]),
+        sum([each.matrix for each in times]),
     )
+
+
+def _mean(times: list[Time], number: int) -> Time:
+    total = _sum(times)
+    return Time(round(total.cycles / number), round(total.stall / number), round(total.matrix / number))
