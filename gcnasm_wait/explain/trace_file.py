@@ -24,6 +24,7 @@ _COLUMNS: Final = {
     "latency": "Latency", "cycles": "Latency", "stall": "Stall", "idle": "Idle",
 }  # fmt: skip
 _NEEDED: Final = ("Vaddr", "Instruction", "Hitcount", "Latency")
+_PLACES: Final = ("CodeObj", "Vaddr")
 #: A spreadsheet may add `.0`. `1.000` and `1,000` mean different things in different countries.
 _NUMBER: Final = re.compile(r"0[xX]([0-9a-fA-F]{1,16})|([0-9]{1,20})(?:[.,]00?)?")
 #: How many rows of titles may stand above the headings.
@@ -61,7 +62,7 @@ def read_trace(data: bytes, file: str) -> Trace:
     if not delimiter:
         what = "it is empty" if not text.strip() else "no row has the headings Instruction and Hitcount"
         raise InputError(f"this is not the stats_*.csv of a thread trace: {what}", file, 1)
-    by_object: dict[str, list[Row]] = {}
+    by_object: dict[int, list[Row]] = {}
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     headings: list[str] = []
     line = 1
@@ -103,7 +104,7 @@ def _checked(headings: list[str], file: str, line: int) -> list[str]:
     return headings
 
 
-def _row(headings: list[str], cells: list[str], file: str, line: int) -> tuple[str, Row]:
+def _row(headings: list[str], cells: list[str], file: str, line: int) -> tuple[int, Row]:
     values = {name: cell.strip() for name, cell in zip(headings, cells, strict=False) if name}
     if len(values) < len(list(filter(None, headings))):
         raise InputError(f"this row has {len(cells)} of the {len(headings)} columns", file, line)
@@ -114,7 +115,7 @@ def _row(headings: list[str], cells: list[str], file: str, line: int) -> tuple[s
     if not text:
         raise InputError("this row has no instruction", file, line)
     numbers: dict[str, int] = {}
-    for name in ("Vaddr",) if text[0] == ";" else ("Vaddr", "Hitcount", "Latency", "Stall", "Idle"):
+    for name in _PLACES if text[0] == ";" else (*_PLACES, "Hitcount", "Latency", "Stall", "Idle"):
         if name not in values:
             continue
         number = _NUMBER.fullmatch(values[name])
@@ -124,7 +125,7 @@ def _row(headings: list[str], cells: list[str], file: str, line: int) -> tuple[s
         numbers[name] = int(number[1], 16) if number[1] else int(number[2])
     hits, latency = numbers.get("Hitcount", 0), numbers.get("Latency", 0)
     row = Row(line, numbers["Vaddr"], text, hits, latency, numbers.get("Stall"), numbers.get("Idle", 0))
-    return values.get("CodeObj", ""), row
+    return numbers.get("CodeObj", 0), row
 
 
 def _kernels(rows: list[Row]) -> list[TracedKernel]:
