@@ -20,6 +20,7 @@ HOT = """
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
     ir/* flow/* values/* cfg_from_asm waits/* hazards/* edit/* insert peephole review/warnings
+    review/budget
     repair/drains repair/rebuild
 """
 COLD = ("__init__.py", "shapes.py", "ir/kernel.py", "ir/metadata.py", "ir/operands.py")

@@ -298,7 +298,9 @@ def by_line(origins: Origins, faults: list[Fault], reasons: dict[int, str] | Non
         statement = statements[fault.at]
         once = fault.severity == "error" or fault.code == "register-clash" or fault.rule is not None
         apart = -1 if once and statement.frame.call is not None else fault.at
-        key = (statement.frame.source, statement.line, fault.code, fault.rule, apart)
+        # One line may overrun several register files.
+        kind = fault.message if fault.code == "register-budget" else fault.rule
+        key = (statement.frame.source, statement.line, fault.code, kind, apart)
         lines.setdefault(key, []).append(fault)
 
     findings: list[Finding] = []

@@ -34,6 +34,7 @@ CODES: Final = {
     "branch-range": "A function is near the size at which branches no longer reach",
     "target-mismatch": "The file names another processor than the one it was checked for",
     "erratum": "A known hardware fault that no wait or nop cures",
+    "register-budget": "A register lies beyond what the kernel descriptor allocates",
     "register-clash": "fix has added a wait for a load that may overwrite an address by mistake",
     "bad-pragma": "A misspelt, misplaced or unused gcnasm-wait: comment or async mark, which has no effect",
     **NOT_ANALYSED,

@@ -220,6 +220,19 @@ class Events:
             event.hold(ALL_SOURCES, q.VECTOR_REPLAY, r.LOADING if loading else r.STORING)
         return event
 
+    def as_global(self, generic: Event) -> Event:
+        """A generic flat access whose address is taken to be global, so that its result is not on lgkmcnt.
+
+        It still raises that counter for a while, so no wait is dropped on this ground. From gfx10 it
+        still ages older LDS operations, which compilers rely on.
+        """
+        memory, lds = generic.queues
+        event = Event(generic.kind, (q.PLAIN if memory == q.FLAT_MEMORY else memory,), generic.returns)
+        event.tag = generic.tag
+        event.may_count_on = (q.PERHAPS_MEMORY, q.PERHAPS_LDS, *[lds] * (lds == q.FLAT_IN_ORDER))
+        event.holds, event.hold_queue, event.hold_tag = generic.holds, generic.hold_queue, generic.hold_tag
+        return event
+
     def _shared(self, name: str, kind: str, modifiers: int) -> Event:
         returns = kind == "lds load" or (kind == "ordered gds" and "_gws_" not in name)
         if kind != "ordered gds" and not modifiers & TO_GDS:

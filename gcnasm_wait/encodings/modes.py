@@ -3,7 +3,6 @@
 Sources: AMDGPULowerVGPREncoding.cpp in LLVM for the banks; AMD's GCN3 and Vega guides for indexing.
 """
 
-from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
@@ -16,9 +15,13 @@ SOURCE_0: Final = 0
 SOURCE_1: Final = 1
 SOURCE_2: Final = 2
 RESULT: Final = 3
+ALL_SLOTS: Final = 15
+ANY_INDEX: Final = r.span(0, r.VECTOR_COUNT)
 
 _ANY_BANKS: Final = 0xFFFF
 _BANKS_IN_MODE_REGISTER: Final = 0xFF000
+#: For these, the slots of `s_set_gpr_idx_on` may not be the operands in order. So the named ones count too.
+_ODDLY_INDEXED: Final = r"v_\w*(rev|mac|madmk|fmamk|lane|swap|pkaccum|mfma|interp|accvgpr|dot\dc).*"
 
 
 class Mode(NamedTuple):
@@ -28,8 +31,10 @@ class Mode(NamedTuple):
     banks: int
     #: Bit `slot` is set if a run-time index may be added to the VGPR in that slot.
     indexed: int
-    #: The most that such an index can be.
-    reach: int = r.VECTOR_COUNT
+    #: Bit `slot` is set if it may also be that none is added.
+    unindexed: int = ALL_SLOTS
+    #: Bit n is set if the index may be n.
+    indices: int = ANY_INDEX
 
 
 def banks_of(value: int) -> int:
@@ -38,16 +43,6 @@ def banks_of(value: int) -> int:
 
 
 PLAIN: Final = Mode(banks_of(0), 0)
-
-#: For a scalar instruction, the most that its result can be, given the same of its two sources.
-#: A move is given its one source twice.
-INDEX_BOUNDS: Final[dict[str, Callable[[int, int], int]]] = {
-    **dict.fromkeys(("s_mov_b32", "s_and_b32", "s_min_u32"), min),
-    **dict.fromkeys(("s_add_i32", "s_add_u32", "s_add_co_i32", "s_add_co_u32"), lambda a, b: a + b),
-    "s_lshl_b32": lambda value, shift: value << min(shift, 31),
-    "s_lshr_b32": lambda value, shift: value,
-    "s_cselect_b32": max,
-}
 
 
 def banks_after_setreg(value: int, has_literal: bool) -> int | None:
@@ -63,14 +58,19 @@ def banks_after_setreg(value: int, has_literal: bool) -> int | None:
 def alu_registers(opcode: Opcode, fields: list[int], results: int, mode: Mode, banked: bool) -> list[int]:
     slots = [RESULT, SOURCE_0][:results] + [SOURCE_0, SOURCE_1, SOURCE_2]
     indexed = mode.indexed if opcode.unit == op.VALU else 0
-    indexed |= (bool(opcode.traits & op.INDEXED_RESULT) << RESULT) | bool(opcode.traits & op.INDEXED_SOURCE)
+    own = (bool(opcode.traits & op.INDEXED_RESULT) << RESULT) | bool(opcode.traits & op.INDEXED_SOURCE)
+    certain = indexed & ~mode.unindexed if indexed and not op.matches(_ODDLY_INDEXED, opcode.name) else 0
+    certain = own or certain
+    indexed |= own
     placed = _placed(fields, slots, mode.banks)
     # An index is added to the whole register number, so it can carry into the next bank.
     file = r.VECTORS if banked else r.span(r.VGPR_BASE, r.BANK_SIZE)
     for index, slot in enumerate(slots[: len(fields)]):
         if indexed >> slot & 1:
             within = file if opcode.unit == op.VALU else r.SGPRS
-            placed[index] |= _and_above(placed[index] & within, mode.reach) & within
+            named, reached = placed[index], _moved(placed[index] & within, mode.indices)
+            is_certain = certain >> slot & 1 and reached and not (named | reached) & ~within
+            placed[index] = reached if is_certain else named | reached & within
     return placed
 
 
@@ -97,9 +97,10 @@ def _placed(fields: list[int], slots: list[int], banks: int) -> list[int]:
     return placed
 
 
-def _and_above(registers: int, reach: int) -> int:
-    """All that the registers may stand for once an index from 0 to `reach` is added."""
-    if not registers:
-        return 0
-    first = r.lowest(registers)
-    return r.span(first, registers.bit_length() - first + reach)
+def _moved(registers: int, indices: int) -> int:
+    """All that the registers may stand for once one of the indices is added."""
+    reached = 0
+    while registers:
+        reached |= indices << r.lowest(registers)
+        registers &= registers - 1
+    return reached

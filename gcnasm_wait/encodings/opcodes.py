@@ -81,6 +81,8 @@ TRAP: Final = 1 << 36
 NEEDS_FOLLOWER: Final = 1 << 37  # only certain instructions may come directly after it
 MAY_MISBEHAVE: Final = 1 << 38  # some processor has an erratum about it
 WRITES_LDS: Final = 1 << 39  # a `ds_` write or atomic
+FLAT: Final = 1 << 40
+ASSUMED_GLOBAL: Final = 1 << 41  # set on a function: some flat access has an address from a kernel argument
 #: From this bit up, traits single out hazard rules by name. See `hazards.names`.
 FIRST_RULE_TRAIT: Final = 48
 #: Instructions that do no work, so that a wait ahead of them counts as directly before the next.
@@ -195,6 +197,7 @@ _TRAITS: Final = (
     (r"v_interp_p(10|2)(_rtz)?_f(32|16_f32)", WAITS_FOR_EXPORTS),
     (r"s_cbranch_vcc.*", READS_VCCZ),
     (r"s_trap", TRAP),
+    (r"flat_.*", FLAT),
     (r"v_perm_pk16_.*", NEEDS_FOLLOWER),
     (r"v_(lsh[lr]rev_b|ashrrev_i)64|v_pk_(add|mul|fma)_f32|v_dual_\w+_f64", MAY_MISBEHAVE),
     (r"s_(buffer_|scratch_)?(store|atomic)_.*", MAY_MISBEHAVE),

@@ -160,6 +160,12 @@ class Decoder:
         form.is_lean = False  # The text alone no longer gives the registers.
         return self._any(form, instruction.operand_text, at, mode)
 
+    def as_global(self, access: Instruction) -> Instruction:
+        """A generic flat access again, for an address that is not in LDS."""
+        assert access.event is not None
+        must_be_ready = access.must_be_ready & ~access.event.must_be_ready
+        return access.replace(event=self._events.as_global(access.event), must_be_ready=must_be_ready)
+
     def comment(self, name: str, operands: str, at: int) -> Instruction | None:
         """The comments that act as instructions."""
         if name in (_ASYNC_MARK.name, _ASYNC_WAIT.name):

@@ -37,6 +37,11 @@ _OLD_KEYS: Final = {
     "compute_pgm_rsrc2_tg_size_en": "system_sgpr_workgroup_info",
     "workgroup_group_segment_byte_size": "group_segment_fixed_size",
 }
+#: The counts that the hardware reads. `workitem_vgpr_count` and `wavefront_sgpr_count` only inform.
+_OLD_GRANULES: Final = {
+    **dict.fromkeys(("granulated_workitem_vgpr_count", "compute_pgm_rsrc1_vgprs"), "v"),
+    **dict.fromkeys(("granulated_wavefront_sgpr_count", "compute_pgm_rsrc1_sgprs"), "s"),
+}
 
 
 def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
@@ -76,17 +81,31 @@ def settings_from_bytes(descriptor: bytes, target: Target) -> Settings:
     settings["user_sgpr_count"] = second >> 1 & (63 if target.has(Feature.MANY_USER_SGPRS) else 31)
     settings["system_vgpr_workitem_id"] = second >> 11 & 3
     settings["group_segment_fixed_size"] = struct.unpack_from("<I", descriptor, 64 if is_old else 0)[0]
-    granule = (
-        16 if target.has(Feature.VGPR_BANKS) else 8 if wave32 or target.has(Feature.UNIFIED_VGPRS) else 4
-    )
-    settings["next_free_vgpr"] = ((first & 63) + 1) * granule
+    settings |= _granulated(first & 63, first >> 6 & 15, bool(wave32), target)
     if target.has(Feature.WAVE32):
         settings |= {"wavefront_size32": wave32, "workgroup_processor_mode": first >> 29 & 1}
+        if not is_old and not wave32:
+            settings["shared_vgpr_count"] = third & 15
     if not is_old:
         settings["user_sgpr_kernarg_preload_length"] = preload & 127
         settings["user_sgpr_kernarg_preload_offset"] = preload >> 7
         if target.has(Feature.UNIFIED_VGPRS):
             settings |= {"accum_offset": ((third & 63) + 1) * 4, "tg_split": third >> 16 & 1}
+    return settings
+
+
+def _granulated(vgprs: int | None, sgprs: int | None, wave32: bool, target: Target) -> Settings:
+    """The counts for the two fields of `COMPUTE_PGM_RSRC1`. That of SGPRs has the reserved ones in it."""
+    settings: Settings = {"counts_are_granulated": 1}
+    if vgprs is not None:
+        wide = wave32 or target.has(Feature.UNIFIED_VGPRS)
+        settings["next_free_vgpr"] = (vgprs + 1) * (
+            16 if target.has(Feature.VGPR_BANKS) else 8 if wide else 4
+        )
+    if sgprs is not None and not target.has(Feature.WAVE32):
+        # On gfx9 the field counts in eights, but SGPRs are allocated in sixteens.
+        settings["next_free_sgpr"] = ((sgprs | 1 if target.has(Feature.GLOBAL) else sgprs) + 1) * 8
+        settings |= dict.fromkeys(("reserve_vcc", "reserve_flat_scratch", "reserve_xnack_mask"), 0)
     return settings
 
 
@@ -112,10 +131,14 @@ def _block(program: Program, index: int) -> list[str]:
 
 def _old(program: Program, index: int) -> Settings:
     settings: Settings = dict.fromkeys(_OLD_KEYS.values(), 0)
+    granules: Settings = {}
     for line in _block(program, index):
         key, _, text = line.partition(";")[0].partition("//")[0].partition("=")
         if name := _OLD_KEYS.get(key.strip()):
             settings[name] = _value(program, text.strip(), index)
+        elif name := _OLD_GRANULES.get(key.strip()):
+            granules[name] = _value(program, text.strip(), index)
         elif key.strip() == "wavefront_size" and (power := _value(program, text.strip(), index)) in (5, 6):
             settings["wavefront_size32"] = int(power == 5)
-    return settings
+    wave32 = program.target.has(Feature.WAVE32) and settings.get("wavefront_size32") != 0
+    return settings | _granulated(granules.get("v"), granules.get("s"), wave32, program.target)

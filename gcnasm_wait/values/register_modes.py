@@ -4,77 +4,76 @@ Banks and indexing are modes that flow along the edges. Where paths disagree, an
 every register that it could mean. Halves are told apart only in functions that load or hold one.
 """
 
+from functools import lru_cache
 from typing import Final
 
 from gcnasm_wait.encodings import counters, events, modes
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.features import Feature
-from gcnasm_wait.encodings.modes import PLAIN, Mode
+from gcnasm_wait.encodings.modes import ALL_SLOTS, PLAIN, Mode
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Register
+from gcnasm_wait.values import ranges
+from gcnasm_wait.values.indices import index_ranges
+from gcnasm_wait.values.ranges import Range
 
 _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
-_ANY_VALUE: Final = 0xFFFFFFFF
-#: How far back the bound on an index is looked for, in instructions and in steps of arithmetic.
-_INDEX_DISTANCE: Final = 200
-_INDEX_STEPS: Final = 5
+INDEXING: Final = op.INDEX_ON | _INDEXED
+#: These take two indices from fields of m0, neither of which is more than the whole.
+_TWO_INDICES: Final = ("s_movrelsd_2_b32", "v_movrelsd_2_b32", "v_swaprel_b32")
 
 
-def resolve_registers(function: Function) -> None:
+def resolve_registers(function: Function, workgroup_size: tuple[int, ...] | None = None) -> None:
+    """`workgroup_size` overrides the metadata. It bounds an index that comes from a work-item id."""
     decoder = function.decoder
-    if function.traits & (op.INDEX_ON | _INDEXED | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
-        analysis = _Modes(function)
-        Solver(function, analysis).solve()
-        starts = {block.start for block in function.blocks}
-        for position, mode in analysis.modes.items():
-            instruction = function.code[position]
-            indexed = instruction.traits & _INDEXED
-            if indexed or mode.indexed:
-                reach = _largest_value(function, starts, position, r.M0)
-                mode = Mode(mode.banks, mode.indexed, min(reach, PLAIN.reach))
-            if mode != PLAIN and (indexed or (instruction.must_be_ready | instruction.loads) & r.VECTORS):
-                instruction = decoder.under(instruction, function.index(position), mode)
-                if mode.indexed and instruction.opcode.unit == op.VALU:
-                    instruction = instruction.replace(traits=instruction.traits | op.INDEXED_SOURCE)
-                function.code[position] = instruction
+    if function.traits & (INDEXING | (op.SET_BANKS | op.SET_HWREG if decoder.banked else 0)):
+        _apply_modes(function, workgroup_size)
     if function.traits & (op.LOW_HALF | op.HIGH_HALF) and decoder.target.has(Feature.TRUE16):
         _separate_halves(function)
     if function.traits & op.READS_VCCZ and decoder.target.has(Feature.SMEM_SPOILS_VCCZ):
         _wait_ahead_of_vccz_moves(function)
 
 
-def _largest_value(
-    function: Function, starts: set[int], position: int, register: int, steps: int = _INDEX_STEPS
-) -> int:
-    """A bound on a scalar register at a position, from what its own block computes."""
-    for _ in range(_INDEX_DISTANCE if steps else 0):
-        if position in starts:
-            break
-        position -= 1
-        writer = function.code[position]
-        name = writer.opcode.name
-        if writer.opcode.flow != op.NEXT:
-            break
-        if not (writer.writes | writer.loads) & register:
-            continue
-        if name in ("s_set_gpr_idx_on", "s_set_gpr_idx_idx"):  # the index is their first operand
-            return _largest_operand(function, starts, position, 0, steps - 1)
-        if name not in modes.INDEX_BOUNDS or len(writer.operand_registers) not in (2, 3):
-            break
-        sources = [_largest_operand(function, starts, position, n, steps - 1) for n in (1, -1)]
-        return min(modes.INDEX_BOUNDS[name](sources[0], sources[1]), _ANY_VALUE)
-    return _ANY_VALUE
+def _apply_modes(function: Function, workgroup_size: tuple[int, ...] | None) -> None:
+    analysis, code = _Modes(function), function.code
+    Solver(function, analysis).solve()
+    uses = {
+        position
+        for position, mode in analysis.modes.items()
+        if code[position].traits & _INDEXED or (mode.indexed and code[position].opcode.unit == op.VALU)
+    }
+    indices = index_ranges(function, uses, workgroup_size) if uses else {}
+    for position, mode in analysis.modes.items():
+        instruction = code[position]
+        if position in indices:
+            mode = mode._replace(indices=_as_bits(indices[position], instruction))
+        if mode != PLAIN and (
+            position in uses or (instruction.must_be_ready | instruction.loads) & r.VECTORS
+        ):
+            instruction = function.decoder.under(instruction, function.index(position), mode)
+            if mode.indexed and instruction.opcode.unit == op.VALU:
+                instruction = instruction.replace(traits=instruction.traits | op.INDEXED_SOURCE)
+            code[position] = instruction
 
 
-def _largest_operand(function: Function, starts: set[int], position: int, index: int, steps: int) -> int:
-    operands = function.code[position].operands.positional
-    operand = operands[index] if operands else None
-    if isinstance(operand, Register) and operand.mask.bit_count() == 1 and operand.mask & (r.SGPRS | r.M0):
-        return _largest_value(function, starts, position, operand.mask, steps)
-    return operand.value if isinstance(operand, Constant) and 0 <= operand.value <= _ANY_VALUE else _ANY_VALUE
+def _as_bits(values: Range, instruction: Instruction) -> int:
+    """`Mode.indices` for a range. One that has no useful bound may be negative, so it shows nothing."""
+    most = ranges.most(values)
+    if most >= r.VECTOR_COUNT:
+        return modes.ANY_INDEX
+    if instruction.opcode.name in _TWO_INDICES or instruction.traits & (op.SDWA | op.DPP):
+        return r.span(0, most + 1)
+    return _bits_of(values)
+
+
+@lru_cache(256)
+def _bits_of(values: Range) -> int:
+    return sum(
+        [1 << n for n in range(ranges.least(values), ranges.most(values) + 1) if ranges.has(values, n)]
+    )
 
 
 def _wait_ahead_of_vccz_moves(function: Function) -> None:
@@ -97,7 +96,7 @@ class _Modes(Analysis[Mode]):
         return PLAIN
 
     def join(self, old: Mode, new: Mode) -> Mode:
-        return Mode(old.banks | new.banks, old.indexed | new.indexed)
+        return Mode(old.banks | new.banks, old.indexed | new.indexed, old.unindexed | new.unindexed)
 
     def across(self, start: int, end: int, state: Mode) -> Mode:
         for position in range(start, end):
@@ -112,17 +111,26 @@ class _Modes(Analysis[Mode]):
         if traits & op.CALLS:
             return PLAIN
         if traits & op.SET_BANKS:
-            return Mode(modes.banks_of(instruction.value), mode.indexed)
+            return mode._replace(banks=modes.banks_of(instruction.value))
         if traits & op.SET_HWREG and self.function.decoder.banked:
             banks = modes.banks_after_setreg(instruction.value, not instruction.reads)
-            return mode if banks is None else Mode(banks, mode.indexed)
+            return mode if banks is None else mode._replace(banks=banks)
         if traits & op.INDEX_ON:
-            return Mode(mode.banks, _indexed_slots(instruction))
-        return Mode(mode.banks, 0) if traits & op.INDEX_OFF else mode
+            slots = _indexed_slots(instruction)
+            may_be_off = instruction.opcode.name == "s_set_gpr_idx_mode" and mode.unindexed == ALL_SLOTS
+            if slots is None or may_be_off:
+                return Mode(mode.banks, ALL_SLOTS if slots is None else slots)
+            return Mode(mode.banks, slots, ALL_SLOTS & ~slots)
+        if traits & op.INDEX_OFF:
+            return Mode(mode.banks, 0)
+        if mode.indexed and instruction.opcode.name != "s_set_gpr_idx_idx":
+            if instruction.writes & r.M0 or traits & op.SET_HWREG:  # The slots are in m0, the switch in MODE.
+                return Mode(mode.banks, mode.indexed)
+        return mode
 
 
-def _indexed_slots(instruction: Instruction) -> int:
-    """A bit for each operand that `s_set_gpr_idx_on` or `s_set_gpr_idx_mode` indexes; all four if unknown."""
+def _indexed_slots(instruction: Instruction) -> int | None:
+    """A bit for each operand that `s_set_gpr_idx_on` or `s_set_gpr_idx_mode` indexes, if that is known."""
     for operand in instruction.operands.positional[-1:]:
         if isinstance(operand, Constant):
             return operand.value & 15
@@ -130,7 +138,7 @@ def _indexed_slots(instruction: Instruction) -> int:
             return sum(
                 1 << n for n, name in enumerate(("SRC0", "SRC1", "SRC2", "DST")) if name in operand.text
             )
-    return 15
+    return None
 
 
 def _separate_halves(function: Function) -> None:

@@ -55,7 +55,7 @@ def in_inline_assembly(function: Function) -> set[int]:
 
 def beside_doubtful_flat(function: Function) -> set[int]:
     """Where a flat that is only assumed to be global may be pending, nothing is loosened."""
-    if not function.decoder.assumed.doubtful_flat:
+    if not function.decoder.assumed.doubtful_flat and not function.traits & op.ASSUMED_GLOBAL:
         return set()
     return waits_that_meet(function, [q.PERHAPS_MEMORY, q.PERHAPS_LDS], r.OUTSTANDING)
 

@@ -83,7 +83,7 @@ def test_line_missing_from_a_listing_is_not_passed_over():
 def test_listing_with_register_banks_and_unused_fields_is_read():
     tensor = ".long 0xd0310000, 0, 0x7c7c0400"
     body = f"{tensor}\ns_set_vgpr_msb 0x41\nds_load_b32 v1, v0\nv_mov_b32 v2, v1\ns_endpgm"
-    data = assemble(kernel(body), "gfx1250")
+    data = assemble(kernel(body).replace("next_free_vgpr 8", "next_free_vgpr 264"), "gfx1250")
     assert ("missing-wait", "k", 24) in places(check(data))
     assert places(check(run("llvm-objdump", "-dz", "-", input=data), "gfx1250")) == places(check(data))
 

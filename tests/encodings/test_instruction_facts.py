@@ -161,7 +161,7 @@ def test_what_a_return_waits_for(lines, waits):
         ["s_set_gpr_idx_on s0, gpr_idx(SRC0)", "v_mov_b32 v30, v0", "s_set_gpr_idx_off"],
     ],
 )
-def test_an_index_reaches_as_far_as_its_block_allows(index, waits, access):
+def test_an_index_reaches_as_far_as_its_value_allows(index, waits, access):
     lines = ["buffer_load_dword v16, off, s[4:7], 0", *index, *access]
     assert missing_waits(lines, "gfx803") == [access[1]] * waits
 
