@@ -10,7 +10,7 @@ import gcnasm_wait
 
 
 def test_the_page_runs_as_written():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)
+    example = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S))
     assert "assert" in example
     exec(example, {})
 

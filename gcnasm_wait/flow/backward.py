@@ -17,14 +17,11 @@ costs have a lower bound.
 
 from typing import Generic, TypeVar
 
-from mypy_extensions import mypyc_attr
-
 from gcnasm_wait.ir.function import Block
 
 State = TypeVar("State")
 
 
-@mypyc_attr(acyclic=True)
 class Walk(Generic[State]):
     """Starts just ahead of position `end` in each of `blocks`, and takes the nearest blocks first.
 

@@ -69,7 +69,7 @@ class Rule:
         needs: str = "",
         strict: bool = False,
     ) -> None:
-        self.name = name
+        self.name: str = name
         self.feature = feature
         self.first = first
         self.then = then
