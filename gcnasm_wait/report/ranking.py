@@ -90,7 +90,7 @@ def shares(waits: list[Wait]) -> tuple[float, float]:
 def _cells(explanation: Explanation, waits: list[Wait], traced: bool) -> list[str]:
     wait = max(waits, key=lambda each: shares([each]))
     assert wait.stall is not None
-    measured, estimated = (f"{share:.1%}" for share in shares(waits))
+    measured, estimated = (f"{min(share, 1):.1%}" for share in shares(waits))
     what = explanation.text(wait.at) if wait.is_written else "a missing wait"
     notes = [f"{len(waits):,} expansions"] * (len(waits) > 1)
     notes += ["first trip only"] * (not wait.stall.cycles and wait.stall.first > 0)

@@ -83,7 +83,7 @@ class Estimate:
         #: By position. A subroutine's wait has the figures of its costliest caller, and the total of all.
         self.waits: dict[int, WaitTime] = {}
         self.loops: list[LoopTime] = []
-        #: For a whole run of the function.
+        #: For a whole run of the function, on its longest path.
         self.cycles = 0
         self._counts = counts
         self._costs = Costs(function.decoder)
@@ -94,6 +94,8 @@ class Estimate:
         self._length: dict[Block, int] = {}
         #: By a loop's header, the block in which a trip ends.
         self._latch: dict[Block, Block] = {}
+        #: The most cycles in which a run may get to the end of a block.
+        self._elapsed: dict[Block, int] = {}
         self._before: dict[Block, Clock] = {}
         self._after: dict[Block, Clock] = {}
         #: By the position of a wait: the clocks with which the latest trips arrived there.
@@ -197,13 +199,28 @@ class Estimate:
                 max(end.matrix - start.matrix, 0),
             )
             self.loops.append(LoopTime(loop, loop.header.start, _mean([trip], _AVERAGED), _trips(loop)))
+        self._add_cycles(region, loops, spans)
         for block in region:
-            trips, late = _trips(self._loop_of.get(block)), spans[block][-_AVERAGED:]
-            self.cycles += spans[block][0].cycles + (trips - 1) * _mean(late, len(late)).cycles
+            trips = _trips(self._loop_of.get(block))
             for position in range(block.start, block.end):
                 self._block_at.setdefault(position, block)
             for position, own in visits[block].items():
                 self._add_wait(block, position, own, trips)
+
+    def _add_cycles(self, region: list[Block], loops: list[Loop], spans: dict[Block, list[Time]]) -> None:
+        """Only one of a kernel's many epilogues runs, so paths are not added up. A loop counts whole."""
+        outermost: dict[Loop, Block] = {}
+        for each in loops:
+            outermost[each] = each.header if each.outer is None else outermost[each.outer]
+        own = dict.fromkeys(region, 0)
+        for block in region:
+            loop, late = self._loop_of.get(block), spans[block][-_AVERAGED:]
+            cycles = spans[block][0].cycles + (_trips(loop) - 1) * _mean(late, len(late)).cycles
+            own[block if loop is None else outermost[loop]] += cycles
+        for block in region:
+            earlier = [self._elapsed[each] for each in block.predecessors if each.index < block.index]
+            self._elapsed[block] = own[block] + max(earlier, default=0)
+            self.cycles = max(self.cycles, self._elapsed[block])
 
     def _add_wait(self, block: Block, position: int, visits: list[_Visit], trips: int) -> None:
         first, late = visits[0], visits[-_AVERAGED:]

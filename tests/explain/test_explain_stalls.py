@@ -90,6 +90,12 @@ def test_saving_is_only_the_work_that_comes_to_overlap(work):
     assert over_strong.saving == 4 * (work + 2)
 
 
+def test_share_is_of_one_path_and_not_of_all():
+    side = f"{LOAD_V1}s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n"
+    first, second = stalls(f"s_cbranch_execz B\n{side}s_endpgm\nB:\n{side}")
+    assert first.share == second.share > 0.95
+
+
 def test_missing_wait_is_estimated_as_made():
     (stall,) = stalls(f"{LOAD_V1}v_mov_b32 v3, v1\n")
     assert stall.cycles == MI300.memory - 4
