@@ -1,7 +1,7 @@
 """The explanation of a whole program, from any reader. Each function is worked out when first asked for."""
 
 from collections.abc import Mapping
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import findings, lexer
 from gcnasm_wait.cfg_from_asm import Graphs
@@ -16,9 +16,13 @@ from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.results import Finding
+from gcnasm_wait.review.races import verdict_of
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.producers import in_flight
+
+if TYPE_CHECKING:
+    from gcnasm_wait.lds.verdict import Verdict
 
 _NEVER_RUNS: Final = Reason("never runs", "no run reaches this line, so nothing is known of what it must do")
 
@@ -46,7 +50,8 @@ class Explanation:
         self.functions = graphs.functions
         self.offsets = offsets or {}
         self.origins = Origins(program)
-        self._strict = options.strict
+        self.options = options
+        self._verdicts: dict[Function, Verdict | None] = {}
         self._waits: dict[Function, dict[int, Wait]] = {}
         self._timed = timed
         self._loops: dict[Function, list[LoopCost]] = {}
@@ -70,7 +75,7 @@ class Explanation:
         """By position."""
         if function not in self._waits:
             waits = explain_counter_waits(function, self.origins)
-            add_hazard_waits(feasible(function), waits, self._strict)
+            add_hazard_waits(feasible(function), waits, self.options.strict)
             self._loops[function] = add_costs(function, waits, self.measured) if self._timed else []
             for position in self._never_run(function).intersection(_reached(function)):
                 if function.code[position].traits & (op.COUNTER_WAIT | op.ALU_WAIT | op.NOP):
@@ -100,6 +105,12 @@ class Explanation:
         """Whether some path that can run has an instruction."""
         function, position = self.spots[index]
         return position not in self._never_run(function)
+
+    def lds_verdict(self, function: Function) -> "Verdict | None":
+        """As `check` has it. None if the function writes no LDS, or if races are ignored."""
+        if function not in self._verdicts:
+            self._verdicts[function] = verdict_of(function, self.options)
+        return self._verdicts[function]
 
     def wait_at(self, index: int) -> Wait | None:
         function, position = self.spots[index]

@@ -25,6 +25,8 @@ class Use(NamedTuple):
     addresses: tuple[range, ...]
     #: If not, it touches some of these.
     is_sure: bool
+    #: For each wave of the workgroup: its bytes, as the bits of a number.
+    by_wave: tuple[int, ...]
 
 
 def handovers(graph: Graph) -> dict[int, list[Handover]]:
@@ -70,8 +72,10 @@ def highest_access(graph: Graph) -> tuple[int, int] | None:
 
 
 def _use(access: Access, waves: int) -> Use:
-    taking_part = tuple([wave for wave in range(waves) if access.bytes_of(wave)])
-    return Use(access.position, access.role, taking_part, tuple(runs(access.everywhere)), access.is_sure)
+    by_wave = tuple([access.bytes_of(wave) for wave in range(waves)])
+    taking_part = tuple([wave for wave in range(waves) if by_wave[wave]])
+    addresses = tuple(runs(access.everywhere))
+    return Use(access.position, access.role, taking_part, addresses, access.is_sure, by_wave)
 
 
 def _last_issued(graph: Graph, signal: Stretch, wanted: set[Access]) -> dict[Access, bool]:

@@ -14,6 +14,7 @@ from typing import Final
 
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.report.page.counters import counter_columns
+from gcnasm_wait.report.page.lds import lds_maps
 from gcnasm_wait.report.page.legible import legible
 from gcnasm_wait.report.page.rows import list_rows
 from gcnasm_wait.report.page.structure import structure
@@ -21,8 +22,8 @@ from gcnasm_wait.report.page.verdicts import verdicts
 
 #: In the order in which they need each other.
 _SCRIPTS: Final = (
-    *("dom.js", "data.js", "row.js", "gutter.js", "overview.js", "listing.js", "graph.js", "rankings.js"),
-    *("detail.js", "search.js", "panels.js", "keys.js", "page.js"),
+    *("dom.js", "data.js", "races.js", "row.js", "gutter.js", "overview.js", "listing.js", "graph.js"),
+    *("rankings.js", "lds_map.js", "detail.js", "search.js", "panels.js", "keys.js", "page.js"),
 )
 
 
@@ -34,6 +35,7 @@ def format_html(explanation: Explanation, selected: int = -1) -> str:
         **rows.as_json(),
         **verdicts(explanation, rows),
         **structure(explanation, rows),
+        **lds_maps(explanation, rows),
         "counters": counter_columns(explanation, rows),
         "problems": [
             [

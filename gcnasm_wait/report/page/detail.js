@@ -1,5 +1,6 @@
 // The detail panel: all that is known of the selected row.
-// A paragraph is a heading and its remarks. A remark is a role, the row that it is said of or -1, and a text.
+// A paragraph is a heading and its remarks. A remark is a role, the row that it is said of or -1, a text,
+// and perhaps code to go under it.
 
 const REMARKS_AT_ONCE = 200;
 
@@ -12,7 +13,10 @@ const mentions = grouped(
 
 /** The paragraphs whose rows are marked in the listing. */
 function paragraphsOf(row) {
-  if (waitAt.has(row)) return waitAt.get(row).paragraphs;
+  return [...raceParagraphs(row), ...(waitAt.get(row)?.paragraphs ?? paragraphsOfLine(row))];
+}
+
+function paragraphsOfLine(row) {
   const headings = { consumer: "It needs", producer: "It is waited for by", kept: "Kept for it" };
   const all = mentions.get(row) ?? [];
   const paragraphs = Object.entries(headings).map(([role, heading]) => [
@@ -65,7 +69,7 @@ function showDetail(row, paragraphs, onReveal, onPick) {
   else if (row in data.skipped) say(`This code is ${data.skipped[row]}, so nothing is known of its waits.`);
   parts.push(...(wait?.cures ?? []).map(cureOf));
   for (const paragraph of paragraphs) parts.push(...paragraphElements(paragraph, onReveal));
-  for (const paragraph of routesOf(row)) parts.push(...paragraphElements(paragraph, onPick));
+  for (const paragraph of [...ldsParagraphs(row), ...routesOf(row)]) parts.push(...paragraphElements(paragraph, onPick));
   if (parts.length === 2) say(data.waits.length ? "Select a wait to see what it retires and what needs it." : "There are no waits.");
   byId("detail").replaceChildren(...parts);
   byId("detail").scrollTop = 0;
@@ -73,8 +77,8 @@ function showDetail(row, paragraphs, onReveal, onPick) {
 
 function paragraphElements([heading, remarks], onClick) {
   const list = element("div", "remarks");
-  appendSome(list, remarks, REMARKS_AT_ONCE, ([role, at, text]) => {
-    const parts = [element("b", "", shortPlace(at)), text];
+  appendSome(list, remarks, REMARKS_AT_ONCE, ([role, at, text, code]) => {
+    const parts = [element("b", "", shortPlace(at)), element("span", "", text, code ? element("code", "", code) : "")];
     return at < 0 ? element("div", `remark ${role}`, ...parts) : button(`remark ${role}`, () => onClick(at), ...parts);
   });
   return [element("h3", "", heading), list];

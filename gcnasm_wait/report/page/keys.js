@@ -19,11 +19,13 @@ function onKey(event) {
     "]": () => step(everyBlock.map((block) => block.first), false),
     "[": () => step(everyBlock.map((block) => block.first), true),
     f: () => step(everyBlock.filter((block) => block.index === 0).map((block) => block.first), back),
+    r: () => step(raceRows(), back),
     "/": () => search.box.select(),
     g: () => search.next(back),
     l: () => byId("show-structure").click(),
     d: () => byId("show-side").click(),
     c: () => byId("show-counters").click(),
+    b: () => byId("show-lds").hidden || byId("show-lds").click(),
     "?": () => byId("keys").togglePopover(),
     escape: () => listing.view.focus(),
   };

@@ -115,6 +115,7 @@ class Listing {
     const role = row === this.selected ? undefined : this.roles.get(row);
     const kind = role ? `linked ${role}` : verdict && verdict.decides !== false ? `wait ${verdict.status}` : "";
     const made = element("div", `row ${kind}`, this.gutter.cells(row), codeCell(row, this.pattern));
+    made.classList.toggle("racing", !role && racesAt.has(row));
     made.classList.toggle("expanded", row in data.callers);
     made.classList.toggle("inserted", row in data.inserted);
     made.classList.toggle("skipped", row in data.skipped);
@@ -135,6 +136,6 @@ class Listing {
       const path = `M18 ${y(this.selected)}H${role === "producer" ? 5 : 10}V${y(row)}H18`;
       if (row !== this.selected) paths.set(path, role);
     }
-    links.replaceChildren(...[...paths].map(([d, role]) => shape("path", { class: role, d })));
+    links.replaceChildren(...[...paths].reverse().map(([d, role]) => shape("path", { class: role, d })));
   }
 }

@@ -15,6 +15,6 @@ function drawOverview(span, matches) {
   draw("rule", Object.keys(data.skipped).map(Number), 0, 12);
   for (const status of ["idle", "exact"]) draw(status, waitRows(status), 6, 4);
   for (const status of ["over-strong", "missing"]) draw(status, waitRows(status), 1, 9);
-  draw("missing", [...problemAt.keys()], 1, 9);
+  draw("missing", [...problemAt.keys(), ...racesAt.keys()], 1, 9);
   draw("ink", matches, 0, 3);
 }

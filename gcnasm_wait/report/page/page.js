@@ -5,6 +5,7 @@ const graph = new Graph((row) => {
   select(row);
   listing.view.focus();
 });
+const ldsMap = new LdsMap(select);
 const search = new Search(listing, step);
 
 function select(wanted) {
@@ -17,10 +18,15 @@ function select(wanted) {
   graph.follow(data.inserted[row] ?? row);
   listing.gutter.follow(graph.function);
   listing.select(row, roles);
+  followInLds();
   const wasInDetail = byId("detail").contains(document.activeElement);
   showDetail(row, paragraphs, (at) => listing.reveal(at), select);
   if (wasInDetail) listing.view.focus();
   search.showCount();
+}
+
+function followInLds() {
+  ldsMap.follow(graph.chooser.selectedIndex, listing.selected);
 }
 
 /** Select the next of some rows, which are in order, going round at the end. */
@@ -40,6 +46,11 @@ function showTotals() {
     total.title = `Go to the next (${status[0]})`;
     byId("statuses").append(total);
   }
+  if (data.races.length) {
+    const total = button("pill race", (event) => step(raceRows(), event.shiftKey), counted(data.races.length, "LDS race"));
+    total.title = "Go to the next (r)";
+    byId("statuses").prepend(total);
+  }
   byId("problems").hidden = !data.problems.length;
   appendSome(byId("problems"), data.problems, 100, ([row, place, message]) =>
     button("", () => row >= 0 && select(row), `Not analysed: ${place}: ${message}`),
@@ -50,10 +61,10 @@ function start() {
   showTotals();
   showLoops(select);
   listing.gutter.arrange();
-  startPanels(listing);
+  startPanels(listing, followInLds);
   document.addEventListener("keydown", onKey);
   const [missing, ...others] = STATUSES.map((status) => waitRows(status)[0]);
-  select([data.selected, missing, data.problems[0]?.[0], ...others].find((row) => row >= 0) ?? 0);
+  select([data.selected, missing, raceRows()[0], data.problems[0]?.[0], ...others].find((row) => row >= 0) ?? 0);
   listing.view.focus();
 }
 

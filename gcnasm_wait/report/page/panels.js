@@ -1,9 +1,13 @@
 // The header's switches: which parts of the page are shown, and in which theme.
 
-function startPanels(listing) {
+function startPanels(listing, onLdsShown) {
   const switches = {
     structure: (isShown) => (byId("structure").hidden = !isShown),
     side: (isShown) => (byId("side").hidden = !isShown),
+    lds: (isShown) => {
+      byId("lds").hidden = !isShown;
+      onLdsShown();
+    },
     counters: (isShown) => {
       listing.gutter.showsCounters = isShown;
       listing.redraw();
@@ -18,6 +22,8 @@ function startPanels(listing) {
       if (!document.activeElement.checkVisibility()) listing.view.focus();
     });
   }
+  byId("show-lds").hidden = !data.lds.some(Boolean);
+  if (data.races.length) byId("show-lds").click();
   if (innerWidth < 760) byId("show-structure").click();
 
   const systemDark = matchMedia("(prefers-color-scheme: dark)");

@@ -53,6 +53,7 @@ function marksOf(row) {
     tag.classList.toggle("elsewhere", verdict.decides === false);
     marks.push(tag, note(verdict.decides === false ? `by another expansion; here ${verdict.summary}` : verdict.summary));
   }
+  for (const race of racesAt.get(row) ?? []) marks.push(pill("race", race.code), note(raceSummary(race, row)));
   if (problemAt.has(row)) marks.push(pill("missing", "not analysed"), note(problemAt.get(row)));
   else if (row in data.skipped) marks.push(element("span", "why", data.skipped[row]));
   if (row in data.files) marks.push(element("span", "file", shortPlace(row)));
