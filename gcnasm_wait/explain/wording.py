@@ -7,6 +7,7 @@ from typing import Final, Literal, NamedTuple
 from gcnasm_wait.explain import timing_wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import STATUSES, Field, Flight, Need, Status, Wait
+from gcnasm_wait.explain.shared_lines import as_one_line
 from gcnasm_wait.hazards.wording import counted
 
 Role = Literal["producer", "consumer", "kept", "note"]
@@ -29,7 +30,7 @@ class Paragraph(NamedTuple):
 
 def line_status(waits: list[Wait]) -> Status:
     """A line whose expansions are all alike cannot be loosened if one of them is exact."""
-    found = {wait.status for wait in waits}
+    found = {wait.status for wait in as_one_line(waits)}
     if "exact" in found and len({tuple([each.written for each in wait.fields]) for wait in waits}) == 1:
         found.discard("over-strong")
     return next(status for status in STATUSES if status in found)

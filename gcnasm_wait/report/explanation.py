@@ -6,6 +6,7 @@ from typing import Final
 from gcnasm_wait.explain import timing_wording, wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Flight, Operation, Wait
+from gcnasm_wait.explain.shared_lines import as_one_line
 from gcnasm_wait.explain.wording import Paragraph
 from gcnasm_wait.report.text import format_line, printable
 
@@ -18,19 +19,22 @@ def format_waits(explanation: Explanation, lines: list[list[Wait]], in_full: boo
 
 
 def _format_wait(explanation: Explanation, waits: list[Wait], in_full: bool, colour: bool) -> str:
-    status = wording.line_status(waits)
-    shown = next(wait for wait in waits if wait.status == status)
+    copies = explanation.origins.copies(waits[0].at)
+    group = [wait for at in copies if at in explanation.spots and (wait := explanation.wait_at(at))]
+    held = {wait.at: wait for wait in as_one_line(group)}
+    status = wording.line_status([held[wait.at] for wait in waits])
+    shown = next(wait for wait in (*waits, *[held[each.at] for each in waits]) if wait.status == status)
     text = format_line(explanation.place(shown.at), status, explanation.text(shown.at), colour)
-    copies = explanation.origins.copies(shown.at)
     if len(copies) == 1:
         return text + _format_paragraphs(explanation, wording.paragraphs(explanation, shown), in_full)
-    group = [wait for at in copies if at in explanation.spots and (wait := explanation.wait_at(at))]
     text += f"  {wording.expansions(group, len(copies))}\n"
     numbers = {at: number for number, at in enumerate(copies, 1)}
     for wait in waits if in_full else [shown]:
         call = explanation.program.statements[wait.at].call_chain()[-1]
         text += printable(f"  expansion {numbers[wait.at]}, from {call.file}:{call.line}:") + "\n"
-        text += _format_paragraphs(explanation, wording.paragraphs(explanation, wait), in_full, "    ")
+        text += _format_paragraphs(
+            explanation, wording.paragraphs(explanation, held[wait.at]), in_full, "    "
+        )
     return text
 
 

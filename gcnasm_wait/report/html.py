@@ -17,6 +17,7 @@ from gcnasm_wait.report.page.counters import counter_columns
 from gcnasm_wait.report.page.lds import lds_maps
 from gcnasm_wait.report.page.legible import legible
 from gcnasm_wait.report.page.rows import list_rows
+from gcnasm_wait.report.page.stalls import stalls
 from gcnasm_wait.report.page.structure import structure
 from gcnasm_wait.report.page.verdicts import verdicts
 
@@ -36,6 +37,7 @@ def format_html(explanation: Explanation, selected: int = -1) -> str:
         **verdicts(explanation, rows),
         **structure(explanation, rows),
         **lds_maps(explanation, rows),
+        **stalls(explanation, rows),
         "counters": counter_columns(explanation, rows),
         "problems": [
             [

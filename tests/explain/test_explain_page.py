@@ -10,7 +10,7 @@ def test_waits_are_marked_and_a_selected_one_shows_its_loads_and_consumers(page)
     assert [page.lines(each) for each in (".missing", ".over-strong", ".idle")] == [[35], [18, 32], [20]]
     page.find("#row-31").click()
     assert (page.lines(".producer"), page.lines(".consumer")) == ([28, 29, 30], [33])
-    assert page.texts("#detail h3") == ["lgkmcnt(1) is over-strong: lgkmcnt(2) would do"]
+    assert page.texts("#detail h3")[0] == "lgkmcnt(1) is over-strong: lgkmcnt(2) would do"
     assert page.texts("#row-30 .depth") == ["2", "4"]
     page.find("#row-27").click()
     assert page.lines(".producer") == [32]

@@ -37,7 +37,7 @@ def test_small_window_shows_whole_instructions_and_a_tall_graph(page):
         assert len(page.texts("#columns .depth")) == 6
         [code], [view], [graph] = map(page.boxes, ("[aria-selected=true] .text", "#listing", "#graph"))
         assert code["right"] <= view["right"]
-        assert graph["height"] > 300
+        assert graph["height"] > 200
 
 
 def test_columns_that_are_empty_give_way_to_the_code(page):

@@ -2,7 +2,7 @@
 
 import pytest
 from explain_browser import ENTER, ESCAPE
-from explain_support import explain
+from explain_support import explain, run
 from support import ROOT
 
 from gcnasm_wait.explain import wording
@@ -27,6 +27,13 @@ def test_wait_in_a_macro_is_exact_if_one_expansion_needs_it(page):
     page.press("p")
     assert page.texts("#detail h3")[0] == "vmcnt(0) is kept, though registers need only vmcnt(1)"
     assert "vmcnt(1) would do" not in page.texts("main")[0]
+
+
+def test_terminal_gives_no_unsafe_advice_at_a_call_either():
+    text = f"{_USE}{loads(1, 2)}use 1\n{loads(3)}use 3\ns_endpgm\n"
+    _, output, _ = run("explain", "--mcpu", "gfx942", "--", "-:8", input=text.encode())
+    assert ":2: exact: s_waitcnt vmcnt(0)" in output
+    assert "another expansion of this line needs vmcnt(0)" in output and "vmcnt(1) would do" not in output
 
 
 def test_advice_for_a_macro_is_safe_in_every_expansion(page):

@@ -13,7 +13,8 @@ const mentions = grouped(
 
 /** The paragraphs whose rows are marked in the listing. */
 function paragraphsOf(row) {
-  return [...raceParagraphs(row), ...(waitAt.get(row)?.paragraphs ?? paragraphsOfLine(row))];
+  const measured = row in data.measuredInWords ? [[data.measuredInWords[row], []]] : [];
+  return [...raceParagraphs(row), ...(waitAt.get(row)?.paragraphs ?? paragraphsOfLine(row)), ...measured];
 }
 
 function paragraphsOfLine(row) {

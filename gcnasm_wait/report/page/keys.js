@@ -19,6 +19,7 @@ function onKey(event) {
     "]": () => step(everyBlock.map((block) => block.first), false),
     "[": () => step(everyBlock.map((block) => block.first), true),
     f: () => step(everyBlock.filter((block) => block.index === 0).map((block) => block.first), back),
+    s: () => stepByCost(back),
     r: () => step(raceRows(), back),
     "/": () => search.box.select(),
     g: () => search.next(back),

@@ -17,6 +17,7 @@ function select(wanted) {
   }
   graph.follow(data.inserted[row] ?? row);
   listing.gutter.follow(graph.function);
+  showCostliest(graph.chooser.selectedIndex, select);
   listing.select(row, roles);
   followInLds();
   const wasInDetail = byId("detail").contains(document.activeElement);
@@ -35,6 +36,13 @@ function step(rows, backwards) {
     ? (rows.findLast((each) => each < listing.selected) ?? rows.at(-1))
     : (rows.find((each) => each > listing.selected) ?? rows[0]);
   if (row !== undefined) select(row);
+}
+
+/** Select the next wait in the ranking of the current function, or else its costliest. */
+function stepByCost(backwards) {
+  const rows = (costliestShown?.lines ?? []).map((line) => line.row);
+  const index = rows.indexOf(listing.selected);
+  if (rows.length) select(rows.at(index < 0 ? 0 : (index + (backwards ? -1 : 1)) % rows.length));
 }
 
 function showTotals() {

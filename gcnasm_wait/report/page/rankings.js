@@ -14,9 +14,29 @@ function showLoops(onPick) {
       element("b", "", loop.name || placeOf(loop.header)),
       element("small", "owner", `${placeOf(callersOf(loop.header).at(-1) ?? loop.header)} in ${loop.function || "(unnamed)"}`),
       element("small", "", `${counted(loop.size, "instruction")}, depth ${loop.depth}`),
+      element("small", "cost", loop.cost),
       ...pills,
     );
     made.title = loop.function;
+    return made;
+  });
+}
+
+let costliestShown;
+
+/** `number` is that of the current function. */
+function showCostliest(number, onPick) {
+  const ranking = data.costliest[number];
+  if (ranking === costliestShown) return;
+  costliestShown = ranking;
+  byId("basis").textContent = `by ${ranking.traced ? "measured" : "estimated"} stall`;
+  byId("costliest").replaceChildren(...(ranking.lines.length ? [] : [element("p", "", "None stalls.")]));
+  appendSome(byId("costliest"), ranking.lines, RANKED_AT_ONCE, ({ row, status, share, percent, cost }) => {
+    const code = codeOf(row).replace(/^s_wait(cnt\s+|_)/, "");
+    const parts = [element("i", "", shortPlace(row)), element("b", "", code), element("span", "", percent.replace("under ", "<"))];
+    const made = button(status, () => onPick(row), ...parts);
+    made.style.setProperty("--fill", `${100 * share}%`);
+    made.title = [`${placeOf(row)}: ${status}`, cost, `${percent} of the function's time`].filter(Boolean).join("\n");
     return made;
   });
 }

@@ -4,16 +4,17 @@ from bisect import bisect_right
 from collections import Counter
 
 from gcnasm_wait import lexer
-from gcnasm_wait.explain import wording
+from gcnasm_wait.explain import timing_wording, wording
 from gcnasm_wait.explain.explanation import Explanation
-from gcnasm_wait.explain.model import Status
+from gcnasm_wait.explain.model import LoopCost, Status
 from gcnasm_wait.flow.loops import Loop, find_loops
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.report.page.legible import legible
 from gcnasm_wait.report.page.rows import Json, Rows
 
-#: Loops with the most over-strong waits come first, then the deepest, then those that lack the most.
-_Rank = tuple[int, int, int]
+#: Loops that stall most come first, by a trace and then by the estimate. Then come those with the most
+#: over-strong waits, the deepest, and those that lack the most.
+_Rank = tuple[int, int, int, int, int]
 #: For the statement of each wait: the number of its line, and that line's status.
 _Lines = dict[int, tuple[int, Status]]
 
@@ -23,11 +24,11 @@ def structure(explanation: Explanation, rows: Rows) -> Json:
     for number, waits in enumerate(explanation.lines()):
         lines |= dict.fromkeys([wait.at for wait in waits], (number, wording.line_status(waits)))
     loops = {function: find_loops(function.blocks) for function in explanation.functions}
-    ranked = [
-        _loop(rows, lines, function, loop)
-        for function, own in loops.items()
-        for loop in {loop.header.start: loop for loop in own}.values()
-    ]
+    ranked = []
+    for function, own in loops.items():
+        costs = {cost.header: cost for cost in explanation.loops_of(function)}
+        for start, loop in {loop.header.start: loop for loop in own}.items():
+            ranked.append(_loop(explanation, rows, lines, function, loop, costs.get(start)))
     return {
         "functions": [_graph(rows, function, own) for function, own in loops.items()],
         "loops": [loop for _, loop in sorted(ranked, key=lambda each: each[0])],
@@ -70,18 +71,22 @@ def _name(function: Function, position: int) -> str:
     return ""
 
 
-def _loop(rows: Rows, lines: _Lines, function: Function, loop: Loop) -> tuple[_Rank, Json]:
+def _loop(
+    explanation: Explanation, rows: Rows, lines: _Lines, function: Function, loop: Loop, cost: LoopCost | None
+) -> tuple[_Rank, Json]:
     positions = sorted({position for block in loop.blocks for position in range(block.start, block.end)})
     waits = [at for at in map(function.index, positions) if at in lines]
     statuses = Counter(status for _, status in {lines[at] for at in waits})
     header = function.index(loop.header.start)
     first = next((at for at in waits if lines[at][1] == "over-strong"), header)
-    return (-statuses["over-strong"], -loop.depth, -statuses["missing"]), {
+    measured, estimated = cost.measured.stall if cost and cost.measured else 0, cost.weight if cost else 0
+    return (-measured, -estimated, -statuses["over-strong"], -loop.depth, -statuses["missing"]), {
         "name": _name(function, loop.header.start),
         "function": legible(function.name),
         "header": rows.of[header],
         "row": rows.of[first],
         "depth": loop.depth,
         "size": len(positions),
+        "cost": timing_wording.loop_sentence(explanation, cost) if cost else "",
         "waits": dict(statuses),
     }

@@ -18,10 +18,11 @@ def verdicts(explanation: Explanation, rows: Rows) -> Json:
         status = wording.line_status(waits)
         copies = len(explanation.origins.copies(waits[0].at))
         together = as_one_line(waits)
-        for alone, wait in zip(waits, together, strict=True):
+        deciding = {wait.at for wait in waits if wait.status == status} or {waits[0].at}
+        for wait in together:
             found[row_of_wait(rows, wait)] = {
                 "line": len(lines),
-                "decides": alone.status == status,
+                "decides": wait.at in deciding,
                 **_wait(explanation, rows, wait),
             }
         line: Json = {"status": status}
