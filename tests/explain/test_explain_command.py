@@ -59,7 +59,7 @@ def test_label_stands_for_the_next_instruction():
 def test_wait_in_a_macro_gives_the_range_and_each_expansion():
     _, out, _ = run("explain", "--mcpu", "gfx942", "m.s:2")
     assert "2 expansions (1 over-strong, 1 exact); the weakest that would do: vmcnt(0..2)\n" in out
-    assert "expansion 1, from m.s:9:\n    vmcnt(0) is over-strong: vmcnt(2) would do" in out
+    assert "expansion 1, from m.s:9:\n    vmcnt(0) is kept, though registers need only vmcnt(2)" in out
     assert "expansion 2, from m.s:11:\n    vmcnt(0) is exact" in out
 
 

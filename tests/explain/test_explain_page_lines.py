@@ -48,10 +48,10 @@ def test_line_of_a_body_leads_to_its_expansions_and_back(page, opening, closing)
     page.open(explain(f"k:\n{opening}\n{body}\n{closing}\ns_endpgm\n", "gfx942"))
     page.press("/4" + ENTER + ESCAPE)
     assert page.texts("#detail .pill, #detail h3") == ["exact", "Expansions of this line"]
-    page.find("#detail .remark:last-child").click()
+    page.find("#detail .remarks:last-child .remark:last-child").click()
     assert page.lines(".expanded[aria-selected=true]") == [4]
     assert page.texts("#detail h3")[0] == "vmcnt(0) is exact"
-    page.find("#detail .remark.note").click()
+    page.browser.find_element("xpath", "//button[contains(., 'written as')]").click()
     assert page.lines(":not(.expanded)[aria-selected=true]") == [4]
 
 

@@ -154,6 +154,7 @@ def _mark_skipped(explanation: Explanation, rows: Rows) -> None:
         for function in explanation.functions
         for block in function.blocks
         for position in range(block.start, block.end)
+        if explanation.is_reached(function.index(position))
     }
     assembled = set(source.continued) | {line + 1 for line in source.continued}
     for index, statement in enumerate(explanation.program.statements):
