@@ -37,10 +37,12 @@ _OLD_KEYS: Final = {
     "compute_pgm_rsrc2_tg_size_en": "system_sgpr_workgroup_info",
     "workgroup_group_segment_byte_size": "group_segment_fixed_size",
 }
-#: The counts that the hardware reads. `workitem_vgpr_count` and `wavefront_sgpr_count` only inform.
+#: The counts that the hardware reads, and those that only state them for other tools.
 _OLD_GRANULES: Final = {
     **dict.fromkeys(("granulated_workitem_vgpr_count", "compute_pgm_rsrc1_vgprs"), "v"),
     **dict.fromkeys(("granulated_wavefront_sgpr_count", "compute_pgm_rsrc1_sgprs"), "s"),
+    "workitem_vgpr_count": "stated v",
+    "wavefront_sgpr_count": "stated s",
 }
 
 
@@ -98,15 +100,16 @@ def _granulated(vgprs: int | None, sgprs: int | None, wave32: bool, target: Targ
     """The counts for the two fields of `COMPUTE_PGM_RSRC1`. That of SGPRs has the reserved ones in it."""
     settings: Settings = {"counts_are_granulated": 1}
     if vgprs is not None:
-        wide = wave32 or target.has(Feature.UNIFIED_VGPRS)
-        settings["next_free_vgpr"] = (vgprs + 1) * (
-            16 if target.has(Feature.VGPR_BANKS) else 8 if wide else 4
-        )
+        settings["next_free_vgpr"] = (vgprs + 1) * _vgpr_granule(wave32, target)
     if sgprs is not None and not target.has(Feature.WAVE32):
         # On gfx9 the field counts in eights, but SGPRs are allocated in sixteens.
         settings["next_free_sgpr"] = ((sgprs | 1 if target.has(Feature.GLOBAL) else sgprs) + 1) * 8
         settings |= dict.fromkeys(("reserve_vcc", "reserve_flat_scratch", "reserve_xnack_mask"), 0)
     return settings
+
+
+def _vgpr_granule(wave32: bool, target: Target) -> int:
+    return 16 if target.has(Feature.VGPR_BANKS) else 8 if wave32 or target.has(Feature.UNIFIED_VGPRS) else 4
 
 
 def _find(documents: Iterable[Document], name: str) -> Metadata:
@@ -141,4 +144,7 @@ def _old(program: Program, index: int) -> Settings:
         elif key.strip() == "wavefront_size" and (power := _value(program, text.strip(), index)) in (5, 6):
             settings["wavefront_size32"] = int(power == 5)
     wave32 = program.target.has(Feature.WAVE32) and settings.get("wavefront_size32") != 0
+    for file, granule in ("v", _vgpr_granule(wave32, program.target)), ("s", 8):
+        if file not in granules and (stated := granules.get(f"stated {file}")):
+            granules[file] = (stated - 1) // granule
     return settings | _granulated(granules.get("v"), granules.get("s"), wave32, program.target)

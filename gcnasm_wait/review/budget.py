@@ -4,7 +4,7 @@ Out of range, a read gives register 0 and a write is dropped. Sources: "Kernel D
 AMDGPUUsage, and `getNumExtraSGPRs` in its AMDGPUBaseInfo.cpp.
 """
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
@@ -16,28 +16,27 @@ from gcnasm_wait.ir.kernel import Kernel
 
 CODE: Final = "register-budget"
 _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
+_AGPRS: Final = r.span(r.AGPR_BASE, r.BANK_SIZE)
 
 
-class _File(NamedTuple):
+class _File:
     """A register file, of which the kernel may use the first `allowed`."""
 
-    noun: str
-    prefix: str
-    size: int
-    allowed: int
-    #: The setting that ends it, and the number that stands there for its first register.
-    setting: str
-    start: int = 0
+    def __init__(self, noun: str, prefix: str, size: int, allowed: int, setting: str, start: int = 0) -> None:
+        self.noun = noun
+        self.prefix = prefix
+        self.base = r.FILES[prefix][0]
+        self.size = size
+        self.allowed = allowed
+        #: The setting that ends it, and the number that stands there for its first register.
+        self.setting = setting
+        self.start = start
 
-    @property
-    def base(self) -> int:
-        return r.FILES[self.prefix][0]
-
-    def beyond(self, allowed: int) -> int:
-        return r.span(self.base + allowed, self.size - allowed) if allowed < self.size else 0
+    def beyond(self) -> int:
+        return r.span(self.base + self.allowed, max(self.size - self.allowed, 0))
 
 
-def for_function(function: Function) -> list[Fault]:
+def for_function(function: Function, strict: bool) -> list[Fault]:
     kernel = function.kernel
     if kernel is None or kernel.name != function.name:
         return []
@@ -46,7 +45,9 @@ def for_function(function: Function) -> list[Fault]:
         touched |= instruction.must_be_ready
         if instruction.loads:
             touched |= instruction.loads
-    files = [each for each in _files(function, kernel) if touched & each.beyond(each.allowed)]
+    # VGPRs from `accum_offset` up are the AGPRs. MIOpen and AITER use them so, in kernels that name no AGPR.
+    is_split = strict or touched & _AGPRS != 0
+    files = [each for each in _files(function, kernel, is_split) if touched & each.beyond()]
     unreserved = _unreserved(kernel, touched)
     if not files and not unreserved:
         return []
@@ -56,14 +57,14 @@ def for_function(function: Function) -> list[Fault]:
     used = 0
     for registers in uses.values():
         used |= registers
-    files = [each for each in files if used & each.beyond(each.allowed)]
+    files = [each for each in files if used & each.beyond()]
     faults = [_beyond(function, each, uses, used) for each in files]
     if all(each.prefix != "s" for each in files):
         faults += [_overlaid(function, name, uses) for name in _unreserved(kernel, used)[-1:]]
     return faults
 
 
-def _files(function: Function, kernel: Kernel) -> list[_File]:
+def _files(function: Function, kernel: Kernel, is_split: bool) -> list[_File]:
     files: list[_File] = []
     sgprs, vgprs, split = _sgpr_count(kernel), kernel.next_free_vgpr, kernel.accum_offset
     shared = kernel.setting("shared_vgpr_count")
@@ -71,7 +72,7 @@ def _files(function: Function, kernel: Kernel) -> list[_File]:
         files.append(_File("SGPR", "s", r.SGPR_COUNT, sgprs, "next_free_sgpr"))
     size = r.VECTOR_COUNT if function.decoder.banked else r.BANK_SIZE
     is_unified = kernel.target.has(Feature.UNIFIED_VGPRS)
-    if is_unified and split is not None and (vgprs is None or split < vgprs):
+    if is_unified and is_split and split is not None and (vgprs is None or split < vgprs):
         files.append(_File("VGPR", "v", size, max(split, 0), "accum_offset"))
     elif vgprs is not None and shared is not None:
         files.append(_File("VGPR", "v", size, max(vgprs + 8 * shared, 0), "next_free_vgpr"))
@@ -131,7 +132,7 @@ def _certain(function: Function, instruction: Instruction) -> int:
 
 
 def _beyond(function: Function, file: _File, uses: dict[int, int], used: int) -> Fault:
-    beyond = file.beyond(file.allowed)
+    beyond = file.beyond()
     positions = [position for position, registers in uses.items() if registers & beyond]
     first, needed = positions[0], (used & beyond).bit_length() - file.base
     last = 1 << file.base + needed - 1

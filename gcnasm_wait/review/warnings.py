@@ -28,7 +28,7 @@ _STATE_INTENT: Final = (
 
 def for_function(function: Function, options: Options, verdict: "Verdict | None") -> list[Fault]:
     known = [from_hazard(function, each)._replace(severity="warning") for each in errata(function)]
-    known += budget.for_function(function)
+    known += budget.for_function(function, options.strict)
     on_trust = [] if verdict is not None and verdict.is_decided else _unchecked_copies(function, options)
     return on_trust + _branch_range(function) + _wave_size(function) + known
 

@@ -1,9 +1,9 @@
 """The values that the index of `movrel` and `s_set_gpr_idx_on` can have.
 
 This runs the facts of `scalars` over the instructions that feed an index or a branch, with one summary for
-each block. So an index is bounded by masks and arithmetic, and by the compares that guard it. Paths join in
-a summary that covers both. A loop is widened at the constants that are tested, then without them, and is
-at last given up, so the analysis ends.
+each block. So an index is bounded by masks and arithmetic, by the compares that guard it, and by `assume`.
+Paths join in a summary that covers both. A loop is widened at the constants that are tested, then without
+them, and is at last given up, so the analysis ends.
 """
 
 from typing import Final
@@ -15,9 +15,12 @@ from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Register
 from gcnasm_wait.values import ranges
+from gcnasm_wait.values.assumptions import assumptions_of, is_fork
 from gcnasm_wait.values.facts import Facts
+from gcnasm_wait.values.paths import LIMITS
 from gcnasm_wait.values.ranges import ANY, Range
-from gcnasm_wait.values.scalars import FOLLOWED, Scalars
+from gcnasm_wait.values.scalars import FOLLOWED, Scalars, order_of_step
+from gcnasm_wait.values.searches import search_paths
 from gcnasm_wait.values.splitting import with_feasible_paths
 from gcnasm_wait.values.summaries import NOTHING_KNOWN, Summary, covering, summarise
 from gcnasm_wait.values.terms import Value
@@ -36,13 +39,15 @@ _WIDENINGS: Final = 24
 
 def index_ranges(function: Function, positions: set[int], workgroup_size: Sides) -> dict[int, Range]:
     """What is added to the register numbers at each of some positions."""
-    indices = _Indices(function, positions, True)
+    is_assumed = function.may_split and bool(assumptions_of(function, {}).blocks)
+    believed = search_paths(function, LIMITS).assumptions if is_assumed else None
+    indices = _Indices(Scalars(function, believed), positions, True)
     found = indices.solved(workgroup_size)
     if function.may_split and any(indices.has_outgrown(position, found[position]) for position in found):
         # An index may step beside the counter that ends its loop. The split graph has such a loop unrolled.
         split = with_feasible_paths(function)
         if split is not function:
-            for position, values in _Indices(split, positions, False).solved(workgroup_size).items():
+            for position, values in _Indices(Scalars(split), positions, False).solved(workgroup_size).items():
                 found[position] = ranges.intersection(found.get(position, ANY), values)
     return {position: values for position, values in found.items() if values.bounds}
 
@@ -54,7 +59,7 @@ class _Slice(Analysis[int]):
         self.scalars = scalars
         self.uses = uses
         self.heeds_branches = heeds_branches
-        #: By a block's index: the positions to visit, each with whether it is to be evaluated.
+        #: By a block's index: the steps to visit, each with whether it is to be evaluated.
         self.steps: dict[int, list[tuple[int, bool]]] = {}
         self._writers: dict[int, dict[int, int]] = {}
 
@@ -62,7 +67,7 @@ class _Slice(Analysis[int]):
         return True
 
     def initial(self, block: Block) -> int:
-        return self.scalars.tested(block) if self.heeds_branches else 0
+        return self.scalars.tested(block) | self.scalars.assumed_on_edges(block) if self.heeds_branches else 0
 
     def join(self, old: int, new: int) -> int:
         return old | new
@@ -71,9 +76,13 @@ class _Slice(Analysis[int]):
         code, steps = self.scalars.function.code, []
         if block.index not in self._writers:
             writers = dict.fromkeys(self.uses.intersection(range(block.start, block.end)), 0)
-            writers.update(self.scalars.writers(block))
-            self._writers[block.index] = dict(sorted(writers.items(), reverse=True))
+            writers.update(self.scalars.steps(block))
+            self._writers[block.index] = dict(sorted(writers.items(), key=order_of_step, reverse=True))
         for position, written in self._writers[block.index].items():
+            if position < 0:
+                state |= self.scalars.read(position)
+                steps.append((position, True))
+                continue
             instruction = code[position]
             if instruction.traits & op.INDEXED_RESULT:
                 written &= ~r.M0
@@ -93,11 +102,11 @@ class _Slice(Analysis[int]):
 
 
 class _Indices(Analysis[Summary]):
-    def __init__(self, function: Function, uses: set[int], heeds_branches: bool) -> None:
-        self.function = function
-        self.scalars = Scalars(function)
+    def __init__(self, scalars: Scalars, uses: set[int], heeds_branches: bool) -> None:
+        self.function = scalars.function
+        self.scalars = scalars
         self.slice = _Slice(self.scalars, uses, heeds_branches)
-        self._live = Solver(function, self.slice)
+        self._live = Solver(self.function, self.slice)
         self._first_lanes: dict[int, Range] = {}
         self._widenings: dict[int, int] = {}
         #: By position: the index on the first visit, and on the last visit of each block that has it.
@@ -107,7 +116,7 @@ class _Indices(Analysis[Summary]):
     def solved(self, workgroup_size: Sides) -> dict[int, Range]:
         self._live.solve()
         code = self.function.code
-        steps = [position for each in self.slice.steps.values() for position, _ in each]
+        steps = [position for each in self.slice.steps.values() for position, _ in each if position >= 0]
         if reads := [position for position in steps if code[position].opcode.name == FIRST_LANE]:
             self._first_lanes = first_lanes(self.function, reads, workgroup_size)
         Solver(self.function, self).solve()
@@ -122,7 +131,7 @@ class _Indices(Analysis[Summary]):
         return bool(first.bounds) and ranges.most(first) < _GPR_INDEX_BITS <= ranges.most(values)
 
     def initial(self, block: Block) -> Summary:
-        return NOTHING_KNOWN
+        return summarise(self.scalars.at_entry(block), self._live.after[block.index] or 0)
 
     def join(self, old: Summary, new: Summary) -> Summary:
         if old.key == new.key:
@@ -137,7 +146,7 @@ class _Indices(Analysis[Summary]):
         bounds = self.scalars.bounds if times <= _CAREFUL_WIDENINGS else [0, ranges.SIGN, ranges.LIMIT]
         return covering(old, joined, bounds)
 
-    def transfer(self, block: Block, state: Summary) -> Summary:
+    def transfer(self, block: Block, state: Summary) -> Summary | None:
         steps = self.slice.steps[block.index]
         if not steps:
             return state
@@ -146,17 +155,20 @@ class _Indices(Analysis[Summary]):
             if position in self.slice.uses:
                 values = self._last[position, block.index] = self._index(facts, position)
                 self._first.setdefault(position, values)
-            if is_wanted:
+            if position < 0:
+                if not self.scalars.step(facts, position):
+                    return None
+            elif is_wanted:
                 self._step(facts, position)
         return summarise(facts, self._live.before[block.index] or 0)
 
     def along(self, block: Block, following: Block, state: Summary) -> Summary | None:
-        if not self.slice.initial(block):
+        is_open = not self.slice.initial(block) and not self.scalars.has_assumed_edges(block)
+        if is_open or (is_fork(block) and block.taken is block.fall_through):
             return state
         facts = state.facts()
-        if len(block.successors) == 2 and not self.scalars.follow(
-            facts, block, int(following is block.taken)
-        ):
+        edge = int(following is block.taken) if is_fork(block) else block.successors.index(following)
+        if not self.scalars.follow(facts, block, edge):
             # Under `--all-paths` even this edge is taken.
             return None if self.function.may_split else state
         return summarise(facts, self._live.after[following.index] or 0)

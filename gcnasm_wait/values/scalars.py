@@ -137,7 +137,7 @@ class Scalars:
         found, ahead = self.writers(block), self.assumptions.ahead
         if ahead:
             found += [(~position, 0) for position in range(block.start, block.end) if position in ahead]
-            found.sort(key=_order_of_step)
+            found.sort(key=order_of_step)
         return found
 
     def has_assumed_edges(self, block: Block) -> bool:
@@ -303,7 +303,7 @@ class Scalars:
         return Effect(written, row, result, tuple(sources))
 
 
-def _order_of_step(step: tuple[int, int]) -> int:
+def order_of_step(step: tuple[int, int]) -> int:
     return 2 * step[0] + 1 if step[0] >= 0 else 2 * ~step[0]
 
 

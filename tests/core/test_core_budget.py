@@ -48,6 +48,7 @@ def names(text, mcpu):
         ("gfx908", "v_accvgpr_write_b32 a8, v7", {}, ["a8"]),
         ("gfx942", "v_accvgpr_write_b32 a3, v3", {"accum_offset": 4}, []),
         ("gfx942", "v_accvgpr_write_b32 a4, v4", {"accum_offset": 4}, ["a4", "v4"]),
+        ("gfx90a", "v_mov_b32 v7, 0", {"accum_offset": 4}, []),
         ("gfx803", "v_movrels_b32 v0, v7", {}, []),
         ("gfx803", "s_mov_b32 m0, 1; v_movrels_b32 v0, v7", {}, ["v8"]),
         ("gfx1250", "s_set_vgpr_msb 0x40; v_mov_b32 v1, 0", {"next_free_vgpr": 258}, []),
@@ -79,6 +80,11 @@ def test_counts(mcpu, code, settings, expected):
     assert sorted(names(kernel(code, **settings), mcpu)) == expected
 
 
+def test_strict_keeps_vgprs_below_accum_offset():
+    result = gcnasm_wait.check(kernel("v_mov_b32 v7, 0", accum_offset=4), mcpu="gfx90a", strict=True)
+    assert [each.code for each in result.findings] == ["register-budget"]
+
+
 def test_it_uses_the_authors_names_and_counts_that_are_set_later():
     text = ".set acc, 6\n" + kernel(
         "v_mov_b32 v[acc+2], 0; v_mov_b32 v[acc+5], 0", ".set last, 7", next_free_vgpr="max(last+1, 4)"
@@ -100,6 +106,8 @@ def test_a_header_of_code_object_v2_counts_in_granules():
     header += "compute_pgm_rsrc1_sgprs = 1\n.end_amd_kernel_code_t\n"
     assert names(header + "v_add_u32 v7, vcc, s13, v0\ns_endpgm\n", "gfx803") == []
     assert names(header + "v_add_u32 v8, vcc, s14, v0\ns_endpgm\n", "gfx803") == ["v8", "vcc"]
+    stated = header.replace("granulated_workitem_vgpr_count = 1", "workitem_vgpr_count = 6")
+    assert [names(f"{stated}v_mov_b32 v{n}, 0\ns_endpgm\n", "gfx803") for n in (7, 8)] == [[], ["v8"]]
 
 
 @needs("llvm-mc", "llvm-objdump")
