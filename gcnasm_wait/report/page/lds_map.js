@@ -15,6 +15,8 @@ class LdsMap {
   follow(number, row) {
     if (byId("lds").hidden) return;
     if (number !== this.number) this.show(number);
+    const phase = usesAt.get(row)?.[0][0] ?? phasesAt.get(row)?.[0];
+    this.drawUpTo(phase);
     const sides = (racesAt.get(row) ?? []).flatMap((race) => [race.first, race.second]);
     const marked = new Set([row, ...sides].filter((each) => usesAt.has(each)));
     byId("phases").classList.toggle("picked", marked.size > 0);
@@ -22,8 +24,15 @@ class LdsMap {
       const isMarked = path.classList.toggle("current", marked.has(Number(path.dataset.row)));
       if (isMarked) path.parentNode.insertBefore(path, path.parentNode.querySelector("rect")); // This puts it on top.
     }
-    const phase = phasesAt.get(row)?.[0] ?? usesAt.get(row)?.[0][0];
     if (!byId("lds").contains(document.activeElement)) this.drawn.get(phase)?.scrollIntoView({ block: "nearest" });
+  }
+
+  drawUpTo(phase) {
+    const focused = document.activeElement;
+    for (let more; phase && !this.drawn.has(phase) && (more = byId("phases").querySelector(".more")); ) {
+      more.click();
+      focused.focus();
+    }
   }
 
   show(number) {

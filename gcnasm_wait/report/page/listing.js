@@ -134,7 +134,7 @@ class Listing {
     const paths = new Map();
     for (const [row, role] of this.roles) {
       const path = `M18 ${y(this.selected)}H${role === "producer" ? 5 : 10}V${y(row)}H18`;
-      if (row !== this.selected) paths.set(path, role);
+      if (row !== this.selected && !paths.has(path)) paths.set(path, role);
     }
     links.replaceChildren(...[...paths].reverse().map(([d, role]) => shape("path", { class: role, d })));
   }

@@ -2,8 +2,14 @@
 
 const RANKED_AT_ONCE = 100;
 
+function basisOf(isTraced) {
+  return `by ${isTraced ? "measured" : "estimated"} stall`;
+}
+
 function showLoops(onPick) {
-  if (!data.loops.length) byId("loops").append(element("p", "", "There are none."));
+  byId("loop-basis").textContent = basisOf(data.costliest.some((ranking) => ranking.traced));
+  const none = data.problems.length ? "The analysed code has none." : "There are none.";
+  if (!data.loops.length) byId("loops").append(element("p", "", none));
   appendSome(byId("loops"), data.loops, RANKED_AT_ONCE, (loop) => {
     const pills = ["over-strong", "missing"]
       .filter((status) => loop.waits[status])
@@ -29,10 +35,10 @@ function showCostliest(number, onPick) {
   const ranking = data.costliest[number];
   if (ranking === costliestShown) return;
   costliestShown = ranking;
-  byId("basis").textContent = `by ${ranking.traced ? "measured" : "estimated"} stall`;
+  byId("basis").textContent = basisOf(ranking.traced);
   byId("costliest").replaceChildren(...(ranking.lines.length ? [] : [element("p", "", "None stalls.")]));
   appendSome(byId("costliest"), ranking.lines, RANKED_AT_ONCE, ({ row, status, share, percent, cost }) => {
-    const code = codeOf(row).replace(/^s_wait(cnt\s+|_)/, "");
+    const code = codeOf(row).replace(/^s_wait(cnt\s+(?=[a-z]+cnt)|_)/, "");
     const parts = [element("i", "", shortPlace(row)), element("b", "", code), element("span", "", percent.replace("under ", "<"))];
     const made = button(status, () => onPick(row), ...parts);
     made.style.setProperty("--fill", `${100 * share}%`);

@@ -51,7 +51,8 @@ function marksOf(row) {
   if (verdict) {
     const tag = pill(verdict.status);
     tag.classList.toggle("elsewhere", verdict.decides === false);
-    marks.push(tag, note(verdict.decides === false ? `by another expansion; here ${verdict.summary}` : verdict.summary));
+    const needsLead = verdict.decides === false && !verdict.summary.includes("another expansion");
+    marks.push(tag, note(needsLead ? `in another expansion; here ${verdict.summary}` : verdict.summary));
   }
   for (const race of racesAt.get(row) ?? []) marks.push(pill("race", race.code), note(raceSummary(race, row)));
   if (problemAt.has(row)) marks.push(pill("missing", "not analysed"), note(problemAt.get(row)));

@@ -27,7 +27,8 @@ def verdicts(explanation: Explanation, rows: Rows) -> Json:
             }
         line: Json = {"status": status}
         if (row := rows.of[waits[0].at]) in rows.written:
-            line |= {"written": rows.written[row], "summary": legible(wording.summary(together))}
+            summary = wording.summary(together if status == "over-strong" else waits)
+            line |= {"written": rows.written[row], "summary": legible(summary)}
         if copies > 1:
             line["expansions"] = wording.expansions(waits, copies)
         lines.append(line)
