@@ -29,9 +29,8 @@ def test_public_names_are_listed_though_they_load_late():
 def test_results_are_dataclasses():
     result = gcnasm_wait.fix("s_endpgm\n", mcpu="gfx900")
     assert isinstance(result, gcnasm_wait.FixResult)
-    assert (
-        " ".join(dataclasses.asdict(result)) == "findings analysed not_analysed lds lds_reasons text changed"
-    )
+    assert dataclasses.asdict(result)["text"] == "s_endpgm\n"
+    assert gcnasm_wait.FixResult([], [""], [], "s_endpgm\n", False) == result
 
 
 def test_a_text_with_no_target_says_what_to_pass():

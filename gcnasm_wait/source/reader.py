@@ -267,7 +267,7 @@ class _Reader:
 
     def _define(self, statement: Statement, body: list[Statement]) -> None:
         signature = Signature(statement)
-        if signature.name in BLOCK_ENDS or signature.name in (".endr", *_EXITS):
+        if signature.name in BLOCK_ENDS or signature.name in _EXITS or signature.name == ".endr":
             raise statement.error(f"a macro named {signature.name} is not supported: rename it")
         if signature.name in self._macros:
             raise statement.error(f"macro {signature.name} is already defined")

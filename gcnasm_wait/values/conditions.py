@@ -177,7 +177,10 @@ class Conditions:
         if at >= 0:
             instruction = self.function.code[at]
             results = (instruction.writes & r.EXEC, instruction.writes & r.SCC, instruction.writes & r.VCC)
-            if registers not in (*results, *instruction.operand_registers[: instruction.first_source]):
+            if (
+                registers not in results
+                and registers not in instruction.operand_registers[: instruction.first_source]
+            ):
                 return _UNKNOWN
         return at
 
