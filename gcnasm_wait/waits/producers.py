@@ -160,7 +160,7 @@ class Producers:
             event = instruction.event
             if event is not None:
                 yield at, event, younger
-                if event.hold_queue in aging or not aging.isdisjoint(event.queues):
+                if event.hold_queue in aging or not aging.isdisjoint(event.queues + event.may_count_on):
                     younger = min(younger + 1, oldest)
                     room -= room != _ANY_NUMBER
             for counts in instruction.counts, plan.added[at]:
@@ -271,6 +271,7 @@ class Producers:
                 instruction = self.plan.code[at]
                 entered = (*event.queues, *event.may_count_on, event.hold_queue)
                 left = instruction.loads if queue < q.FIRST_HOLDING else instruction.war_registers
+                left = 0 if queue in event.may_count_on else left
                 is_there = queue in entered and (left == 0 or entries[younger] & left != 0)
                 is_gathered = instruction.loads & entries[0] != 0 and not gathered.isdisjoint(entered)
                 if younger >= count and (is_there or is_gathered):

@@ -120,6 +120,8 @@ def test_it_ages_lds_operations_only_where_a_generic_one_does():
     )
     assert is_clean(text, "gfx1030")
     assert not is_clean(text, "gfx942")
+    (finding,) = gcnasm_wait.check(text.replace("lgkmcnt(1)", "lgkmcnt(2)"), mcpu="gfx1030").findings
+    assert "with 1 " in finding.notes[0].message
 
 
 @pytest.mark.parametrize("option", ["prune", "rebuild"])
