@@ -40,7 +40,7 @@ class Kernel(NamedTuple):
 
 
 def kernel_of(text: str, path: str, mcpu: str | None) -> Kernel:
-    options = Options(mcpu)
+    options = Options(mcpu=mcpu)
     found = []
     for function in analyse(read(text, path, options), options)[1].functions:
         loops = estimate_stalls(function).loops
@@ -98,7 +98,8 @@ def meeting(function: Function, line: int) -> set[tuple[int, int]]:
 
 def recount_row(text: str, path: str, mcpu: str | None, tries: int) -> list[object]:
     """The kernel is repaired first, since some have faults outside the main loop."""
-    text = fix(text, filename=path, mcpu=mcpu).text
+    repaired = fix(text, filename=path, mcpu=mcpu)
+    text = repaired.text
     kernel = kernel_of(text, path, mcpu)
     function = kernel.function
     exact = kernel_of(fix(text, filename=path, mcpu=mcpu, recount=True).text, path, mcpu).function
@@ -111,7 +112,7 @@ def recount_row(text: str, path: str, mcpu: str | None, tries: int) -> list[obje
         lines = text.splitlines(keepends=True)
         lines.insert(target, lines.pop(source))
         result = fix("".join(lines), filename=path, mcpu=mcpu, recount=True)
-        assert result.ok, result.findings
+        assert len(result.findings) <= len(repaired.findings), result.findings
         new = kernel_of(result.text, path, mcpu).function
         if len(new.code) != len(function.code):
             added += 1
@@ -130,10 +131,12 @@ def fold_row(text: str, path: str, mcpu: str | None) -> list[object]:
     gone = {bare.statement(at).line for at, each in enumerate(bare.code) if each.traits & op.REMOVED}
     stripped = "".join(line for n, line in enumerate(text.splitlines(keepends=True)) if n not in gone)
     plain, folded = (
-        kernel_of(fix(stripped, filename=path, mcpu=mcpu, fold=fold).text, path, mcpu) for fold in (False, True)
+        kernel_of(fix(stripped, filename=path, mcpu=mcpu, fold=fold).text, path, mcpu)
+        for fold in (False, True)
     )
     ratio = f"{folded.waits / author.waits:.2f}"
-    return [author.waits, plain.waits, folded.waits, ratio, author.stall, plain.stall, folded.stall]
+    deleted = sum(function.statement(at).line in gone for at in author.loop)
+    return [author.waits, deleted, plain.waits, folded.waits, ratio, author.stall, plain.stall, folded.stall]
 
 
 def main() -> None:

@@ -124,9 +124,14 @@ def check(
 @command(COMMON_OFFERS)
 def explain(
     common: Common,
-    file: Annotated[
-        str, Argument(metavar="FILE[:LINE]", help="The file, or one line of it. - is standard input.")
-    ] = "-",
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="FILE[:LINE]...",
+            help="The file, or one line of it. - is standard input. For a line of an included file, name "
+            "that beside the file that includes it.",
+        ),
+    ] = None,
     html: Annotated[
         str | None,
         Option("--html", metavar="OUT", help="Write one self-contained page to OUT, in place of the text."),
@@ -147,14 +152,14 @@ def explain(
     flight there.
     """
     if rule is not None:
-        if file != "-" or html is not None or trace is not None:
+        if files or html is not None or trace is not None:
             raise CommandError("--rule takes no file and no --html or --trace")
         from gcnasm_wait.cli.rule import run_rule
 
         return run_rule(rule)
     from gcnasm_wait.cli.explain import run_explain
 
-    return run_explain(file, common, html, trace)
+    return run_explain(files or ["-"], common, html, trace)
 
 
 @command(COMMON_OFFERS)

@@ -13,11 +13,13 @@ from gcnasm_wait.checker import analyse
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, is_same_file, read_bytes, write_bytes
+from gcnasm_wait.cli.fragments import group, with_fragments
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
 from gcnasm_wait.explain.trace_file import Trace, read_trace
 from gcnasm_wait.explain.trace_match import Match, attach_trace
+from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.explanation import format_flights, format_waits
 from gcnasm_wait.report.ranking import format_costs, format_matches, mismatch
@@ -34,20 +36,25 @@ class _Subject(NamedTuple):
     line: int | None
     problems: list[Finding]
     heading: str = ""
+    #: The included file that has the line, if the main one does not.
+    source: Source | None = None
 
 
-def run_explain(target: str, common: Common, html: str | None = None, trace: str | None = None) -> int:
+def run_explain(targets: list[str], common: Common, html: str | None = None, trace: str | None = None) -> int:
     """Explain a file or one line of it. The status is 1 if a wait that was explained is missing."""
-    path, place = _split(target)
-    if html is not None and is_same_file(path, html):
+    path, included, asked, place = _inputs(targets, common)
+    if html is not None and any(is_same_file(each, html) for each in (path, *included)):
         raise CommandError("--html names the input, which the page would replace")
     if trace is not None and html is not None and is_same_file(trace, html):
         raise CommandError("--html names the trace, which the page would replace")
     if trace == path == STDIO:
         raise CommandError("the code and the trace cannot both be read from standard input")
-    name, options = common.name(path), common.options(path)
+    name, options = common.name(path), with_fragments(common.options(path), included)
     data = read_bytes(path, name)
-    subjects = (_from_code if is_compiled(data) else _from_source)(data, name, place, options)
+    if is_compiled(data):
+        subjects = _from_code(data, name, place, options)
+    else:
+        subjects = _from_source(data, name, asked, place, options)
     if trace is not None:
         name = "<stdin>" if trace == STDIO else trace
         subjects = _traced(subjects, read_trace(read_bytes(trace, name), name))
@@ -60,6 +67,26 @@ def run_explain(target: str, common: Common, html: str | None = None, trace: str
     return _explain(first, html)
 
 
+def _inputs(targets: list[str], common: Common) -> tuple[str, list[str], str, str]:
+    """The top-level file, the named files that it includes, and the file and place that are asked about."""
+    split = [_split(target) for target in targets]
+    places = [each for each in split if each[1]]
+    if len(places) > 1:
+        raise CommandError("only one of the files can have a line")
+    paths = list(dict.fromkeys(path for path, _ in split))
+    tops, fragments = group(paths, common)
+    if len(tops) > 1:
+        for path in paths:  # A file that cannot be read includes nothing, and that is the thing to say.
+            data = read_bytes(path, common.name(path))
+            if path == paths[0] and not is_compiled(data):
+                read(textio.decode(data)[0], common.name(path), common.options(path))
+        raise CommandError(
+            f"explain takes one file, with any that it includes: {tops[0]} does not include {tops[1]}"
+        )
+    top = str(tops[0])
+    return (top, fragments.get(top, []), *(places[0] if places else (top, "")))
+
+
 def _split(target: str) -> tuple[str, str]:
     """The path, and any line or `kernel+offset`. A file whose own name ends in one is taken as it is."""
     match = re.fullmatch(
@@ -70,12 +97,13 @@ def _split(target: str) -> tuple[str, str]:
     return match.group(1), match.group(2)
 
 
-def _from_source(data: bytes, name: str, place: str, options: Options) -> Iterator[_Subject]:
+def _from_source(data: bytes, name: str, asked: str, place: str, options: Options) -> Iterator[_Subject]:
     if "+" in place:
         raise InputError(f"this is source, so it takes a line and not '{place}'", name)
     program, graphs = analyse(read(textio.decode(data)[0], name, options), options)
     explanation = Explanation(program, graphs, options)
-    yield _Subject(explanation, int(place) if place else None, explanation.problems)
+    source = next((each for each in program.source.included if is_same_file(each.name, asked)), None)
+    yield _Subject(explanation, int(place) if place else None, explanation.problems, source=source)
 
 
 def _from_code(data: bytes, name: str, place: str, options: Options) -> Iterator[_Subject]:
@@ -117,9 +145,9 @@ def _traced(subjects: Iterator[_Subject], trace: Trace) -> Iterator[_Subject]:
 
 
 def _explain(subject: _Subject, html: str | None) -> int:
-    explanation, line, problems, heading = subject
+    explanation, line, problems, heading, source = subject
     write_err(format_findings(problems, has_colour(sys.stderr)))
-    indices = [] if line is None else _instructions(explanation, line)
+    indices = [] if line is None else _instructions(explanation, source or explanation.program.source, line)
     if html is not None:
         from gcnasm_wait.report.html import format_html
 
@@ -142,15 +170,14 @@ def _explain(subject: _Subject, html: str | None) -> int:
     return 2 if problems else int(any(wait.status == "missing" for waits in lines for wait in waits))
 
 
-def _instructions(explanation: Explanation, line: int) -> list[int]:
+def _instructions(explanation: Explanation, source: Source, line: int) -> list[int]:
     """Those that a line gives. A label, comment or directive stands for the next line that gives any."""
-    source = explanation.program.source
     if not 1 <= line <= len(source.lines):
         raise InputError(f"there is no line {line}: the file has {len(source.lines)}", source.name)
     found = explanation.on_line(source, line - 1)
     if found:
         return found
-    following = explanation.next_line(line - 1)
+    following = explanation.next_line(source, line - 1)
     found = explanation.on_line(source, following) if following >= 0 else []
     if not found:
         raise InputError("no instruction that was analysed is at this line", source.name, line)

@@ -104,6 +104,9 @@ class Legality:
         """Why a placed edit cannot be made; empty if it can."""
         origins, position = self.origins, edit.position
         index = edit.call if edit.call >= 0 else function.index(position)
+        if edit.where == AT and len(edit.code) == 1 and edit.code[0].opcode.name == "s_waitcnt":
+            if origins.is_wait_word(index):
+                return ""
         if edit.where == AT and not function.is_inserted(position) and not origins.can_rewrite(index):
             return origins.out_of_bounds(index) or "this line cannot be rewritten in its source; use --expand"
         if edit.where == AT and len(edit.code) == 1:

@@ -4,7 +4,9 @@ One line may be assembled many times, may lie in a file that is not ours to edit
 the statement does once macro arguments are filled in.
 """
 
+import re
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 from gcnasm_wait import lexer
 from gcnasm_wait.edit.scope import OUTSIDE, Scope
@@ -15,6 +17,8 @@ from gcnasm_wait.results import TextEdit
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.pragmas import governing
 from gcnasm_wait.source.program import Program
+
+_ONE_WORD: Final = re.compile(r"\.(?:long|int|4byte)\s+(0[xX][0-9a-fA-F]+|[1-9]\d*)")
 
 
 class Origins:
@@ -140,6 +144,25 @@ class Origins:
             return True
         index = function.index(position)
         return not function.code[position].symbolic and self.can_rewrite(index) and not self.is_pinned(index)
+
+    def can_recount(self, function: Function, position: int) -> bool:
+        """Whether a wait's numbers may be changed, be it text or a data word."""
+        index = function.index(position)
+        if function.is_inserted(position) or not self.is_wait_word(index):
+            return self.can_change(function, position)
+        return not self.is_pinned(index)
+
+    def is_wait_word(self, index: int) -> bool:
+        """Whether it is an `s_waitcnt` that a line of its own gives as one number, as in `.long 0xBF8C0F70`."""
+        if self.layout is None or not self.is_encoded(index) or self.out_of_bounds(index):
+            return False
+        statement = self.statement(index)
+        if self.program.statements[index].name != "s_waitcnt" or len(self.copies(index)) > 1:
+            return False
+        source = statement.frame.source
+        start, end = source.code_span(statement.line)
+        word = _ONE_WORD.fullmatch(source.lines[statement.line][start:end])
+        return word is not None and (int(word[1], 0),) == self.layout.words[index]
 
     def can_drop(self, function: Function, position: int) -> bool:
         """Whether it may be weakened or deleted too: its presence must not depend on a `--defsym`."""

@@ -76,6 +76,9 @@ def write(editor: Editor, origins: Origins, changes: Changes, numbered: dict[int
             own.before[line] = code
         elif side == AFTER:
             own.insert_after(line, code)
+        elif code and origins.layout is not None and origins.is_wait_word(index_of(place)):
+            word = origins.layout.words[index_of(place)][0]
+            own.codes[line] = _with_low_half(own.code(line), word, code[0].value) or own.code(line)
         elif code:
             own.replace(line, code[0])
         else:
@@ -151,10 +154,16 @@ def _with_offset(origins: Origins, layout: Layout, codes: _Codes, index: int, wo
             return None
         new = words if old.group().startswith("-") else words & 0xFFFF
         return code[: old.start()] + (f"{new:#x}" if "x" in old.group().lower() else str(new))
-    word = layout.words[index][0]
-    spelt = [match for match in _NUMBER.finditer(code) if int(match.group(), 0) == word]
-    if len(spelt) != 1 or (index in layout.inner and statement.frame.call is not None):
+    if index in layout.inner and statement.frame.call is not None:
         return None
-    digits = f"{word & ~0xFFFF | words & 0xFFFF:08x}"
+    return _with_low_half(code, layout.words[index][0], words)
+
+
+def _with_low_half(code: str, word: int, half: int) -> str | None:
+    """A line of data words, with another immediate in one of them. None unless it is spelt just once."""
+    spelt = [match for match in _NUMBER.finditer(code) if int(match.group(), 0) == word]
+    if len(spelt) != 1:
+        return None
+    digits = f"{word & ~0xFFFF | half & 0xFFFF:08x}"
     digits = digits.upper() if spelt[0].group()[2:].isupper() else digits
     return f"{code[: spelt[0].start()]}0x{digits}{code[spelt[0].end() :]}"

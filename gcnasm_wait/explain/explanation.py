@@ -135,9 +135,8 @@ class Explanation:
                 found.append(index)
         return found
 
-    def next_line(self, line: int) -> int:
-        """The first line of the main file, from one on, that holds an instruction or a call; or -1."""
-        source = self.program.source
+    def next_line(self, source: Source, line: int) -> int:
+        """The first line of a file, from one on, that holds an instruction or a call; or -1."""
         lines = (
             each.line
             for each in self.program.statements

@@ -110,7 +110,7 @@ def _folds(
         elif (
             not instruction.reads
             and position not in inline
-            and revision.origins.can_change(function, position)
+            and revision.origins.can_recount(function, position)
         ):
             for counter in decoder.waits.fields(instruction.opcode.name):
                 heads[counter], issued[counter] = position, 0

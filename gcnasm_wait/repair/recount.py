@@ -67,7 +67,7 @@ def _lines(revision: Revision) -> dict[int, _Line]:
         waits = function.decoder.waits
         for position, each in enumerate(function.code):
             if each.traits & op.COUNTER_WAIT and waits.fields(each.opcode.name) and not each.reads:
-                if not function.is_inserted(position) and origins.can_change(function, position):
+                if not function.is_inserted(position) and origins.can_recount(function, position):
                     first = origins.copies(function.index(position))[0]
                     lines.setdefault(first, {}).setdefault(number, []).append(position)
     return {
@@ -212,7 +212,10 @@ def _free_counts(function: Function, revision: Revision, trials: Loosening) -> d
     marked = _for_marks(function, trials) if function.traits & op.ASYNC_WAIT else {}
     free: dict[int, set[int]] = {}
     for position in trials.slack.ahead:
-        if position not in staying and revision.origins.can_drop(function, position):
+        if (
+            position not in staying
+            and not revision.origins.statement(function.index(position)).frame.optional
+        ):
             counts, for_marks = code[position].counts or {}, marked.get(position, {})
             usual = [] if position in fences else [each for each in counts if each not in ORDERING_COUNTERS]
             free[position] = {*usual, *for_marks}
