@@ -28,11 +28,12 @@ from gcnasm_wait.waits.variants import variant
 
 
 class Kernel(NamedTuple):
-    """`loop` has the positions of the main loop, and `stall` is the estimate for one trip."""
+    """`loop` has the positions of the main loop, and the estimates are for one trip."""
 
     function: Function
     loop: list[int]
     stall: int
+    cycles: int
 
     @property
     def waits(self) -> int:
@@ -47,7 +48,7 @@ def kernel_of(text: str, path: str, mcpu: str | None) -> Kernel:
         for each in loops:
             if not any(other.loop.outer is each.loop for other in loops):
                 positions = sorted({at for block in each.loop.blocks for at in range(block.start, block.end)})
-                found.append(Kernel(function, positions, each.time.stall))
+                found.append(Kernel(function, positions, each.time.stall, each.time.cycles))
     return max(
         found, key=lambda k: sum(bool(re.search("mfma|wmma|fma", k.function.code[at].text)) for at in k.loop)
     )
@@ -64,8 +65,9 @@ def changed(old: Function, new: Function) -> set[tuple[int, int]]:
 
 
 def moves(kernel: Kernel) -> list[tuple[int, int]]:
-    """Each load, with a later load on its counter behind which it can go without changing the program."""
-    code, found = kernel.function.code, []
+    """Each load, with a later wait on its counter behind which it can go; failing that, with a later load."""
+    code, counter_of = kernel.function.code, kernel.function.decoder.counters.counter_of
+    found, past_waits = [], []
     for at in kernel.loop:
         load = code[at]
         if load.event is None or not load.loads & r.VECTORS:
@@ -81,7 +83,9 @@ def moves(kernel: Kernel) -> list[tuple[int, int]]:
                 break
             if other.loads and other.event.queues == load.event.queues:
                 found.append((at, below))
-    return found
+            elif counter_of[load.event.queues[0]] in (other.counts or {}):
+                past_waits.append((at, below))
+    return past_waits or found
 
 
 def meeting(function: Function, line: int) -> set[tuple[int, int]]:
@@ -135,8 +139,16 @@ def fold_row(text: str, path: str, mcpu: str | None) -> list[object]:
         for fold in (False, True)
     )
     ratio = f"{folded.waits / author.waits:.2f}"
-    deleted = sum(function.statement(at).line in gone for at in author.loop)
-    return [author.waits, deleted, plain.waits, folded.waits, ratio, author.stall, plain.stall, folded.stall]
+    return [
+        author.waits,
+        plain.waits,
+        folded.waits,
+        ratio,
+        author.stall,
+        folded.stall,
+        author.cycles,
+        folded.cycles,
+    ]
 
 
 def main() -> None:

@@ -153,7 +153,7 @@ class Origins:
         return not self.is_pinned(index)
 
     def is_wait_word(self, index: int) -> bool:
-        """Whether it is an `s_waitcnt` that a line of its own gives as one number, as in `.long 0xBF8C0F70`."""
+        """Whether it is an `s_waitcnt` with a line and a number of its own, as in `.long 0xBF8C0F70`."""
         if self.layout is None or not self.is_encoded(index) or self.out_of_bounds(index):
             return False
         statement = self.statement(index)
