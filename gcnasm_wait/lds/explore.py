@@ -13,7 +13,6 @@ never repeat is cut, and so is all that is left when the budget ends.
 """
 
 import heapq
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from itertools import count
 from typing import Final, NamedTuple
@@ -34,6 +33,7 @@ _MOST_STATES: Final = 6
 _MOST_STATES_OUT_OF_STEP: Final = 24
 #: The sets of kept bits at the head of a loop that the arguments end.
 _MOST_TRIPS: Final = 24
+_MOST_TRIPS_TO_CLOSE: Final = 10
 
 
 class _State(NamedTuple):
@@ -53,14 +53,21 @@ def explore(
 
     With `decide` it follows just one path, and that function picks the way at each unknown.
     """
-    return _Exploration(runner, decide).run(entry, budget)
+    return _Exploration(runner, decide, False).run(entry, budget)
+
+
+def explore_whole(runner: Runner, entry: Block, budget: int) -> bool:
+    """As `explore`, where only a whole graph is of use. It gives up sooner on a loop that does not repeat."""
+    return _Exploration(runner, None, True).run(entry, budget) is None
 
 
 class _Exploration:
-    def __init__(self, runner: Runner, decide: Callable[[], bool] | None) -> None:
+    def __init__(self, runner: Runner, decide: Callable[[], bool] | None, must_close: bool) -> None:
         self.runner, self.launch, self.decide = runner, runner.launch, decide
+        self.must_close = must_close
         self.seen: dict[Hashable, list[tuple[Summary, Stretch]]] = {}
-        self.keys: Counter[Hashable] = Counter()
+        #: By the places at which a loop closes: the kept bits with which an unknown has led there.
+        self.keys: dict[Hashable, set[Hashable]] = {}
         #: Fewest trips first, and then earliest in the code, so that paths gather where they join.
         self.work: list[tuple[int, int, int, _State]] = []
         self.order = count()
@@ -70,7 +77,7 @@ class _Exploration:
         start = self.runner.stretches[0]
         group = Group(tuple(range(self.launch.layout.waves)), entry, entry.start, self.launch.registers())
         self._arrive(_State((), {}, start), [self.runner.moved(group, entry, start)])
-        while self.work and self.runner.spent < budget:
+        while self.work and self.runner.spent < budget and not (self.must_close and self.cut):
             state = heapq.heappop(self.work)[-1]
             running = [group for group in state.groups if not group.is_waiting]
             if running:
@@ -171,10 +178,11 @@ class _Exploration:
         demands, size = [runner.demand(group) for group in groups], self.launch.layout.wave_size
         key = tuple([kept_bits(group, demand, size) for group, demand in zip(groups, demands, strict=True)])
         seen = self.seen.setdefault(key, [])
-        if closes and not seen and state.has_forked:
-            places = tuple([group.place for group in groups])
-            self.keys[places] += 1
-            if self.keys[places] > _MOST_TRIPS:
+        if closes and state.has_forked:
+            keys = self.keys.setdefault(tuple([group.place for group in groups]), set())
+            if len(keys) < (_MOST_TRIPS_TO_CLOSE if self.must_close else _MOST_TRIPS):
+                keys.add(key)
+            elif key not in keys:
                 self.cut.append(state)
                 return
         summary, most = Summary(groups, facts), _MOST_STATES if _in_step(groups) else _MOST_STATES_OUT_OF_STEP

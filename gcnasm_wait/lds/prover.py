@@ -13,7 +13,7 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.kernel import Kernel
-from gcnasm_wait.lds.explore import explore
+from gcnasm_wait.lds.explore import explore, explore_whole
 from gcnasm_wait.lds.footprints import Footprints
 from gcnasm_wait.lds.forms import Role, Unchecked
 from gcnasm_wait.lds.graph import Graph
@@ -58,16 +58,17 @@ def _verdict(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
     launch = Launch(kernel, shape, 64 if function.decoder.wave64 else 32)
     footprints = Footprints(launch.layout.waves, kernel.target.family.lds_bytes)
 
-    def explored(exact: frozenset[int]) -> tuple[Runner, int | None]:
-        runner = Runner(Slice(survey, exact), launch, footprints)
-        return runner, explore(runner, survey.entry, _BUDGET + _BUDGET_EACH * len(function.code))
-
-    graph = Graph(*explored(frozenset()))
+    budget = _BUDGET + _BUDGET_EACH * len(function.code)
+    runner = Runner(Slice(survey), launch, footprints)
+    trips = explore(runner, survey.entry, budget)
+    graph = Graph(runner, trips)
     if graph.clashes or graph.missing(function):
-        runner, trips, usage = graph.runner, graph.trips, Usage(function, doubts=True)
-        with suppress(Unchecked):
-            if runner.blurred and (finer := explored(runner.blurred))[1] is None:
-                runner, trips = finer
+        usage = Usage(function, doubts=True)
+        if runner.blurred:
+            finer = Runner(Slice(survey, runner.blurred), launch, footprints)
+            with suppress(Unchecked):
+                if explore_whole(finer, survey.entry, budget):
+                    runner, trips = finer, None
         graph = Graph(runner, trips, usage=usage)
         if graph.clashes or graph.missing(function):
             return _suspected(survey, graph, usage)
