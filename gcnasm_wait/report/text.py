@@ -69,7 +69,8 @@ def format_lds_reasons(outcomes: Sequence[Outcome]) -> str:
             kernels.setdefault(note.message, []).append((name, result.lds[name], note))
     lines = []
     for (name, status, note), *others in sorted(kernels.values(), key=len, reverse=True)[:_MOST_REASONS]:
-        where = (name or "this code") + (f" and {len(others):,} more" if others else "")
+        where = name if name and name != note.function else "this function"  # The place may name it already.
+        where += f" and {len(others):,} more" if others else ""
         lines.append(format_line(finding_place(note), "note", f"LDS is {status} in {where}: {note.message}"))
     return "".join(lines)
 
