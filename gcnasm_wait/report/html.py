@@ -14,6 +14,7 @@ from typing import Final
 
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.report.page.counters import counter_columns
+from gcnasm_wait.report.page.facts import facts
 from gcnasm_wait.report.page.lds import lds_maps
 from gcnasm_wait.report.page.legible import legible
 from gcnasm_wait.report.page.rows import list_rows
@@ -38,6 +39,7 @@ def format_html(explanation: Explanation, selected: int = -1) -> str:
         **structure(explanation, rows),
         **lds_maps(explanation, rows),
         **stalls(explanation, rows),
+        "facts": facts(explanation, rows),
         "counters": counter_columns(explanation, rows),
         "problems": [
             [

@@ -13,8 +13,7 @@ const mentions = grouped(
 
 /** The paragraphs whose rows are marked in the listing. */
 function paragraphsOf(row) {
-  const measured = row in data.measuredInWords ? [[data.measuredInWords[row], []]] : [];
-  return [...raceParagraphs(row), ...(waitAt.get(row)?.paragraphs ?? paragraphsOfLine(row)), ...measured];
+  return [...raceParagraphs(row), ...(waitAt.get(row)?.paragraphs ?? paragraphsOfLine(row)), ...(data.facts[row] ?? [])];
 }
 
 function paragraphsOfLine(row) {

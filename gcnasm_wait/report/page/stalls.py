@@ -3,7 +3,6 @@
 from gcnasm_wait.explain import timing_wording, wording
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
-from gcnasm_wait.report.page.legible import legible
 from gcnasm_wait.report.page.rows import Json, Rows
 from gcnasm_wait.report.page.verdicts import row_of_wait
 from gcnasm_wait.report.ranking import ranked_lines, shares
@@ -26,12 +25,6 @@ def stalls(explanation: Explanation, rows: Rows) -> Json:
     return {
         "estimated": estimated,
         "measured": {rows.of[index]: each.each for index, each in stalled.items()},
-        # A wait says this in its own paragraphs.
-        "measuredInWords": {
-            rows.of[index]: legible(timing_wording.measured_sentence(explanation, index))
-            for index in stalled
-            if not ((wait := explanation.wait_at(index)) and wait.is_written)
-        },
         "costliest": rankings,
     }
 

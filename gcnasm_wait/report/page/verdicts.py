@@ -44,8 +44,13 @@ def _wait(explanation: Explanation, rows: Rows, wait: Wait) -> Json:
         "row": row_of_wait(rows, wait),
         "summary": legible(wording.summary([wait])),
         "cures": [[_SIDES[side], rows.of.get(at, -1), code] for at, side, code in wait.cures],
-        "paragraphs": [
-            [legible(heading), [[role, rows.of.get(at, -1), legible(text)] for role, at, text in remarks]]
-            for heading, remarks in wording.paragraphs(explanation, wait)
-        ],
+        "paragraphs": by_rows(rows, wording.paragraphs(explanation, wait)),
     }
+
+
+def by_rows(rows: Rows, paragraphs: list[wording.Paragraph]) -> list[object]:
+    """Paragraphs as the page's script takes them, with a row in place of each statement."""
+    return [
+        [legible(heading), [[role, rows.of.get(at, -1), legible(text)] for role, at, text in remarks]]
+        for heading, remarks in paragraphs
+    ]
