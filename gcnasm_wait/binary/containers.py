@@ -1,29 +1,36 @@
-"""The code objects inside host files and offload bundles.
+"""The code objects inside host files, offload bundles, static archives and kpacks.
 
 Source: the layouts in Clang's ClangOffloadBundler document and in LLVM's OffloadBinary.h.
 """
 
 import io
+import os
 import re
 import struct
-import sys
-import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, Final, NamedTuple
 
+from gcnasm_wait.binary import archives, kpack
+from gcnasm_wait.binary.compression import unpack
 from gcnasm_wait.binary.elf import Elf, Header, headers_of, part
-from gcnasm_wait.binary.recognise import BUNDLE_MAGIC, COMPRESSED_MAGIC, ELF_MAGIC
-from gcnasm_wait.binary.sections import PADDING, Unreadable
+from gcnasm_wait.binary.recognise import (
+    ARCHIVE_MAGICS,
+    BUNDLE_MAGIC,
+    COMPRESSED_MAGIC,
+    ELF_MAGIC,
+    KPACK_MAGIC,
+    PACKAGE_MAGIC,
+    is_binary,
+)
+from gcnasm_wait.binary.sections import PADDING, Unreadable, read_beside
 from gcnasm_wait.source import limits
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-_PACKAGE_MAGIC: Final = b"\x10\xff\x10\xad"
 _UNCOMPILED_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"\x03\x02\x23\x07")  # bitcode, SPIR-V
-_BUNDLE_SECTIONS: Final = (".hip_fatbin", ".llvm.offloading")
+_BUNDLE_SECTIONS: Final = (".hip_fatbin", ".llvm.offloading", kpack.REFERENCE_SECTION)
+#: A host object or bitcode that has none of these names anywhere has no GPU code.
+_SIGNS_OF_GPU_CODE: Final = (b"hip_fatbin", b"llvm.offloading", b"llvm.embedded.object", b"rocm_kpack_ref")
+_PACKAGE_ENTRY_BYTES: Final = 40
+_OBJECT_IMAGE: Final = 1
 _LARGEST_EMPTY_BUNDLE: Final = 1 << 20
 _NOT_PADDING: Final = re.compile(rb"[^\0]")
 # By version: after the magic number, version and method come [the whole size,] the unpacked size, a hash.
@@ -35,25 +42,45 @@ class Member(NamedTuple):
 
     target: str
     data: bytes | None
+    #: The member of an archive that holds it, or the library from which a kpack took it.
+    origin: str = ""
 
 
 def is_code_object(data: bytes) -> bool:
     return data.startswith(ELF_MAGIC) and data[18:20] == b"\xe0\0"
 
 
-def lacks_gpu_code(file: BinaryIO) -> bool:
+def lacks_gpu_code(file: BinaryIO, path: str = "") -> bool:
     """Whether it is plainly a file for the host alone. Reads little of one with much GPU code, or none."""
     head = file.read(20)
-    if not head.startswith(ELF_MAGIC) or is_code_object(head):
-        return not head.startswith((ELF_MAGIC, BUNDLE_MAGIC, COMPRESSED_MAGIC))
     try:
-        sections = _bundle_sections(file)
-        if not sections or sum(each.size for each in sections) > _LARGEST_EMPTY_BUNDLE:
-            return not sections
+        if head.startswith(ELF_MAGIC) and not is_code_object(head):
+            sections = _bundle_sections(file)
+            if not sections or sum(each.size for each in sections) > _LARGEST_EMPTY_BUNDLE:
+                return not sections
+            if any(each.name == kpack.REFERENCE_SECTION for each in sections):
+                return False
+        elif not head.startswith(ARCHIVE_MAGICS):
+            return not is_binary(head)
         file.seek(0)
-        return all(member.data is not None and is_empty(member.data) for member in members(file.read()))
+        return all(each.data is not None and is_empty(each.data) for each in members(file.read(), path))
     except Unreadable:
         return False
+
+
+def kpacks_of(file: BinaryIO, path: str) -> list[str]:
+    """The real paths of the kpacks that hold all of a library's GPU code. Empty if any is elsewhere."""
+    try:
+        sections = _bundle_sections(file)
+        if [each.name for each in sections] != [kpack.REFERENCE_SECTION]:
+            return []
+        file.seek(sections[0].offset)
+        reference = kpack.reference_in(file.read(min(sections[0].size, _LARGEST_EMPTY_BUNDLE)), path)
+        next(_referred(reference, path))
+    except Unreadable:
+        return []
+    folder = os.path.dirname(os.path.realpath(path))
+    return [os.path.realpath(os.path.join(folder, pack)) for pack in reference.packs]
 
 
 def is_empty(code_object: bytes) -> bool:
@@ -63,19 +90,66 @@ def is_empty(code_object: bytes) -> bool:
     return len(code) % 4 == 0 and all(word in PADDING for (word,) in struct.iter_unpack("<I", code))
 
 
-def members(data: bytes) -> Iterator[Member]:
-    """Everything in a file that is meant for an AMD GPU."""
+def members(data: bytes, path: str = "") -> Iterator[Member]:
+    """Everything in a file that is meant for an AMD GPU. The files that it refers to count from `path`."""
     if is_code_object(data):
         yield Member("", data)
+    elif data.startswith(ARCHIVE_MAGICS):
+        for name, contents in archives.files_in(data, path):
+            try:
+                yield from (each._replace(origin=name) for each in _archived(contents, path))
+            except Unreadable as error:
+                raise Unreadable(f"{name}: {error}") from None
+    elif data.startswith(KPACK_MAGIC):
+        yield from _packed(data, None)
     elif not data.startswith(ELF_MAGIC):
         yield from _bundles(data, False)
     else:
         for header in _bundle_sections(io.BytesIO(data)):
             name, contents = header.name, part(data, header.offset, header.size, header.name)
-            if name in _BUNDLE_SECTIONS:
+            if name == kpack.REFERENCE_SECTION:
+                yield from _referred(kpack.reference_in(contents, path), path)
+            elif name in _BUNDLE_SECTIONS:
                 yield from _bundles(contents, False)
             else:
                 yield from _entry(name[len(BUNDLE_MAGIC) :], contents)
+
+
+def _archived(data: bytes, path: str) -> Iterator[Member]:
+    """Most members are for the host alone, and a search for names is much faster than reading sections."""
+    has_signs = BUNDLE_MAGIC in data or any(sign in data for sign in _SIGNS_OF_GPU_CODE)
+    if data.startswith(ARCHIVE_MAGICS):
+        raise Unreadable("this is an archive inside an archive: extract it, and check that")
+    if data.startswith(_UNCOMPILED_MAGICS):
+        if has_signs or b"-amd-amd" in data:
+            yield Member("", None)
+    elif is_binary(data):
+        if has_signs or is_code_object(data) or not data.startswith(ELF_MAGIC):
+            yield from members(data, path)
+    elif has_signs and 0 in data:
+        raise Unreadable("this seems to hold GPU code, but is not an ELF file")
+
+
+def _packed(data: bytes, library: str | None) -> Iterator[Member]:
+    for owner, target, code in kpack.code_in(data, library):
+        if not is_code_object(code) and not code.startswith(_UNCOMPILED_MAGICS):
+            raise Unreadable("this kpack is damaged: one of its entries is not a code object")
+        yield Member(target, code if is_code_object(code) else None, owner)
+
+
+def _referred(reference: kpack.Reference, path: str) -> Iterator[Member]:
+    found = False
+    for pack in reference.packs:
+        data = read_beside(path, pack)
+        try:
+            for member in _packed(data, reference.library):
+                found = True
+                yield member._replace(origin=pack)
+        except Unreadable as error:
+            raise Unreadable(f"{pack}: {error}") from None
+    if not found:
+        packs = ", ".join(reference.packs)
+        raise Unreadable(f"this file's GPU code is in a kpack, but {packs} has none for {reference.library}")
 
 
 def _bundle_sections(file: BinaryIO) -> list[Header]:
@@ -99,15 +173,28 @@ def _bundles(data: bytes, unpacked: bool) -> Iterator[Member]:
         elif data.startswith(COMPRESSED_MAGIC, start) and not unpacked:
             bundle, position = _decompress(data, start)
             yield from _bundles(bundle, True)
-        elif data.startswith(_PACKAGE_MAGIC, start):
-            size, entry = _numbers("<8xQQ", data, start)
-            offset, length = _numbers("<24xQQ", data, start + entry)
-            image = part(data, start + offset, length, "an offload image")
-            if is_code_object(image) or image.startswith(_UNCOMPILED_MAGICS):
-                yield Member("", image if is_code_object(image) else None)
-            position = start + max(size, 1)
+        elif data.startswith(PACKAGE_MAGIC, start):
+            version, size = _numbers("<4xIQ", data, start)
+            if version not in (1, 2):
+                raise Unreadable(f"this offload binary has an unknown version ({version})")
+            yield from _images(part(data, start, size, "an offload binary"), version)
+            position = start + size
         else:
             raise Unreadable("this file is damaged: it has stray bytes where an offload bundle should begin")
+
+
+def _images(package: bytes, version: int) -> Iterator[Member]:
+    """Where version 1 has the size of its only entry, version 2 has the number of entries."""
+    first, count = _numbers("<16xQQ", package, 0)
+    for number in range(1 if version == 1 else count):
+        kind, offset, size = _numbers("<H22xQQ", package, first + number * _PACKAGE_ENTRY_BYTES)
+        image = part(package, offset, size, "an offload image")
+        if is_code_object(image) or image.startswith(_UNCOMPILED_MAGICS):
+            yield Member("", image if is_code_object(image) else None)
+        elif image.startswith((BUNDLE_MAGIC, COMPRESSED_MAGIC)):
+            raise Unreadable("this offload binary has a bundle for an image: extract it, and check that")
+        elif image and kind == _OBJECT_IMAGE and not image.startswith(ELF_MAGIC):
+            raise Unreadable("this offload binary is damaged: one of its images is not an object file")
 
 
 def _numbers(layout: str, data: bytes, start: int) -> tuple[int, ...]:
@@ -147,11 +234,7 @@ def _decompress(data: bytes, start: int) -> tuple[bytes, int]:
         raise Unreadable(limits.exceeded("bytes in an unpacked bundle", limits.BUNDLE_BYTES))
     total = whole[0] if whole else len(data) - start
     stream = part(data, start, total, "a compressed bundle")[struct.calcsize(header) :]
-    decompressor = zstd.ZstdDecompressor() if method else zlib.decompressobj()
-    try:
-        bundle = decompressor.decompress(stream, size + 1)
-    except (zlib.error, zstd.ZstdError) as error:
-        raise Unreadable(f"this compressed bundle is damaged ({error})") from None
-    if len(bundle) != size or not decompressor.eof:
+    bundle, spare = unpack(stream, bool(method), size, "this compressed bundle")
+    if bundle is None or len(bundle) != size:
         raise Unreadable("this compressed bundle is damaged: it does not unpack to its stated size")
-    return bundle, start + total - len(decompressor.unused_data)
+    return bundle, start + total - spare

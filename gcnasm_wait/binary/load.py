@@ -14,7 +14,7 @@ from gcnasm_wait.binary.image_addresses import count_coordinates
 from gcnasm_wait.binary.recognise import is_binary
 from gcnasm_wait.binary.sections import Decoded, Kind, Section, Unreadable
 from gcnasm_wait.binary.to_program import Code, to_program
-from gcnasm_wait.binary.tools import ToolError
+from gcnasm_wait.binary.tools import ToolError, UnknownProcessor
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import Source
@@ -50,16 +50,17 @@ def read_code(data: bytes, name: str, options: Options) -> Iterator[Code]:
 
 def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options) -> Iterator[Code]:
     passed: dict[str, None] = {}
-    uncompiled = found = False
-    for number, member in enumerate(containers.members(data), 1):
+    found = False
+    is_compiled: dict[str, bool] = {}  # This says of each origin whether it has any machine code.
+    for number, member in enumerate(containers.members(data, name), 1):
+        is_compiled[member.origin] = is_compiled.get(member.origin, False) or member.data is not None
         if member.data is None:
-            uncompiled = True
             continue
         try:
             target = code_object.target_of(member.data, wanted or _default(options, name))
         except Unreadable as error:
             if not member.target:
-                raise
+                raise Unreadable(f"{member.origin}: {error}" if member.origin else str(error)) from None
             if wanted is None or re.search(rf"{wanted.processor}(?::|-?$)", member.target):
                 raise Unreadable(f"{member.target}: {error}; --mcpu selects other code") from None
             passed[member.target] = None
@@ -71,18 +72,26 @@ def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options
             raise Unreadable(f"LLVM cannot disassemble code for {target.processor}")
         found = True
         which = "" if member.data is data else f"code object {number} of this file, for {describe(target)}"
+        which += f", from {member.origin}" if member.origin else ""
         if target.xnack is None and wanted is not None:
             target = wanted
         elf = Elf(member.data)
-        sections = list(code_object.sections_of(elf, target).values())
-        decode_sections(sections, target, options)
+        try:
+            sections = list(code_object.sections_of(elf, target).values())
+            decode_sections(sections, target, options)
+        except Unreadable as error:
+            raise Unreadable(f"{which}: {error}" if member.origin else str(error)) from None
+        except UnknownProcessor as error:
+            other = "; or select other code with --mcpu" if which and wanted is None else ""
+            raise Unreadable(f"cannot disassemble this code: {error}, or check the assembly{other}") from None
         code = to_program(sections, target, name)
         code.program.notes = code_object.metadata_of(elf)
         yield code._replace(member=which)
     if passed and not found:
         raise Unreadable(f"this file has no code for {options.mcpu}, only for {', '.join(passed)}")
-    if uncompiled and not found:
-        raise Unreadable("this file's GPU code is still bitcode or SPIR-V: check what it is linked into")
+    for origin in (origin for origin, has_code in is_compiled.items() if not has_code):
+        whose = f"the GPU code of {origin}" if origin else "this file's GPU code"
+        raise Unreadable(f"{whose} is still bitcode or SPIR-V: check what it is linked into")
     if not found:
         raise Unreadable("this file holds no code for an AMD GPU")
 

@@ -1,5 +1,6 @@
 """The code of one code object, whether it came from an ELF file or from a listing."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -63,3 +64,15 @@ class Section:
 
 class Unreadable(Exception):
     """The input is damaged, or holds nothing that can be checked."""
+
+
+def read_beside(path: str, name: str) -> bytes:
+    """A file that the one at `path` refers to, by a name that counts from its folder."""
+    found = os.path.join(os.path.dirname(os.path.realpath(path)), name)
+    if not os.path.isfile(found):
+        raise Unreadable(f"this file refers to {name}, which was not found")
+    try:
+        with open(found, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise Unreadable(f"this file refers to {name}, which cannot be read: {error.strerror}") from None

@@ -25,6 +25,10 @@ class ToolError(Exception):
     """LLVM is missing, or refuses its input."""
 
 
+class UnknownProcessor(ToolError):
+    """LLVM is older than the target."""
+
+
 class Complaint(NamedTuple):
     """An error that a tool printed. `file` is empty and `line` 0 if it names no line of a file."""
 
@@ -68,11 +72,11 @@ def run(command: list[str]) -> subprocess.CompletedProcess[str]:
         raise ToolError(f"{name} ran {limits.exceeded('seconds', limits.TOOL_SECONDS)}") from None
     except OSError as error:
         raise ToolError(f"cannot run {command[0]}: {error.strerror}") from None
+    if unknown := re.search(r"'(.*)' is not a recognized processor", result.stderr):
+        raise UnknownProcessor(f"{command[0]} does not know {unknown[1]}: use a newer LLVM")
     if result.returncode < 0:
         reason = re.search(r"LLVM ERROR: (.*)", result.stderr)
         raise ToolError(f"{name} crashed" + (f": {reason.group(1)}" if reason else ""))
-    if unknown := re.search(r"'(.*)' is not a recognized processor", result.stderr):
-        raise ToolError(f"{command[0]} does not know {unknown[1]}: use a newer LLVM")
     return result
 
 
