@@ -171,6 +171,11 @@ def accepted(assembler: Assembler, processor: str, words: list[str]) -> set[str]
     return found
 
 
+def knows(assembler: Assembler, processor: str) -> bool:
+    """LLVM only warns of a processor that it lacks, and then assembles for its oldest."""
+    return "not a recognized processor" not in assembler.messages("s_endpgm\n", processor, "")
+
+
 def table(assemblers: list[Assembler]) -> str:
     names: dict[str, set[str]] = {
         processor: set() for processor in PROCESSORS if Target(processor).llvm_name == processor
@@ -178,7 +183,10 @@ def table(assemblers: list[Assembler]) -> str:
     for assembler in assemblers:
         words = candidates(assembler)
         for processor in names:
-            names[processor] |= accepted(assembler, processor, words)
+            if knows(assembler, processor):
+                names[processor] |= accepted(assembler, processor, words)
+    if unknown := [processor for processor, found in names.items() if not found]:
+        sys.exit(f"no assembler here knows {', '.join(unknown)}: install Triton, or pass a newer --llvm-mc")
     groups: dict[frozenset[str], list[str]] = {}
     for processor, found in names.items():
         groups.setdefault(frozenset(found), []).append(processor)
@@ -205,8 +213,6 @@ def main() -> None:
         parser.error(str(error))
     if find_spec("triton"):
         assemblers.append(TritonAssembler())
-    else:
-        print("Triton is not installed: the table will lack what only its LLVM knows", file=sys.stderr)
     arguments.output.write_text(table(assemblers))
 
 

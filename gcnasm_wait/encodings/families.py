@@ -5,6 +5,8 @@ The last three fields answer every member of an enum in `features`: `+dpp` is ye
 
 Sources: LLVM's AMDGPUUsage for processors, ELF numbers and LDS; llvm-mc 22 and AMD's Waitcheck for
 counters; llvm-mc 22 for wait layouts and hardware registers; GCNSubtarget.h for the width of `s_nop`.
+For gfx11.7, gfx13 and gfx12-5-generic: GCNFeatures.td and GCNSubtarget.h of LLVM 24, and what that
+compiles and assembles. It gives gfx13's asynccnt no width, so gfx12.5's is assumed.
 """
 
 from typing import Final, Literal, NamedTuple
@@ -259,6 +261,26 @@ Family(
         -mode_banks -mode_nops -getreg_idle -async_arrive -perm_pk16 -first_prefetch -last_vgpr_dual""",
 ),
 Family(
+    name="gfx11.7", processors={"gfx1170": 0x5D, "gfx1171": 0x5E, "gfx1172": 0x5C, "gfx11-7-generic": 0x62},
+    counters={"vmcnt": 63, "vscnt": 63, "expcnt": 7, "lgkmcnt": 63},
+    waitcnt={"vmcnt": 0xFC00, "expcnt": 0x7, "lgkmcnt": 0x3F0}, alu_wait="s_waitcnt_depctr", longest_nop=15,
+    atomic_return="glc", gcn_hazards=None,
+    moved_hwregs={"HW_ID": 23, "PERF_SNAPSHOT_PC_LO": 18, "PERF_SNAPSHOT_PC_HI": 19,
+        "PERF_SNAPSHOT_DATA": 27},
+    lds_bytes=64 * 1024,
+    features="""+wave32 +wave64 +global +ordered_flat +ordered_loads +cmpx_exec_only +interp_waits +true16
+        +packed_ids +wgp_mode +clauses +hold_count +long_smem +vop3_literal +short_duals +image_dim
+        +disassembler +ordered_gds +keeps_high_half -point_samples -opening_settings -xnack
+        -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains -ds_reads_m0 -trap_reads_queue
+        -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks -unified_vgprs -ttmp_ids
+        -many_user_sgprs -pc_prefetch -long_vmem -literal64 -unused_bits -smem_replay""",
+    rdna_hazards="""+cmpx_permlane +direct_vdst +exec_forwarding +lane_mask +dealloc_nop +wmma_factor
+        -dual_parity -export_priority -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store
+        -long_image -branch_offset -denorm_mode -direct_vsrc -trans_use -sgpr_read -expert_mode
+        -wmma_overlap -strict_wmma -slow_wmma -ordered_wmma -trans_overlap -scratch_base -tensor_limit
+        -mode_banks -mode_nops -getreg_idle -async_arrive -perm_pk16 -first_prefetch -last_vgpr_dual""",
+),
+Family(
     name="gfx12", processors={"gfx1200": 0x48, "gfx1201": 0x4E, "gfx12-generic": 0x59},
     counters={"loadcnt": 63, "storecnt": 63, "expcnt": 7, "dscnt": 63, "samplecnt": 63, "bvhcnt": 7,
         "kmcnt": 31},
@@ -278,7 +300,8 @@ Family(
         -mode_banks -mode_nops -getreg_idle -async_arrive -perm_pk16 -first_prefetch -last_vgpr_dual""",
 ),
 Family(
-    name="gfx12.5", processors={"gfx1250": 0x49, "gfx1250-strict": 0xEB, "gfx1251": 0x5A},
+    name="gfx12.5", processors={"gfx1250": 0x49, "gfx1250-strict": 0xEB, "gfx1251": 0x5A,
+        "gfx12-5-generic": 0x5B},
     counters={"loadcnt": 63, "storecnt": 63, "dscnt": 63, "kmcnt": 31, "asynccnt": 63, "tensorcnt": 63,
         "xcnt": 63},
     waitcnt={}, alu_wait="s_wait_alu", longest_nop=127,
@@ -291,11 +314,30 @@ Family(
         -barrier_drains -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names
         -unpacked_d16 -unified_vgprs -wgp_mode -short_duals -ordered_gds""",
     rdna_hazards="""+cmpx_permlane +expert_mode +wmma_factor +wmma_overlap +strict_wmma:gfx1250-strict
-        +slow_wmma:gfx1251 +ordered_wmma +trans_overlap +scratch_base +tensor_limit +mode_banks +mode_nops
-        +getreg_idle +async_arrive +perm_pk16 +first_prefetch +last_vgpr_dual -vmem_sgpr_war
-        -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store -long_image -branch_offset -denorm_mode
-        -direct_vdst -direct_vsrc -trans_use -dual_parity -exec_forwarding -lane_mask -sgpr_read
-        -export_priority -dealloc_nop""",
+        +slow_wmma:gfx1251,gfx12-5-generic +ordered_wmma +trans_overlap +scratch_base +tensor_limit
+        +mode_banks +mode_nops +getreg_idle +async_arrive +perm_pk16 +first_prefetch +last_vgpr_dual
+        -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store -long_image -branch_offset
+        -denorm_mode -direct_vdst -direct_vsrc -trans_use -dual_parity -exec_forwarding -lane_mask
+        -sgpr_read -export_priority -dealloc_nop""",
+),
+Family(
+    name="gfx13", processors={"gfx1310": 0x50, "gfx13-generic": 0x63},
+    counters={"loadcnt": 63, "storecnt": 63, "expcnt": 7, "dscnt": 63, "samplecnt": 63, "kmcnt": 31,
+        "asynccnt": 63, "tensorcnt": 63},
+    waitcnt={}, alu_wait="s_wait_alu", longest_nop=127,
+    atomic_return="th", moved_hwregs={"HW_ID": 23}, gcn_hazards=None,
+    lds_bytes=192 * 1024,
+    features="""+wave32 +wave64 +global +ordered_flat +cmpx_exec_only +interp_waits +true16 +packed_ids
+        +ttmp_ids +wgp_mode +clauses +hold_count +pc_prefetch +opening_settings +long_smem +long_vmem
+        +vop3_literal +image_dim +disassembler +keeps_high_half +many_user_sgprs +literal64 -short_duals
+        -xnack -ordered_loads -point_samples -store_holds_data -smem_spoils_vccz -gs_done -barrier_drains
+        -ds_reads_m0 -trap_reads_queue -add_carries -add_u32_names -add_co_names -unpacked_d16 -vgpr_banks
+        -unified_vgprs -unused_bits -smem_replay -ordered_gds""",
+    rdna_hazards="""+cmpx_permlane +direct_vsrc +expert_mode +wmma_factor +getreg_idle -sgpr_read
+        -dealloc_nop -vmem_sgpr_war -smem_sgpr_war -exec_war -lds_branch_vmem -scalar_store -long_image
+        -branch_offset -denorm_mode -direct_vdst -trans_use -dual_parity -exec_forwarding -lane_mask
+        -export_priority -wmma_overlap -strict_wmma -slow_wmma -ordered_wmma -trans_overlap -scratch_base
+        -tensor_limit -mode_banks -mode_nops -async_arrive -perm_pk16 -first_prefetch -last_vgpr_dual""",
 ),
 )
 # fmt: on

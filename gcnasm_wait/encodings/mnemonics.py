@@ -61,6 +61,9 @@ class Mnemonics:
         # The assembler takes this on gfx12.0, but its operand means nothing there and LLVM ignores it.
         if name == "s_waitcnt" and not self.target.family.waitcnt:
             return False
+        # LLVM writes this into every callable for gfx13, which has no such counter. It waits for nothing.
+        if name == "s_wait_bvhcnt":
+            groups |= _groups("s_wait_samplecnt")
         return bool(groups & self.bit) or any(
             self.target.has(feature) and re.fullmatch(pattern, name) for feature, pattern in _ADDED.items()
         )

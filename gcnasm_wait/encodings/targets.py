@@ -9,8 +9,8 @@ from gcnasm_wait.encodings.families import FAMILIES, Family
 from gcnasm_wait.encodings.features import Feature, Gcn, Rdna
 
 PROCESSORS: Final = {name: family for family in FAMILIES for name in family.processors}
-#: By EF_AMDGPU_MACH number. The first two are those of gfx940 and gfx941, which are retired.
-ELF_MACHINES: Final = {0x40: "gfx942", 0x4B: "gfx942"} | {
+#: By EF_AMDGPU_MACH number. The first three are those of other names: gfx940, gfx941 and gfx1154.
+ELF_MACHINES: Final = {0x40: "gfx942", 0x4B: "gfx942", 0x57: "gfx1153"} | {
     number: name for family in FAMILIES for name, number in family.processors.items()
 }
 
@@ -37,8 +37,6 @@ _ALIASES: Final = {
     "gfx1153": "gfx1154",
 }
 ALIASES: Final = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
-#: LLVM 24 has these, and their rules are in no table here.
-_UNSUPPORTED: Final = "gfx1170 gfx1171 gfx1172 gfx11-7-generic gfx12-5-generic gfx1310 gfx13-generic"
 
 # The processor follows the triple's last field: LLVM 22 writes amdgcn-amd-amdhsa--gfx950,
 # LLVM 24 amdgpu9.50-amd-amdhsa-unknown-gfx950.
@@ -110,8 +108,6 @@ def parse_target(text: str) -> Target:
     if processor not in PROCESSORS:
         if ":" in name:
             raise ValueError(f"unknown feature in '{text}': only xnack and sramecc, each with + or -")
-        if name in _UNSUPPORTED.split():
-            raise ValueError(f"processor '{name}' is not supported: its wait and hazard rules are not known")
         from difflib import get_close_matches
 
         close = get_close_matches(name, [*PROCESSORS, *ALIASES], n=1)

@@ -92,7 +92,9 @@ class Waits:
 
     def is_usual(self, mnemonic: str) -> bool:
         """Whether `encode` can write this instruction."""
-        return mnemonic in ("s_waitcnt", "s_waitcnt_vscnt") or mnemonic in _PAIRED or mnemonic in _SINGLE
+        if mnemonic in _SINGLE:
+            return self.counters.largest[_SINGLE[mnemonic]] > 0
+        return mnemonic in ("s_waitcnt", "s_waitcnt_vscnt") or mnemonic in _PAIRED
 
     def encode(self, counts: Counts) -> list[tuple[str, str]]:
         """The mnemonics and operands of the fewest instructions that wait for `counts`."""

@@ -4,12 +4,13 @@ import random
 
 import pytest
 from objects_support import CALLS, DRAIN, TOOLCHAIN, WAIT, assemble, check, kernel, places, run, without
+from support import llvm_mc
 
 from gcnasm_wait.binary.code_object import target_of
 from gcnasm_wait.binary.load import read_code
 from gcnasm_wait.binary.recognise import is_compiled
 from gcnasm_wait.cli.inputs import fix_bytes
-from gcnasm_wait.encodings.targets import PROCESSORS, Target
+from gcnasm_wait.encodings.targets import PROCESSORS
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.text import format_findings
 from gcnasm_wait.results import InputError
@@ -135,7 +136,8 @@ def test_descriptor_gives_the_preload_length():
 
 
 def test_header_gives_the_target_that_llvm_wrote():
-    for processor in (each for each in PROCESSORS if Target(each).llvm_name == each):
+    known = llvm_mc("", "help").stderr.decode().split()
+    for processor in (each for each in PROCESSORS if each in known):
         assert target_of(assemble("", processor), None).processor == processor
     for attribute, xnack in ("", None), ("+xnack", True), ("-xnack", False):
         assert target_of(assemble("", "gfx90a", f"-mattr={attribute}"), None).xnack is xnack

@@ -16,7 +16,7 @@ from gcnasm_wait.source.symbols import Symbols
 #: One processor of each family.
 REPRESENTATIVES = (
     *("gfx600", "gfx700", "gfx803", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"),
-    *("gfx1013", "gfx1030", "gfx1100", "gfx1150", "gfx1200", "gfx1250"),
+    *("gfx1013", "gfx1030", "gfx1100", "gfx1150", "gfx1170", "gfx1200", "gfx1250", "gfx1310"),
 )
 
 

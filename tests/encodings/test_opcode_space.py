@@ -20,8 +20,8 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.mnemonics import Mnemonics
 from gcnasm_wait.encodings.targets import Target
 
-#: LLVM has no disassembler for gfx6 and gfx7.
-DISASSEMBLED = REPRESENTATIVES[2:]
+#: LLVM has no disassembler for gfx6 and gfx7, and LLVM 22 lacks the newest families.
+DISASSEMBLED = [mcpu for mcpu in REPRESENTATIVES[2:] if mcpu not in ("gfx1170", "gfx1310")]
 RESULT = 40
 IN_RESULT_FIELD = re.compile(rf"\b([vsa])\[?{RESULT}\b")
 MEMORY_UNITS = (op.SMEM, op.VMEM, op.DS, op.LDS_DIRECT, op.EXPORT, op.TENSOR)

@@ -49,7 +49,7 @@ def test_features_and_other_names(text, processor, replays):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("gfx1170", "not supported"), ("gfx1310", "not supported"), ("gfx9422", "did you mean gfx942")],
+    [("gfx1400", "unknown processor"), ("gfx9422", "did you mean gfx942")],
 )
 def test_other_processors_are_an_error(name, message):
     with pytest.raises(gcnasm_wait.InputError, match=message):
