@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any, Final, NamedTuple
 
-import msgpack
+import msgpack  # type: ignore[import-untyped]
 
 from gcnasm_wait.binary.compression import unpack_frame
 from gcnasm_wait.binary.elf import part
