@@ -32,3 +32,31 @@ def test_survey_counts_each_repository(tmp_path):
         "| b | 1 | 1 | 0 | 0 | 0 | 0 | 0 |",
         "| total | 3 | 2 | 2 | 1 | 2 | 1 | 1 |",
     ]
+
+
+def test_survey_counts_verdicts_without_an_assembler(tmp_path):
+    kernel = lines(
+        "swap:",
+        "v_lshlrev_b32 v1, 2, v0",
+        "ds_write_b32 v1, v0",
+        "s_barrier",
+        "v_xor_b32 v2, 256, v1",
+        "ds_read_b32 v3, v2",
+        "s_waitcnt lgkmcnt(0)",
+        "global_store_dword v1, v3, s[0:1]",
+        "s_endpgm",
+        ".amdhsa_kernel swap",
+        ".end_amdhsa_kernel",
+    )
+    (tmp_path / "swap.s").write_text(kernel)
+    entry = {"path": "swap.s", "mcpu": "gfx942"}
+    manifest = [{**entry, "repo": "sized", "workgroup_size": 128}, {**entry, "repo": "unsized"}]
+    (tmp_path / "files.json").write_text(json.dumps(manifest))
+    details = tmp_path / "findings.jsonl"
+    command = [ROOT / "tools/survey.py", tmp_path / "files.json", "--no-assemble", "--findings", details]
+    head, _, *rows = subprocess.check_output([sys.executable, *command], text=True).splitlines()
+    assert head == "| repository | files | fully analysed | LDS unchecked | LDS racy | lds-race |"
+    assert rows[:2] == ["| sized | 1 | 1 | 0 | 1 | 1 |", "| unsized | 1 | 1 | 1 | 0 | 0 |"]
+    sized, unsized = map(json.loads, details.read_text().splitlines())
+    assert sized["lds"] == {"swap": "racy"}
+    assert "workgroup" in unsized["lds_reasons"]["swap"]["message"]
