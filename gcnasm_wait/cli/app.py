@@ -65,7 +65,7 @@ def fix(
         list[str] | None,
         Argument(
             metavar="[FILE]...",
-            help="Assembly files, or folders of .s and .asm files. None, or -, is standard input.",
+            help="Assembly files, or folders of .s, .asm and .amdgcn files. None, or -, is standard input.",
         ),
     ] = None,
     output: Annotated[

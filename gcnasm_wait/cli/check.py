@@ -10,8 +10,9 @@ from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, read_bytes
+from gcnasm_wait.cli.folders import OBJECT_SUFFIXES, SOURCE_SUFFIXES, PassedOver, format_passed_over
 from gcnasm_wait.cli.fragments import group, with_fragments
-from gcnasm_wait.cli.inputs import OBJECT_SUFFIXES, SOURCE_SUFFIXES, check_bytes, find_files
+from gcnasm_wait.cli.inputs import check_bytes, find_files
 from gcnasm_wait.cli.settings import baseline_of
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.outcome import Outcome
@@ -100,7 +101,8 @@ def run_check(paths: Sequence[str], common: Common, format: str, quiet: bool, ba
 
             write_out(format_github(outcome))
 
-    files = find_files(paths, SOURCE_SUFFIXES + OBJECT_SUFFIXES, not common.no_settings)
+    passed = PassedOver()
+    files = find_files(paths, SOURCE_SUFFIXES + OBJECT_SUFFIXES, not common.no_settings, passed)
     files, fragments = group(files, common)
     run_batch(partial(_check, fragments=fragments), files, common, deliver, quiet)
     if format == "json":
@@ -113,7 +115,8 @@ def run_check(paths: Sequence[str], common: Common, format: str, quiet: bool, ba
         write_out(format_sarif(outcomes))
     of_baselines = baselines.finish(paths)
     if not quiet:
-        write_err(format_lds_reasons(outcomes) + format_summary(outcomes) + of_baselines)
+        write_err(format_lds_reasons(outcomes) + format_passed_over(passed))
+        write_err(format_summary(outcomes) + of_baselines)
     return max(outcome.exit_code for outcome in outcomes)
 
 

@@ -12,8 +12,9 @@ from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_error, write_out
 from gcnasm_wait.cli.files import STDIO, fingerprint, is_input, read_bytes, write_bytes
+from gcnasm_wait.cli.folders import SOURCE_SUFFIXES
 from gcnasm_wait.cli.fragments import Grouping, group
-from gcnasm_wait.cli.inputs import SOURCE_SUFFIXES, FixedBytes, find_files, fix_bytes
+from gcnasm_wait.cli.inputs import FixedBytes, find_files, fix_bytes
 from gcnasm_wait.fixer import Passes, check_modes
 from gcnasm_wait.options import Options
 from gcnasm_wait.report.diff import format_diff

@@ -1,15 +1,15 @@
 """From the paths on a command line to files, and from a file's bytes to a result."""
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Final, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from gcnasm_wait import textio
 from gcnasm_wait.binary.recognise import is_binary, is_compiled
 from gcnasm_wait.checker import check_text
-from gcnasm_wait.cli.console import CommandError, reason
+from gcnasm_wait.cli.console import CommandError
 from gcnasm_wait.cli.files import STDIO
-from gcnasm_wait.cli.settings import is_excluded
+from gcnasm_wait.cli.folders import PassedOver, Search
 from gcnasm_wait.fixer import Passes
 from gcnasm_wait.library import fix_text
 from gcnasm_wait.options import Options
@@ -18,9 +18,6 @@ from gcnasm_wait.results import InputError
 
 if TYPE_CHECKING:
     from gcnasm_wait.results import CheckResult, Finding
-
-SOURCE_SUFFIXES: Final = (".s", ".asm")
-OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco", ".hipfb", ".so")
 
 
 class FixedBytes(NamedTuple):
@@ -68,10 +65,13 @@ def _edits_to(path: str, passes: Passes) -> Passes:
     return [[edit for edit in edits if edit.file in names] for edits in passes]
 
 
-def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool) -> list[str | InputError]:
+def find_files(
+    paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool, passed: PassedOver | None = None
+) -> list[str | InputError]:
     """The files to work on, each once, with an error in the place of a folder that gave none.
 
     Named paths keep their order, and a folder's files are sorted. No path means standard input.
+    What folders hold besides is counted in `passed`.
     """
     if paths.count(STDIO) > 1:
         raise CommandError("standard input can be read only once")
@@ -79,48 +79,11 @@ def find_files(paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bo
     for path in paths or [STDIO]:
         entries: list[str | InputError] = [path]
         if path != STDIO and os.path.isdir(path):
-            entries = list(_walk(path, suffixes, use_settings))
-            # A run that looked at nothing must not pass for a clean one.
-            entries = entries or [InputError(f"this folder has no {', '.join(suffixes)} files", path)]
+            search = Search(suffixes, use_settings)
+            entries = search.files(path)
+            if passed is not None:
+                passed.update(search.passed)
         for entry in entries:
             is_file = isinstance(entry, str) and entry != STDIO
             found.setdefault(os.path.abspath(str(entry)) if is_file else entry, entry)
     return list(found.values())
-
-
-def _is_input(entry: os.DirEntry[str], suffixes: tuple[str, ...]) -> bool:
-    """Build folders also hold objects and libraries for the host alone, and several names for a library."""
-    stem, library, version = entry.name.rpartition(".so.")
-    name = stem + ".so" if library and version.replace(".", "").isdigit() else entry.name
-    if not name.endswith(suffixes) or not os.path.isfile(entry.path):
-        return False
-    if not name.endswith((".o", ".so")):
-        return True
-    from gcnasm_wait.binary.containers import lacks_gpu_code
-
-    if name.endswith(".so") and entry.is_symlink() and os.sep not in os.readlink(entry.path):
-        return False
-    try:
-        with open(entry.path, "rb") as file:
-            return not lacks_gpu_code(file)
-    except OSError:
-        return True  # It is reported when its turn comes.
-
-
-def _walk(folder: str, suffixes: tuple[str, ...], use_settings: bool) -> Iterator[str | InputError]:
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            wanted = is_folder or _is_input(entry, suffixes)
-            if not wanted or entry.name.startswith(".") or (use_settings and is_excluded(entry.path)):
-                continue
-            if is_folder:
-                yield from _walk(entry.path, suffixes, use_settings)
-            else:
-                yield entry.path.removeprefix(os.curdir + os.sep)
-    except OSError as error:
-        yield InputError(f"cannot read: {reason(error)}", folder)
-    except InputError as error:
-        yield error

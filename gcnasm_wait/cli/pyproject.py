@@ -46,6 +46,10 @@ OPTION_KEYS: Final = {
 TOP_KEYS: Final = OPTION_KEYS | {
     "baseline": _KINDS[str],
     "exclude": _STRINGS,
+    "suffixes": _Kind(
+        'a list of endings, as in [".s", ".gcn"]',
+        lambda value: _STRINGS.holds(value) and all(re.fullmatch(r"\.[^*?/]+", each) for each in value),
+    ),
     "overrides": _list_of(dict, "a list of tables"),
 }
 OVERRIDE_KEYS: Final = OPTION_KEYS | {"paths": _STRINGS}
@@ -60,6 +64,7 @@ class Project:
         _check(table, TOP_KEYS, f"[{_TABLE}]")
         self._root = root
         self.baseline = os.path.join(root, table["baseline"]) if table.get("baseline") else None
+        self.suffixes = tuple(table["suffixes"]) if "suffixes" in table else None
         self._values = self._fields(table)
         self._exclude = _matcher(table.get("exclude", ()))
         self._overrides = []

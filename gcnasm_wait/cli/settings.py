@@ -50,6 +50,12 @@ def is_excluded(path: str) -> bool:
     return project is not None and project.excludes(path)
 
 
+def suffixes_for(folder: str) -> tuple[str, ...] | None:
+    """The endings of assembly files in a folder, if its settings choose them."""
+    project = _nearest(os.path.abspath(folder))
+    return None if project is None else project.suffixes
+
+
 def baseline_of(path: str) -> str | None:
     """The path of the baseline that the settings of a file name."""
     project = _nearest(os.path.dirname(os.path.abspath(path)))

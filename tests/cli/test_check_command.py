@@ -42,7 +42,7 @@ def test_folders_are_searched_in_order_and_once():
 def test_folder_without_files_is_not_clean():
     done = run("check", ".")
     assert done.returncode == 2
-    assert b"has no .s, .asm, .o, .co, .hsaco, .hipfb, .so files" in done.stderr
+    assert b"has no .s, .asm, .amdgcn, .o, .co, .hsaco, .hipfb, .so, .a, .kpack files" in done.stderr
 
 
 def test_jobs_change_nothing_in_the_output():

@@ -1,0 +1,132 @@
+"""Which files a folder stands for, and a count of what it does not."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+from gcnasm_wait.cli.console import reason
+from gcnasm_wait.cli.settings import is_excluded, suffixes_for
+from gcnasm_wait.report.text import PROGRAM
+from gcnasm_wait.results import InputError
+
+SOURCE_SUFFIXES: Final = (".s", ".asm", ".amdgcn")
+OBJECT_SUFFIXES: Final = (".o", ".co", ".hsaco", ".hipfb", ".so", ".a", ".kpack")
+#: Build folders hold many files of these kinds that are for the host alone.
+_PERHAPS_HOST: Final = (".o", ".so", ".a")
+#: ROCm keeps its packs in a hidden folder of this name.
+_KPACK: Final = ".kpack"
+
+# The reasons to pass something over, in the order of the summary, in words for one and for several.
+_PREPROCESSED: Final = (".S file (it needs the C preprocessor)", ".S files (they need the C preprocessor)")
+_HOST: Final = ("file with no GPU code", "files with no GPU code")
+_PACKED: Final = ("library whose kpack was read", "libraries whose kpack was read")
+_LINK: Final = ("link", "links")
+_EXCLUDED: Final = ("excluded path", "excluded paths")
+_HIDDEN: Final = ("hidden path", "hidden paths")
+_OTHER: Final = ("other file", "other files")
+_REASONS: Final = (_PREPROCESSED, _HOST, _PACKED, _LINK, _EXCLUDED, _HIDDEN, _OTHER)
+
+PassedOver = Counter[tuple[str, str]]
+
+
+def format_passed_over(passed: PassedOver) -> str:
+    """A line to go before the summary, if there is anything to say."""
+    return f"{PROGRAM}: {_in_words(passed)}\n" if passed else ""
+
+
+def _in_words(passed: PassedOver) -> str:
+    counted = [f"{passed[each]:,} {each[passed[each] != 1]}" for each in _REASONS if passed[each]]
+    return f"passed over {', '.join(counted)}"
+
+
+@dataclass
+class Search:
+    """A search through one folder."""
+
+    suffixes: tuple[str, ...]
+    use_settings: bool
+    passed: PassedOver = field(default_factory=Counter)
+
+    def files(self, folder: str) -> list[str | InputError]:
+        """In sorted order. A run that looked at nothing must not pass for a clean one, so it is an error."""
+        found = self._without_packed(list(self._walk(folder)))
+        if found:
+            return found
+        message = f"this folder has no {', '.join(self._suffixes_in(folder))} files"
+        if self.passed[_PREPROCESSED] or self.passed[_HOST]:
+            message += f" to check; {_in_words(self.passed)}"
+        return [InputError(message, folder)]
+
+    def _suffixes_in(self, folder: str) -> tuple[str, ...]:
+        chosen = suffixes_for(folder) if self.use_settings else None
+        if chosen is None:
+            return self.suffixes
+        return (*chosen, *(each for each in self.suffixes if each not in SOURCE_SUFFIXES))
+
+    def _walk(self, folder: str) -> Iterator[str | InputError]:
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+            suffixes = self._suffixes_in(folder)
+            for entry in entries:
+                if why := self._reason_to_pass(entry, suffixes):
+                    self.passed[why] += 1
+                elif entry.is_dir(follow_symlinks=False):
+                    yield from self._walk(entry.path)
+                else:
+                    yield entry.path.removeprefix(os.curdir + os.sep)
+        except OSError as error:
+            yield InputError(f"cannot read: {reason(error)}", folder)
+        except InputError as error:
+            yield error
+
+    def _reason_to_pass(self, entry: os.DirEntry[str], suffixes: tuple[str, ...]) -> tuple[str, str] | None:
+        if entry.name.startswith(".") and not (entry.name == _KPACK and _KPACK in suffixes):
+            return _HIDDEN
+        if self.use_settings and is_excluded(entry.path):
+            return _EXCLUDED
+        if entry.is_dir(follow_symlinks=False):
+            return None
+        name = _without_version(entry.name)
+        if not os.path.isfile(entry.path):
+            return _LINK if entry.is_symlink() else _OTHER
+        if not name.endswith(suffixes):
+            return _PREPROCESSED if name.endswith(".S") else _OTHER
+        if name.endswith(".so") and entry.is_symlink() and os.sep not in os.readlink(entry.path):
+            return _LINK  # It is another name for a library in this folder.
+        return _HOST if name.endswith(_PERHAPS_HOST) and _is_for_host(entry.path) else None
+
+    def _without_packed(self, found: list[str | InputError]) -> list[str | InputError]:
+        """A library that refers to kpacks would repeat their findings, if they are among the files."""
+        packs = {os.path.realpath(each) for each in found if isinstance(each, str) and each.endswith(_KPACK)}
+        kept = [each for each in found if not (packs and isinstance(each, str) and _lies_in(each, packs))]
+        self.passed += Counter({_PACKED: len(found) - len(kept)})
+        return kept
+
+
+def _without_version(name: str) -> str:
+    stem, library, version = name.rpartition(".so.")
+    return stem + ".so" if library and version.replace(".", "").isdigit() else name
+
+
+def _is_for_host(path: str) -> bool:
+    from gcnasm_wait.binary.containers import lacks_gpu_code
+
+    try:
+        with open(path, "rb") as file:
+            return lacks_gpu_code(file, path)
+    except OSError:
+        return False  # It is reported when its turn comes.
+
+
+def _lies_in(path: str, packs: set[str]) -> bool:
+    from gcnasm_wait.binary.containers import kpacks_of
+
+    try:
+        with open(path, "rb") as file:
+            own = kpacks_of(file, path)
+    except OSError:
+        return False
+    return bool(own) and packs.issuperset(own)
