@@ -41,9 +41,10 @@ class Limits:
         self.unrolled = 2048
         #: The instructions by which the split graph may outgrow the function, besides half of its own.
         self.growth = 10_000
-        #: In a crowded function of up to so many stops, so many registers get a search of their own.
+        #: In a crowded function of up to so many stops, so many registers get a small search of their own.
         self.stops_searched_again = 200
         self.further_searches = 4
+        self.further_work = 6000
         #: The copies that those searches may then have together, and the growth that they may cause.
         self.combined = 20_000
         self.combined_growth = 100_000
@@ -90,7 +91,7 @@ class _Arrival:
 class Paths:
     """Of the registers that are not `heeded`, nothing is kept from one stop to the next."""
 
-    def __init__(self, outline: Outline, limits: Limits, heeded: int = FOLLOWED) -> None:
+    def __init__(self, outline: Outline, limits: Limits, heeded: int = FOLLOWED, work: int = 0) -> None:
         self.outline = outline
         self.scalars = scalars = outline.scalars
         self.slices = outline.slices
@@ -105,7 +106,7 @@ class Paths:
         self.entries = [block for block in scalars.function.blocks if block.entry]
         stops = len(self.copies)
         #: Once this is spent, the rest of the function is taken with all its paths.
-        self.work_left = min(limits.work_for_each * stops, limits.work)
+        self.work_left = min(limits.work_for_each * stops, work or limits.work)
         #: This much of it is kept for going on with fewer copies, where the rest is not enough.
         self.reserve = self.work_left // 2
         self._most_copies = self._room() * limits.rounds + limits.widenings
@@ -130,6 +131,9 @@ class Paths:
                 for source, edge in arrival.edges:
                     source.successors[edge] = copy
         return self
+
+    def removes_edges(self) -> bool:
+        return any(None in copy.successors for each in self.copies.values() for copy in each.values())
 
     def _send(self, source: Copy, successors: list[Block], summaries: list[Summary | None]) -> None:
         source.successors = [None] * len(successors)

@@ -78,8 +78,11 @@ def _search(function: Function, assumptions: Assumptions, limits: Limits, is_len
         _intersect(paths, own, limits.combined + 8 * sum([len(each) for each in paths.copies.values()]))
     if paths.is_crowded and len(outline.edges) <= limits.stops_searched_again:
         for register in outline.steady()[: limits.further_searches]:
-            _intersect(paths, Paths(outline, limits, 1 << register).explore(), limits.combined)
-            search.growth = limits.combined_growth
+            other = Paths(outline, limits, 1 << register, limits.further_work).explore()
+            if other.removes_edges():
+                if not _intersect(paths, other, limits.combined):
+                    break
+                search.growth = limits.combined_growth
     return search
 
 
@@ -147,8 +150,8 @@ def _ending(paths: Paths) -> set[int]:
     return {index for index, stop in paths.outline.ahead.items() if stop.index in stops}
 
 
-def _intersect(paths: Paths, other: Paths, most: int) -> None:
-    """Keep only the paths that another search has too, unless that takes too many copies.
+def _intersect(paths: Paths, other: Paths, most: int) -> bool:
+    """Keep only the paths that another search has too, or return False if that takes too many copies.
 
     A loop never learns again what it leaves alone, such as the wave's number. If that was lost in a crowd,
     a search that heeds nothing else still has it.
@@ -158,7 +161,7 @@ def _intersect(paths: Paths, other: Paths, most: int) -> None:
     pairs = [(outside, paths.outside, other.outside)]
     for both, first, second in pairs:
         if len(pairs) > most:
-            return
+            return False
         for one, two in zip(first.successors, second.successors, strict=True):
             if one is None or two is None:
                 both.successors.append(None)
@@ -170,3 +173,4 @@ def _intersect(paths: Paths, other: Paths, most: int) -> None:
                 pairs.append((siblings[one, two], one, two))
             both.successors.append(siblings[one, two])
     paths.outside, paths.copies = outside, copies
+    return True

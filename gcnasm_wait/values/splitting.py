@@ -52,7 +52,7 @@ def with_feasible_paths(function: Function, limits: Limits = LIMITS) -> Function
     search = search_paths(function, limits)
     paths = search.paths
     copies = {index: list(each.values()) for index, each in sorted(paths.copies.items()) if each}
-    if not any(None in copy.successors for each in copies.values() for copy in each):
+    if not paths.removes_edges():
         return function
     classes = _classes(copies)
     _merge_excess(paths.outline, copies, classes, search.growth)

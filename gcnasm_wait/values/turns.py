@@ -19,9 +19,9 @@ from gcnasm_wait.ir.function import Block, Function
 #: How many turns are tried between a producer and its consumer, and how many ahead of the producer.
 _MOST_BETWEEN: Final = 16
 _MOST_AHEAD: Final = 8
-#: The blocks that all of a function's findings may visit, and one more for every few instructions.
-_WORK: Final = 20_000
-_INSTRUCTIONS_FOR_A_VISIT: Final = 4
+#: The blocks that all of a function's findings may visit, and so many more for each instruction.
+_WORK: Final = 40_000
+_WORK_FOR_EACH: Final = 4
 
 #: Each by the indices of the block that it leaves and of the block that it enters.
 Edges = frozenset[tuple[int, int]]
@@ -38,7 +38,7 @@ class Turns:
 
     def __init__(self, graph: Function) -> None:
         self.graph = graph
-        self.work_left = _WORK + len(graph.code) // _INSTRUCTIONS_FOR_A_VISIT
+        self.work_left = _WORK + _WORK_FOR_EACH * len(graph.code)
         #: Only for the branches that go both ways.
         self.edges: dict[Turn, Edges] = {}
         #: By a block's index: no block that it leads to has a lower index than this.

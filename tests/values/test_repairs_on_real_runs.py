@@ -15,6 +15,8 @@ from core_hazard_programs import MODES, HazardWriter
 from scalar_programs import Generator, Machine
 
 from gcnasm_wait import check, fix
+from gcnasm_wait.checker import analyse
+from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
@@ -93,16 +95,23 @@ def for_the_simulator(run):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_repair_is_clean_settled_and_safe_on_every_run(seed):
     program, machine, text, flags = case(seed)
-    flags |= {"mcpu": program.mcpu, "all_paths": seed % 7 == 6}
-    common = {name: flags[name] for name in ("mcpu", "strict", "lds_dma", "all_paths") if name in flags}
+    flags |= {"mcpu": program.mcpu, "all_paths": seed % 7 == 6, "flat": "generic"}
+    common = {
+        name: flags[name] for name in ("mcpu", "flat", "strict", "lds_dma", "all_paths") if name in flags
+    }
     result = fix(text, **flags)
     assert not result.not_analysed
     assert "internal-error" not in [finding.code for finding in result.findings]
     assert fix(result.text, **flags).text == result.text
     assert check(result.text, **common).ok == result.ok
-    assert check(text, **common).ok <= check(text, **{**common, "all_paths": False}).ok
+    was_clean = check(text, **common).ok
+    assert was_clean <= check(text, **{**common, "all_paths": False}).ok
+    options = Options(**common)
+    explanation = Explanation(*analyse(read(text, "test.s", options), options), options)
+    assert any(wait.status == "missing" for waits in explanation.lines() for wait in waits) != was_clean
     if not result.ok:
-        assert ".macro" in text or "s_clause" in text
+        notes = [note.message for finding in result.findings for note in finding.notes]
+        assert any(note.startswith("not repaired") for note in notes)
         return
     head, found = runs(program, result.text, seed)
     for run in found:
