@@ -45,8 +45,9 @@ class Limits:
         self.stops_searched_again = 200
         self.further_searches = 4
         self.further_work = 6000
-        #: The copies that those searches may then have together, and the growth that they may cause.
+        #: The copies that those searches may have together, also as a multiple, and the growth they cause.
         self.combined = 20_000
+        self.combined_times = 3
         self.combined_growth = 100_000
 
 

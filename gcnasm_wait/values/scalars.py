@@ -183,7 +183,7 @@ class Scalars:
     def at_entry(self, block: Block) -> Facts:
         """A wave is launched with some lane active, but a fragment that tests exec may start anywhere."""
         facts, function = Facts({}, {}), self.function
-        if block.entry == LAUNCHED and block.start == 0:
+        if block.entry == LAUNCHED and (block.start == 0 or _is_padding(function, block)):
             if function.kernel is not None or not any(test_of(each)[0] & r.EXEC for each in function.code):
                 lanes = r.EXEC if function.decoder.wave64 else r.EXEC_LO
                 facts.narrowed[_any_lane(lanes)] = NONZERO
@@ -312,6 +312,14 @@ def _named(assumptions: list[Assumption]) -> int:
     for each in assumptions:
         registers |= each.registers
     return registers
+
+
+def _is_padding(function: Function, entry: Block) -> bool:
+    """Nops that fall into other code, as behind the header of a kernel whose arguments are preloaded."""
+    following = entry.fall_through
+    if following is None or not all(each.traits & op.NOP for each in function.code[entry.start : entry.end]):
+        return False
+    return any(each.start < entry.start for each in following.predecessors)
 
 
 def test_of(branch: Instruction) -> tuple[int, bool]:

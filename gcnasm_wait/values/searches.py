@@ -77,10 +77,13 @@ def _search(function: Function, assumptions: Assumptions, limits: Limits, is_len
         _take_verdicts(search)
         _intersect(paths, own, limits.combined + 8 * sum([len(each) for each in paths.copies.values()]))
     if paths.is_crowded and len(outline.edges) <= limits.stops_searched_again:
+        most = min(
+            limits.combined, limits.combined_times * sum([len(each) for each in paths.copies.values()])
+        )
         for register in outline.steady()[: limits.further_searches]:
             other = Paths(outline, limits, 1 << register, limits.further_work).explore()
             if other.removes_edges():
-                if not _intersect(paths, other, limits.combined):
+                if not _intersect(paths, other, most):
                     break
                 search.growth = limits.combined_growth
     return search

@@ -170,3 +170,9 @@ def test_it_covers_no_other_load():
 def test_rebuild_keeps_a_wait_for_a_load_that_an_ignore_covers():
     code = f"{PAIR}|v_mov_b32 v2, v4 {IGNORE}|{WAIT}|v_mov_b32 v3, v5"
     assert not fix(text_of(code), mcpu="gfx900", rebuild=True).changed
+
+
+def test_a_wave_that_starts_behind_the_preload_header_has_an_active_lane():
+    kernel = ".amdhsa_kernel k\n.end_amdhsa_kernel\n"
+    code = f"s_branch go|s_nop 0|s_nop 0|go:|{LOAD}|s_cbranch_execz skip|{WAIT}|skip:|{USE}|s_mov_b64 exec, 0"
+    assert check(kernel + text_of(code), mcpu="gfx900").ok

@@ -1,4 +1,4 @@
-"""Whenever a run takes a turn, what is said of that turn held. CONDITION_SEEDS=first:last runs other seeds."""
+"""What is said of a turn holds on every run that takes it. CONDITION_SEEDS=first:last runs other seeds."""
 
 import operator
 import os
