@@ -58,11 +58,11 @@ def words_of(operand: Operand, count: int) -> Words:
     if isinstance(operand, Register) and not operand.is_modified and not operand.text.endswith("z"):
         first = r.lowest(operand.mask)
         if operand.mask == r.span(first, count):
-            return tuple([_read(number) for number in range(first, first + count)])
+            return tuple([read(number) for number in range(first, first + count)])
     return (0 if operand == Keyword("null") else ANYTHING,) * count
 
 
-def _read(number: int) -> Expression:
+def read(number: int) -> Expression:
     return field(Read(SCC), 0, 1) if number == SCC else Read(number)
 
 
@@ -99,7 +99,7 @@ class Effects:
         """1 if the branch is taken."""
         name = self.function.code[position].opcode.name.removeprefix("s_cbranch_")
         if name in ("scc0", "scc1"):
-            return node(EQUAL, _read(SCC), int(name[-1]))
+            return node(EQUAL, read(SCC), int(name[-1]))
         if name in ("vccz", "vccnz", "execz", "execnz"):
             return node(EQUAL, x.nonzero(self.mask(VCC if "vcc" in name else EXEC)), int("nz" in name))
         return field(ANYTHING, 0, 1)
@@ -173,7 +173,7 @@ class Effects:
         names_exec = any(isinstance(each, Register) and each.mask & r.EXEC for each in positional[1:])
         if not _FLOATING.fullmatch(name) or instruction.traits & op.SDWA or len(sources) > 6 or names_exec:
             return {}
-        reads = tuple(map(_read, sources))
+        reads = tuple(map(read, sources))
         if name.startswith("v_cmp"):
             return self._compared(name, positional, field(Node(x.CALL, reads, position), 0, 1))
         results = numbers(instruction.writes)
@@ -200,7 +200,7 @@ class Effects:
                 raise _NotUnderstood
             return (table & 0xFF,)
         elif isinstance(operand, Input):
-            return (_read(SCC) if operand is Input.SCC else Node(x.LANE),)
+            return (read(SCC) if operand is Input.SCC else Node(x.LANE),)
         else:
             words = words_of(operand, count)
         first, size = _part(operands, f"src{which}_sel")

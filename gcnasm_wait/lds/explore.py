@@ -23,7 +23,7 @@ from gcnasm_wait.lds.effects import SCC
 from gcnasm_wait.lds.facts import Facts, assume, pinned
 from gcnasm_wait.lds.forms import SIGNALS, WAITS, Unchecked
 from gcnasm_wait.lds.groups import Group, gathered, regroup
-from gcnasm_wait.lds.machine import Machine, Undecided
+from gcnasm_wait.lds.machine import Excluded, Machine, Undecided
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.lds.terms import Scalar, Table, Terms
 from gcnasm_wait.lds.widening import Summary, facts_of_use, kept_bits
@@ -75,7 +75,8 @@ class _Exploration:
 
     def run(self, entry: Block, budget: int) -> int | None:
         start = self.runner.stretches[0]
-        group = Group(tuple(range(self.launch.layout.waves)), entry, entry.start, self.launch.registers())
+        registers = self.launch.registers(self.runner.slice.demands.get((entry.index, entry.start), {}))
+        group = Group(tuple(range(self.launch.layout.waves)), entry, entry.start, registers)
         self._arrive(_State((), {}, start), [self.runner.moved(group, entry, start)])
         while self.work and self.runner.spent < budget and not (self.must_close and self.cut):
             state = heapq.heappop(self.work)[-1]
@@ -96,12 +97,15 @@ class _Exploration:
         state, group = state._replace(last=stretch), group._replace(registers=machine.registers)
         try:
             barrier = self.runner.execute(group, machine, stretch, may_fork=True)
+            group = group._replace(position=stretch.end)
+            if not barrier:
+                self._branch(state, group, machine)
+                return
         except Undecided as undecided:
             self._fork(state, group._replace(position=stretch.end), undecided.leaf)
             return
-        group = group._replace(position=stretch.end)
-        if not barrier:
-            self._branch(state, group, machine)
+        except Excluded:
+            self.runner.has_excluded = True
             return
         stretch.signals = bool(barrier & SIGNALS)
         if stretch.signals == group.has_signalled:
@@ -137,8 +141,10 @@ class _Exploration:
         ways, is_decision = self.runner.ways(block, machine)
         leaf = _one_question([way.condition for way in ways if len(way.blocks) > 1], self.launch.terms)
         if leaf is not None:
-            self._fork(state, group, leaf)
-            return
+            raise Undecided(leaf)
+        premises = self.runner.slice.survey.premises.on_edges
+        if premises and len({way.blocks for way in ways}) == 1 == len(ways[0].blocks):
+            machine.require(premises.get((block.index, ways[0].blocks[0].index), 1))
         group = group._replace(decisions=group.decisions + is_decision)
         parts: list[Group] = []
         for targets in dict.fromkeys(way.blocks for way in ways if way.blocks):

@@ -1,6 +1,6 @@
 """A workgroup as it starts: its shape, its registers, and what its arguments hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from math import prod
 from typing import Final
 
@@ -16,6 +16,7 @@ from gcnasm_wait.lds.terms import Scalar, Term, Terms
 Input = int | str
 
 _WAVE_NUMBER_SHIFT: Final = 25
+_IN_TRAP_REGISTERS: Final = {6: "workgroup_cluster", 7: "workgroup_id_y", 9: "workgroup_id_x"}
 
 
 class Launch:
@@ -37,24 +38,25 @@ class Launch:
     def again(self, choose: Callable[[Input], int]) -> "Launch":
         return Launch(self.kernel, self.shape, self.layout.wave_size, choose)
 
-    def registers(self) -> Registers:
+    def registers(self, wanted: Container[int]) -> Registers:
+        """An input is asked for only if its register is wanted, so that a witness names no others."""
         kernel, layout = self.kernel, self.layout
         registers: Registers = {}
+        inputs: dict[int, Input] = {}
         for name, numbers in kernel.entry_sgprs.items():
             if name.startswith("workgroup_id"):
-                registers[numbers[0]] = self._input(name)
+                inputs[numbers[0]] = name
             elif name not in ("workgroup_info", "kernarg_preload"):
                 registers |= {
                     n: self.terms.named(f"{name}+{k}" if k else name) for k, n in enumerate(numbers)
                 }
-        registers |= {number: self._argument(offset) for number, offset in kernel.preloaded.items()}
+        registers |= {n: self._argument(offset) for n, offset in kernel.preloaded.items() if n in wanted}
         if kernel.has_ids_in_trap_registers:
             rest = self.terms.apply(AND, self.terms.fresh(True), WORD ^ 31 << _WAVE_NUMBER_SHIFT)
             waves = [self.terms.apply(OR, rest, n << _WAVE_NUMBER_SHIFT) for n in range(layout.waves)]
-            registers[r.TTMP_BASE + 6] = self._input("workgroup_cluster")
-            registers[r.TTMP_BASE + 7] = self._input("workgroup_id_y")
             registers[r.TTMP_BASE + 8] = per_wave(waves)
-            registers[r.TTMP_BASE + 9] = self._input("workgroup_id_x")
+            inputs |= {r.TTMP_BASE + number: name for number, name in _IN_TRAP_REGISTERS.items()}
+        registers |= {number: self._input(name) for number, name in inputs.items() if number in wanted}
         count = prod(self.shape)
         for half in range(layout.wave_size // 32):
             starts = range(32 * half, layout.count, layout.wave_size)

@@ -31,10 +31,14 @@ _MOST_BITS_TRIED: Final = 3
 
 
 class Undecided(Exception):
-    """A step can give a known address once this test is decided. It has changed nothing yet."""
+    """An address, a premise or a branch is known once this test is decided. Nothing has changed yet."""
 
     def __init__(self, leaf: int) -> None:
         self.leaf = leaf
+
+
+class Excluded(Exception):
+    """A comment says that no run comes this way."""
 
 
 class Machine:
@@ -67,6 +71,19 @@ class Machine:
             is_whole = register < VGPR_BASE or mask == self._all
             self.registers[register] = value if is_whole else self._blend(value, old, mask)
         return all(map(is_known, values))
+
+    def require(self, premise: Expression) -> None:
+        """Raises `Excluded` if it is false in some wave, and `Undecided` if it turns on a test."""
+        truths = self.layout.each(self.settled(self.uniform(premise)))
+        if 0 in truths:
+            raise Excluded
+        for truth in truths:
+            if (
+                isinstance(truth, Table)
+                and self.terms.is_by_cases(truth)
+                and not self.terms.is_varying(truth)
+            ):
+                raise Undecided(truth.leaves[0])
 
     def access(self, position: int, form: Form, footprints: Footprints) -> Access:
         layout = self.layout

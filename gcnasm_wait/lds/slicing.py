@@ -37,6 +37,8 @@ class Step(NamedTuple):
     is_masked: bool
     #: The results whose old values are known to the slice, and so can stay in the other lanes.
     merged: tuple[int, ...]
+    #: What comments say holds ahead of it, if anything.
+    premise: Expression | None
 
 
 class _State(NamedTuple):
@@ -86,6 +88,9 @@ class Slice:
         if state and len(block.successors) > 1:
             self.conditions[block.index] = self._effects.condition(block.end - 1)
             self._need(self.conditions[block.index], 0, demand, block.end - 1)
+        premises = self.survey.premises
+        for successor in block.successors if state else ():
+            self._need(premises.on_edges.get((block.index, successor.index), 1), 0, demand, block.end - 1)
         self._live = sum([1 << register for register in demand])
         for position in range(block.end - 1, block.start - 1, -1):
             instruction, live = code[position], self._live
@@ -93,7 +98,8 @@ class Slice:
                 instruction.writes | r.whole(instruction.loads) if instruction.loads else instruction.writes
             ) & live
             form, barrier = self._forms.get(position), self._barriers.get(position, 0)
-            if not (written or form or barrier):
+            premise = premises.ahead.get(position)
+            if not (written or form or barrier) and premise is None:
                 continue
             if barrier:
                 self.demands[block.index, position + 1] = dict(demand)
@@ -113,8 +119,9 @@ class Slice:
                 for expression in (form.address, form.limit, *form.tensor[1:]):
                     self._need(expression, WORD, demand, position)
                 self._need(form.tensor[0] if form.tensor else 0, 0, demand, position)
+            self._need(premise or 0, 0, demand, position)
             merged = tuple([register for register, _, _ in results if register in demand])
-            steps.append(Step(position, results, form, barrier, is_masked, merged))
+            steps.append(Step(position, results, form, barrier, is_masked, merged, premise))
         self.steps[block.index] = steps[::-1]
         self.demands[block.index, block.start] = demand
         return _State(demand, outer)

@@ -51,6 +51,8 @@ class Runner:
         self.stretches = [Stretch(0)]
         #: The work done, in steps.
         self.spent = 0
+        #: Whether a path was dropped because it broke a premise.
+        self.has_excluded = False
         #: The positions that have had unknown results, and those that have had known ones.
         self._outcomes: tuple[set[int], set[int]] = (set(), set())
 
@@ -78,6 +80,8 @@ class Runner:
             if step.position >= group.position:
                 self.spent += 1
                 stretch.end = step.position
+                if step.premise is not None and may_fork:
+                    machine.require(step.premise)
                 access = step.form and machine.access(step.position, step.form, self.footprints)
                 if step.assignments:
                     self._outcomes[machine.run(step, may_fork)].add(step.position)

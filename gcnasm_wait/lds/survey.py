@@ -11,6 +11,7 @@ from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.operands import Constant
 from gcnasm_wait.lds.forms import FOREIGN, Form, Role, Unchecked, barrier_of, form_of, role_of
+from gcnasm_wait.lds.premises import Premises, premises_of
 from gcnasm_wait.lexer import INSTRUCTION, LABEL
 
 _APERTURE: Final = re.compile(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
@@ -61,6 +62,10 @@ class Survey:
     @cached_property
     def forms(self) -> dict[int, Form]:
         return {position: form_of(self.function, position, role) for position, role in self.roles.items()}
+
+    @cached_property
+    def premises(self) -> Premises:
+        return premises_of(self.function, self.entry)
 
     def _skip(self, start: int) -> None:
         code = self.function.code

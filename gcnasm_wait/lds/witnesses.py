@@ -72,6 +72,8 @@ class Search:
                 continue
             finally:
                 left -= runner.spent
+            if runner.has_excluded:
+                continue
             blind -= {each.position for s in runner.stretches for each in s.accesses if not each.is_sure}
             path = tuple([(each.start, each.waves, *each.accesses) for each in runner.stretches])
             if path not in judged:

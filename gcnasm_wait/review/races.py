@@ -125,8 +125,8 @@ def _witness(function: Function, race: "Race") -> list[Note]:
         notes.append(barrier.note(f"wave {first.wave} signals this barrier without waiting for it"))
     if (others := len(race.positions - {first.position, race.second.position})) > 0:
         notes.append(here.note(f"{others} more {'access races' if others == 1 else 'accesses race'} alike"))
-    if race.inputs:
-        notes.append(here.note(f"this happens in a run with {_inputs(race)}"))
+    if inputs := _inputs(race):
+        notes.append(here.note(f"this happens in a run with {inputs}"))
     return notes
 
 

@@ -47,7 +47,7 @@ def test_a_race_names_both_accesses_and_the_barrier():
     result = check(text)
     [finding] = result.findings
     named = [text.splitlines()[each.line - 1].split()[0] for each in (finding, *finding.notes)]
-    assert named == ["ds_read_b32", "ds_write_b32", "s_barrier", "ds_read_b32", "s_barrier"]
+    assert named == ["ds_read_b32", "ds_write_b32", "s_barrier", "s_barrier"]
     assert finding.message == "wave 1 reads LDS bytes 0-255 while wave 0's write there may be in flight (RAW)"
     assert (result.lds, result.exit_code) == ({"k": "racy"}, 1)
 

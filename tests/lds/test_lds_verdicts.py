@@ -24,6 +24,7 @@ from lds_support import (
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.lds.handovers import handovers, highest_access
 
+RARE = f"{WRITE}s_cmpk_eq_i32 s4, 777|s_cbranch_scc1 .La|{SYNC}.La:|{READ}{USE}"
 SECOND_WAVE = "s_cmp_eq_u32 s6, {}|s_cbranch_scc1 .Lskip{}|s_barrier|.Lskip{}:|"
 
 
@@ -71,7 +72,27 @@ CASES = {
         "proved",
     ),
     "only for one argument": (
-        f"{WRITE}s_cmpk_eq_i32 s4, 777|s_cbranch_scc1 .La|{SYNC}.La:|{READ}{USE}",
+        RARE,
+        "missing-barrier RAW",
+    ),
+    "an argument that is ruled out": (
+        f"; gcnasm-wait: assume s4 < 100|{RARE}",
+        "proved",
+    ),
+    "an argument that is not ruled out": (
+        f"; gcnasm-wait: assume s4 > 700|{RARE}",
+        "missing-barrier RAW",
+    ),
+    "a branch that is never taken": (
+        f"{WRITE}s_cmpk_eq_i32 s4, 777|s_cbranch_scc1 .La ; gcnasm-wait: never-taken|{SYNC}.La:|{READ}{USE}",
+        "proved",
+    ),
+    "a loop that is said to run once": (
+        f"; gcnasm-wait: assume s4 <= 1|.Lloop:|{WRITE}{SYNC}{READ}{WAIT}{USE}{LOOP}",
+        "proved",
+    ),
+    "a comment that the code contradicts": (
+        f"; gcnasm-wait: assume s7 == 5|{WRITE}{READ}{USE}",
         "missing-barrier RAW",
     ),
     "masked by an argument": (
