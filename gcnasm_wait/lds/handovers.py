@@ -7,6 +7,7 @@ from gcnasm_wait.lds.footprints import Access, runs
 from gcnasm_wait.lds.forms import SIGNALS, Role
 from gcnasm_wait.lds.graph import Graph
 from gcnasm_wait.lds.stretches import Stretch
+from gcnasm_wait.lds.usage import Usage
 
 
 class Handover(NamedTuple):
@@ -65,10 +66,22 @@ def phase_map(graph: Graph) -> list[tuple[int, list[Use]]]:
     return list(found.values())
 
 
-def highest_access(graph: Graph) -> tuple[int, int] | None:
-    """The end of the bytes that are surely touched, and the position of an access that reaches it."""
-    sure = [each for each in graph.phases.by_number.values() if each.is_sure]
-    return max([(each.everywhere.bit_length(), each.position) for each in sure], default=None)
+def accesses_beyond(graph: Graph, size: int) -> list[Access]:
+    """Those that surely touch a byte from `size` on, but for reads whose results go unused.
+
+    An instruction is left out if any of its addresses is unknown, as in a loop that an argument bounds.
+    """
+    phases = graph.phases
+    if not any(each.is_sure and each.everywhere >> size for each in phases.by_number.values()):
+        return []
+    doubtful = {each.position for each in phases.by_number.values() if not each.is_sure}
+    usage = Usage(phases.function, doubts=False)
+    return [
+        access
+        for stretch in phases.stretches
+        for access in phases.accesses[stretch.number]
+        if access.position not in doubtful and access.everywhere >> size and usage.matters(stretch, access)
+    ]
 
 
 def _use(access: Access, waves: int) -> Use:

@@ -13,7 +13,9 @@ from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.options import Options
+from gcnasm_wait.review.barriers import STORE, wanted_stores
 from gcnasm_wait.review.races import verdict_of, wanted_races
+from gcnasm_wait.review.selection import is_wanted
 from gcnasm_wait.waits.feasible import plan_feasible_waits
 from gcnasm_wait.waits.variants import variant
 
@@ -26,9 +28,11 @@ _MOST_ROUNDS: Final = 8
 
 
 def add_waits(revision: Revision, options: Options, for_registers: Callable[[Revision], None]) -> None:
-    """Cure each `lds-race`, run `for_registers`, and leave the verdicts on the result in the revision."""
+    """Cure `lds-race` and `store-at-barrier`, run `for_registers`, and leave the verdicts in the revision."""
+    _retire_stores(revision, options, _with_register_waits)
     _cure(revision, options)
     for_registers(revision)
+    _retire_stores(revision, options, lambda function: function)
     for _ in range(_MOST_ROUNDS):
         if not _cure(revision, options):
             return
@@ -97,6 +101,13 @@ def _cure(revision: Revision, options: Options) -> bool:
         {at: revision.reasons[wait] for wait, at in blamed.items() if wait in revision.reasons}
     )
     return has_added
+
+
+def _retire_stores(revision: Revision, options: Options, planned: Callable[[Function], Function]) -> None:
+    if is_wanted(options, STORE):
+        found = [wanted_stores(planned(function), options) for function in revision.functions]
+        wanted = {n: {each.barrier: each.counts for each in own} for n, own in enumerate(found)}
+        insert.add_waits_at(revision, wanted)
 
 
 def _with_register_waits(function: Function) -> Function:

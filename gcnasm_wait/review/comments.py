@@ -21,12 +21,14 @@ from gcnasm_wait.results import NOT_ANALYSED, Finding
 from gcnasm_wait.review import races, selection, warnings
 from gcnasm_wait.review.assumptions import refused_assumptions
 from gcnasm_wait.review.faults import functions_of
+from gcnasm_wait.review.lds_budget import beyond_fixed_size
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.marks import near_misses
 from gcnasm_wait.source.pragmas import MARKER, Pragma
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.waits.brackets import conflicts
 from gcnasm_wait.waits.planner import plan_waits
+from gcnasm_wait.waits.unretired import stores_at_barriers
 
 _Comment = tuple[Source, int, Pragma]
 
@@ -137,8 +139,10 @@ def _silenced(function: Function, options: Options) -> Iterator[tuple[int, str, 
     verdict = races.verdict_of(function, options)
     for race in verdict.races if verdict else ():
         yield function.index(race.second.position), race.code, None
-    for fault in warnings.for_function(function, options, None):
+    for fault in warnings.for_function(function, options, None) + beyond_fixed_size(verdict):
         yield fault.at, fault.code, fault.rule
+    for store in stores_at_barriers(function):
+        yield function.index(store.barrier), "store-at-barrier", None
     for position, rule, code in stages.silenced(function, options.strict):
         yield function.index(position), code, rule
     plan = plan_waits(function)

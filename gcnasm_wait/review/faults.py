@@ -9,6 +9,7 @@ from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.options import Options
 from gcnasm_wait.review import warnings
+from gcnasm_wait.review.barriers import store_faults
 from gcnasm_wait.review.races import decides_copies, workgroup_size_of
 from gcnasm_wait.review.selection import exempt
 from gcnasm_wait.source.program import Program
@@ -34,7 +35,8 @@ def functions_of(program: Program, options: Options, decoder: Decoder | None = N
 
 def faults_of(function: Function, options: Options) -> list[Fault]:
     hazards = stages.all_missing(function, options.strict)
-    return counter_faults(function) + findings.from_hazards(function, hazards, options.strict)
+    waits = counter_faults(function) + store_faults(function, options)
+    return waits + findings.from_hazards(function, hazards, options.strict)
 
 
 def counter_faults(function: Function) -> list[Fault]:

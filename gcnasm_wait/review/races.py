@@ -10,6 +10,7 @@ from gcnasm_wait.results import RACE_CODES, Note
 from gcnasm_wait.review.selection import is_silenced, is_wanted
 from gcnasm_wait.source.workgroup_size import stated_workgroup_size
 from gcnasm_wait.waits.handover import trusted_copies
+from gcnasm_wait.waits.unretired import lds_writes_at_barriers
 
 if TYPE_CHECKING:
     from gcnasm_wait.lds.races import Race
@@ -46,6 +47,10 @@ def _is_needed(function: Function, options: Options) -> bool:
     if any(is_wanted(options, code) for code in RACE_CODES) or (
         options.rebuild and options.barriers == "lds"
     ):
+        return True
+    if "register-budget" in options.select and function.kernel is not None and function.kernel.fixed_lds_size:
+        return True
+    if is_wanted(options, "unchecked-lds-access") and lds_writes_at_barriers(function):
         return True
     may_warn = function.traits & op.COPY and options.lds_dma is None
     return bool(may_warn and is_wanted(options, "unchecked-lds-copy") and trusted_copies(function))

@@ -21,6 +21,8 @@ from gcnasm_wait.waits.ignored import cover_whole_loads
 
 #: In `--select`: all that is reported when nothing is selected.
 DEFAULT: Final = "default"
+#: The codes that are reported only if they are selected by name.
+_ON_REQUEST: Final = ("store-at-barrier",)
 
 _EXEMPTIONS: Final = {
     "missing-wait": op.EXEMPT,
@@ -58,7 +60,7 @@ def is_wanted(options: Options, code: str, rule: str | None = None) -> bool:
     for name in rule, code:
         if name in options.ignore or name in options.select:
             return name not in options.ignore
-    return not options.select or DEFAULT in options.select
+    return code not in _ON_REQUEST and (not options.select or DEFAULT in options.select)
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,8 @@ from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.options import Options
 from gcnasm_wait.review import budget
+from gcnasm_wait.review.barriers import unchecked_accesses
+from gcnasm_wait.review.lds_budget import beyond_fixed_size
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.pins import Rigid
 from gcnasm_wait.waits.handover import trusted_copies
@@ -29,6 +31,7 @@ _STATE_INTENT: Final = (
 def for_function(function: Function, options: Options, verdict: "Verdict | None") -> list[Fault]:
     known = [from_hazard(function, each)._replace(severity="warning") for each in errata(function)]
     known += budget.for_function(function, options.strict)
+    known += beyond_fixed_size(verdict) + unchecked_accesses(function, options, verdict)
     on_trust = [] if verdict is not None and verdict.is_decided else _unchecked_copies(function, options)
     return on_trust + _branch_range(function) + _wave_size(function) + known
 

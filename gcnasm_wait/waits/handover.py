@@ -48,7 +48,7 @@ def guard_barriers(
     if not function.traits & op.COPY or options.lds_dma == "trust":
         return
     code = function.code
-    if not any(_arrives(instruction) for instruction in code):
+    if not any(arrives(instruction) for instruction in code):
         return
     if options.lds_dma == "wait":
         accesses = {at for at in range(len(code)) if _may_need_copied_data(code[at])}
@@ -60,6 +60,13 @@ def guard_barriers(
     Solver(function, barriers).solve()
     for position in barriers.found:
         code[position] = code[position].replace(must_be_ready=code[position].must_be_ready | r.HANDOVER)
+
+
+def barriers_before_reads(function: Function) -> set[int]:
+    """The positions of the barriers that an LDS read follows with no other between."""
+    barriers = _LastBarriers(function, {at for at, each in enumerate(function.code) if _reads_lds(each)})
+    Solver(function, barriers).solve()
+    return barriers.found
 
 
 def trusted_copies(function: Function) -> list[int]:
@@ -109,7 +116,7 @@ def _copies_of_unnamed_stages(function: Function) -> list[int]:
     ]
 
 
-def _arrives(instruction: Instruction) -> bool:
+def arrives(instruction: Instruction) -> bool:
     if not instruction.traits & op.ORDERS:
         return False
     return instruction.opcode.name == "s_barrier" or instruction.opcode.name.startswith("s_barrier_signal")
@@ -159,7 +166,7 @@ class _LastBarriers(BitAnalysis):
                 # A named barrier need not gather every wave, so the search goes on past it.
                 whole = _barrier(function, position) == _WORKGROUP_WAIT
                 state = state & ~_ACCESS | _WORKGROUP_WAIT if whole else state | _OTHER_WAIT
-            elif state and _arrives(instruction):
+            elif state and arrives(instruction):
                 served = _barrier(function, position) if instruction.operand_text else _ACCESS
                 if state & served:
                     self.found.add(position)

@@ -22,7 +22,7 @@ from lds_support import (
 )
 
 from gcnasm_wait.encodings import counters as q
-from gcnasm_wait.lds.handovers import handovers, highest_access
+from gcnasm_wait.lds.handovers import accesses_beyond, handovers
 
 RARE = f"{WRITE}s_cmpk_eq_i32 s4, 777|s_cbranch_scc1 .La|{SYNC}.La:|{READ}{USE}"
 SECOND_WAVE = "s_cmp_eq_u32 s6, {}|s_cbranch_scc1 .Lskip{}|s_barrier|.Lskip{}:|"
@@ -202,7 +202,8 @@ def test_what_each_barrier_hands_over():
     assert [(function.code[a].opcode.name, function.code[b].opcode.name, c) for a, b, c in first] == [
         ("ds_write_b32", "ds_read_b32", True)
     ]
-    assert (second, highest_access(verdict.graph)[0]) == ([], 512)
+    assert second == accesses_beyond(verdict.graph, 512) == []
+    assert accesses_beyond(verdict.graph, 511)
 
 
 def test_many_independent_branches_stay_cheap():
