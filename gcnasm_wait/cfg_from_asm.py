@@ -8,10 +8,8 @@ The addresses in registers decide where indirect jumps lead, so they flow along 
 A newly found destination inside a block is a new leader, and the walk starts over. There are finitely many
 positions and sets of addresses, so that ends.
 
-Some kernels make their own calls: a getpc, a branch, and later a jump back through that register. Merged at
-the joins, such addresses would send each caller's loads to every other caller. So if a jump has several
-destinations or none, the walk is repeated path-sensitively: a block then also exists once for each set of
-values in the registers that decide later jumps, up to a limit past which the merged walk stands.
+One walk settles compiler output and long branches. Where it leaves a jump in doubt, `_best_walk` tries others
+that keep paths apart (see `values.jump_inputs`), each within a budget past which the earlier walk stands.
 """
 
 from bisect import bisect_left, bisect_right
@@ -33,17 +31,17 @@ from gcnasm_wait.ir.wave_size import decoders_for
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values import addresses, pins
-from gcnasm_wait.values.addresses import Addresses, Destinations, Registers
-from gcnasm_wait.values.jump_inputs import JumpInputs
+from gcnasm_wait.values.addresses import Addresses, Destinations, Registers, Run
+from gcnasm_wait.values.jump_inputs import BRANCHES, OPERANDS, SELECTS, Focus
+from gcnasm_wait.values.labels import address
 
 #: Instructions, counting a subroutine once for each context.
 MOST_INSTRUCTIONS: Final = 20_000_000
 MOST_CALL_DEPTH: Final = 32
 #: Chains of calls, beyond one for each jump and call in the file.
 MOST_CONTEXTS: Final = 10_000
-#: Copies of one block, and instructions over all the path-sensitive walks of a function.
+#: States of one block in a walk that keeps paths apart.
 MOST_VARIANTS: Final = 256
-MOST_PATH_SENSITIVE_INSTRUCTIONS: Final = 1_000_000
 # A walk goes on after a refusal only to learn what code it spans, for which more contexts are no help.
 _ENOUGH_WHEN_REFUSED: Final = 50_000
 
@@ -70,6 +68,15 @@ class Graphs(NamedTuple):
     numbered: dict[int, int]
 
 
+class _Code(NamedTuple):
+    """What all the walks of a file share."""
+
+    listing: Listing
+    targets: dict[int, int]
+    leaders: list[int]
+    all_paths: bool
+
+
 def build(program: Program, options: Options, decoder: Decoder | None = None) -> Graphs:
     """The program's functions. `decoder` may be that of an earlier version of it, whose cache then serves."""
     declared = read_declarations(program)
@@ -79,11 +86,11 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     numbered = {listing.index(at): listing.index(target) for at, target in listing.numbered.items()}
     graphs = Graphs([], [], decoders.first, numbered)
     pinned: set[pins.Pin] = set()
-    walks = _connected_walks(listing, targets, _leaders(listing, targets))[::-1]
+    walks = _connected_walks(_Code(listing, targets, _leaders(listing, targets), options.all_paths))[::-1]
     while walks:
         walk = walks.pop()  # Each is freed, so that the next function can have its memory.
         name, refusal = walk.reach.entries[0].name, walk.refusal
-        pinned |= walk.addresses.pinned
+        pinned |= walk.addresses.labels.pinned
         if problems := [problem for symbol in walk.reach.in_order() for problem in symbol.problems]:
             graphs.unanalysed.append(Unanalysed(name, problems))
         elif refusal is not None:
@@ -107,23 +114,24 @@ def _leaders(listing: Listing, targets: dict[int, int]) -> list[int]:
     return sorted(leaders)
 
 
-def _connected_walks(listing: Listing, targets: dict[int, int], leaders: list[int]) -> "list[_Walk]":
+def _connected_walks(code: _Code) -> "list[_Walk]":
     """One walk for each group of symbol ranges that control connects.
 
     Each range is first walked alone, which shows its neighbours. An address that one range hands to
     another may show more, so the groups are walked until they stop growing.
     """
+    listing = code.listing
     entries = [symbol for symbol in listing.ranges if listing.is_code(symbol)]
     groups = {symbol.start: [symbol] for symbol in listing.ranges}
     called: set[int] = set()
     #: By the start of its first entry: each walk, and how many ranges its group had.
     done: dict[int, tuple[_Walk, int]] = {}
-    fresh = [(_Walk(listing, targets, leaders, [symbol], True), [symbol]) for symbol in entries]
+    fresh = [(_Walk(code, [symbol], True), [symbol]) for symbol in entries]
     together: dict[int, list[SymbolRange]] = {}
     while fresh:
+        fresh = [(_best_walk(walk), members) for walk, members in fresh]
         for walk, members in fresh:
             done[members[0].start] = walk, len(groups[members[0].start])
-            walk.run()
             walk.reach.ranges.update({symbol.start: symbol for symbol in members})
             called |= walk.reach.subroutines
         for walk, members in fresh:
@@ -136,7 +144,7 @@ def _connected_walks(listing: Listing, targets: dict[int, int], leaders: list[in
             walk, size = done[members[0].start]
             outer = [s for s in members if s.start not in called or s.name in listing.declared.kernels]
             if size < len(groups[members[0].start]) or 0 < len(outer) < len(walk.reach.entries):
-                fresh.append((_Walk(listing, targets, leaders, outer or members, False), members))
+                fresh.append((_Walk(code, outer or members, False), members))
     return [done[members[0].start][0] for members in together.values()]
 
 
@@ -147,7 +155,22 @@ def _unite(groups: dict[int, list[SymbolRange]], first: int, second: int) -> Non
         groups.update({symbol.start: larger for symbol in smaller})
 
 
-class _TooManyVariants(Exception):
+def _best_walk(walk: "_Walk") -> "_Walk":
+    """The walk itself, once it has been made, or another that understands its jumps better."""
+    walk.follow()
+    ranges = walk.reach.ranges.values()
+    has_addresses = bool(walk.reach.subroutines) or any(each.traits & op.GET_PC for each in ranges)
+    if not has_addresses or (walk.confined and len(ranges) > 1):
+        return walk
+    for depth in SELECTS, OPERANDS, BRANCHES:
+        if isinstance(walk.refusal, NeedsLayout):
+            break
+        if walk.is_in_doubt or (depth == OPERANDS and walk.has_shared_jump):
+            walk = walk.again(depth) or walk
+    return walk
+
+
+class _GiveUp(Exception):
     pass
 
 
@@ -170,17 +193,10 @@ class _Walk:
     """Finds what some entries reach. A `confined` walk notes the other ranges, but stays out of them."""
 
     def __init__(
-        self,
-        listing: Listing,
-        targets: dict[int, int],
-        leaders: list[int],
-        entries: list[SymbolRange],
-        confined: bool,
+        self, code: _Code, entries: list[SymbolRange], confined: bool, focus: Focus | None = None
     ) -> None:
-        self.listing, self.targets, self.leaders, self.confined = listing, targets, leaders, confined
-        #: While the walk is path-sensitive: the registers that decide later jumps.
-        self._deciding: JumpInputs | None = None
-        self._spent = 0
+        self.code, self.confined, self._focus = code, confined, focus
+        self.listing, self.targets, self.leaders = code.listing, code.targets, code.leaders
         #: The range of the block that is being left.
         self._symbol = entries[0]
         self._reset(entries)
@@ -189,7 +205,7 @@ class _Walk:
         self.reach = Reach(entries)
         self._graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
         self._graph.blocks = self.reach.blocks
-        self.addresses = Addresses(self.listing, 0 if self._deciding is None else self._deciding.registers)
+        self.addresses = Addresses(self.listing) if self._focus is None else self._focus.addresses()
         #: What could not be followed, if anything.
         self.refusal: Refusal | None = None
         self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
@@ -199,35 +215,34 @@ class _Walk:
         self._size = 0
         self._live = True
         self._guessed_tail_call = self._guessed_call = -1
-        #: Whether a path-sensitive walk may settle a jump or call, or tell its destinations apart.
-        self._has_ambiguous_jump = False
+        #: The edges that the facts contradict, but that the graph is to have.
+        self._idle_edges: dict[tuple[_Node, Edge], int] = {}
+        #: The jumps and calls that may lead to an address that is not known.
+        self._unknown: set[int] = set()
+        #: Whether one of those is refused, or is a guess; and whether any jump has several destinations.
+        self.is_in_doubt = self.has_shared_jump = False
 
-    def run(self) -> None:
-        self._follow()
-        ranges = self.reach.ranges.values()
-        has_addresses = bool(self.reach.subroutines) or any(each.traits & op.GET_PC for each in ranges)
-        is_final = not isinstance(self.refusal, NeedsLayout) and not (self.confined and len(ranges) > 1)
-        if self._has_ambiguous_jump and has_addresses and is_final:
-            self._follow_each_path()
-        self.reach.shares_code = len(self._reached) < len(self.reach.blocks)
-        self._nodes, self._variants, self._reached = {}, {}, set()
-
-    def _follow_each_path(self) -> None:
-        # Arithmetic that decides no jump, as for the address of a table, is seen only by the merged walk.
-        pinned, was_understood = self.addresses.pinned, self.refusal is None
-        self._deciding = deciding = JumpInputs(self.listing.code)
+    def again(self, depth: int) -> "_Walk | None":
+        """A walk that heeds more of what decides the jumps, unless it costs too much or understands less."""
+        focus = Focus(self.addresses, depth, self._size, self.refusal is None and not self.is_in_doubt)
+        other, graph = _Walk(self.code, self.reach.entries, self.confined, focus), self._graph
         try:
-            while deciding.learn(self._graph):
-                self._follow()
-            failed = was_understood and not (self.refusal is None or isinstance(self.refusal, NeedsLayout))
-        except _TooManyVariants:
-            failed = True
-        if failed:
-            self._deciding = None
-            self._follow()
-        self.addresses.pinned |= pinned
+            while focus.learn(graph) or graph is self._graph:
+                other.follow()
+                graph = other._graph
+                if isinstance(other.refusal, NeedsLayout):
+                    return other
+                if other.refusal is None and not other.is_in_doubt:
+                    break
+        except _GiveUp:
+            return None
+        if other.refusal is not None or (self.refusal is None and not other._unknown <= self._unknown):
+            return None
+        if focus.copies_blocks:  # It leaves out arithmetic that decides no jump, as for a table's address.
+            other.addresses.labels.pinned |= self.addresses.labels.pinned
+        return other
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
         """Walk afresh from the entries, and then the code that they miss, until no new leader turns up."""
         leaders = -1
         while leaders != len(self.leaders):
@@ -238,8 +253,14 @@ class _Walk:
                     self._node_at(symbol.start, (), {}).block.entry = LAUNCHED
             self._work_off_queue()
             self._live = False
+            for (node, edge), position in list(self._idle_edges.items()):
+                if edge is Edge.TAKEN or node.block.fall_through is None:
+                    self._link(node, edge, position, node.context, {})
+            self._work_off_queue()
             for symbol in self.reach.in_order():
                 self._enter_unreached(symbol)
+        self.reach.shares_code = len(self._reached) < len(self.reach.blocks)
+        self._nodes, self._variants, self._reached, self._idle_edges = {}, {}, set(), {}
 
     def _work_off_queue(self) -> None:
         while self._queue:
@@ -253,6 +274,8 @@ class _Walk:
             except Refusal as refusal:
                 if node.live and self.refusal is None:
                     self.refusal = refusal
+            if self._focus is not None and not self._focus.may_go_on(node.block, self.refusal is not None):
+                raise _GiveUp
 
     def _enter_unreached(self, symbol: SymbolRange) -> None:
         """Code that nothing reaches is analysed too, unless a jump whose aim was guessed may lead there."""
@@ -279,12 +302,24 @@ class _Walk:
         nodes = self._nodes.get(context)
         if nodes is None:
             nodes = self._nodes[context] = {}
-        if self._deciding is not None and self._live:
-            return self._variant(position, context, self._deciding.restrict(position, known))
-        node = nodes.get(position)
+        node, focus = nodes.get(position), self._focus
+        if focus is not None and self._live:
+            variants = self._variants.setdefault((context, position), {})
+            known = focus.kept(position, known)
+            key = focus.key(position, known)
+            if key not in variants and len(variants) >= MOST_VARIANTS:
+                if focus.copies_blocks:
+                    raise _GiveUp
+                key = None
+            if key not in variants:
+                shared = None if node is None or focus.copies_blocks else node.block
+                variants[key] = nodes[position] = self._new_node(position, context, known, shared)
+            node = variants[key]
+        elif known:
+            known = addresses.kept(known, 0)
         if node is None:
-            node = nodes[position] = self._new_node(position, context, known)
-        elif (known or node.known) and node.live == self._live:
+            node = nodes[position] = self._new_node(position, context, known, None)
+        elif known is not node.known and (known or node.known) and node.live == self._live:
             joined = addresses.join(node.known, known)
             if joined is not node.known:
                 node.known = joined
@@ -293,28 +328,17 @@ class _Walk:
                     self._queue.append(node)
         return node
 
-    def _variant(self, position: int, context: _Context, known: Registers) -> _Node:
-        variants = self._variants.setdefault((context, position), {})
-        key = frozenset(known.items())
-        node = variants.get(key)
-        if node is None:
-            if len(variants) == MOST_VARIANTS or self._spent > MOST_PATH_SENSITIVE_INSTRUCTIONS:
-                raise _TooManyVariants
-            node = variants[key] = self._nodes[context][position] = self._new_node(position, context, known)
-            self._spent += node.block.end - position
-        return node
-
-    def _new_node(self, position: int, context: _Context, known: Registers) -> _Node:
-        after = bisect_right(self.leaders, position)
-        end = self.leaders[after]
-        if self.leaders[after - 1] != position:
-            self.leaders.insert(after, position)
-        node = _Node(Block(position, end), context, known, self._live)
-        self.reach.blocks.append(node.block)
-        self._queue.append(node)
-        self._reached.add(position)
-        self._size += end - position
-        return node
+    def _new_node(self, position: int, context: _Context, known: Registers, block: Block | None) -> _Node:
+        if block is None:
+            after = bisect_right(self.leaders, position)
+            block = Block(position, self.leaders[after])
+            if self.leaders[after - 1] != position:
+                self.leaders.insert(after, position)
+            self.reach.blocks.append(block)
+            self._reached.add(position)
+            self._size += block.end - position
+        self._queue.append(_Node(block, context, known, self._live))
+        return self._queue[-1]
 
     def _link(self, node: _Node, edge: Edge, position: int, context: _Context, known: Registers) -> None:
         """Add an edge from a node to the block at a position."""
@@ -343,26 +367,46 @@ class _Walk:
         last = block.end - 1
         opcode = listing.code[last].opcode
         flow = opcode.flow
-        before = known = node.known
-        if known or symbol.traits & op.GET_PC or self._deciding is not None:
-            transfer = block.end if flow == op.NEXT else last
-            before = self.addresses.after(block.start, transfer, known)
-            known = self.addresses.after(transfer, block.end, before)
+        known, run, ahead = node.known, None, Destinations([], unknown=True)
+        if known or symbol.traits & op.GET_PC or self._focus is not None or flow == op.JUMP_RELATIVE:
+            run = Run(self.addresses, known)
+            run.through(block.start, last)
+            ahead = run.destinations(last) if flow in op.INDIRECT_FLOWS else ahead
+            run.through(last, block.end)
+            known = run.known
+        if flow in op.INDIRECT_FLOWS and node.live and (ahead.unknown or ahead.stray):
+            self._unknown.add(last)
         if flow in (op.NEXT, op.CONDITIONAL) or (opcode is END and convention.falls_past(listing, symbol)):
-            self._link(node, Edge.FALL_THROUGH, block.end, context, known)
+            self._branch(node, Edge.FALL_THROUGH, block.end, run)
         if flow in (op.BRANCH, op.CONDITIONAL):
             target = self.targets.get(last) or direct_target(listing, last)
-            self._link(node, Edge.TAKEN, target, context, known)
+            self._branch(node, Edge.TAKEN, target, run)
             if target == symbol.end and convention.end_is_next_start(listing, symbol):
                 self._link(node, Edge.RETURN, symbol.closed, context, known)
-        elif flow == op.CALL:
-            self._call(node, self._direct_callee(last), known)
-        elif flow == op.CALL_REGISTER:
-            self._call(node, self.addresses.destinations(last, before), known)
+        elif flow in op.CALL_FLOWS:
+            self._call(node, self._direct_callee(last) if flow == op.CALL else ahead, known)
         elif flow in (op.JUMP_REGISTER, op.JUMP_RELATIVE):
-            self._jump(node, self.addresses.destinations(last, before), known)
+            self._jump(node, ahead, known)
         elif flow == op.UNFOLLOWED and opcode is not END:
             raise listing.refusal_at(last)
+
+    def _branch(self, node: _Node, edge: Edge, position: int, run: Run | None) -> None:
+        """Add an edge, along which the facts flow unless they contradict it.
+
+        Such an edge is left for `values.splitting` to remove, unless only the order of labels excludes it.
+        """
+        known = node.known
+        if run is not None:
+            prunes = run.tests_labels or (self._focus is not None and not self._focus.copies_blocks)
+            branch = self.listing.code[node.block.end - 1]
+            narrowed = run.on_edge(branch, int(edge is Edge.TAKEN)) if prunes and node.live else run.known
+            if narrowed is None:
+                if self.code.all_paths or not run.tests_labels:
+                    self._idle_edges[node, edge] = position
+                return
+            known = narrowed
+            self._idle_edges.pop((node, edge), None)
+        self._link(node, edge, position, node.context, known)
 
     def _direct_callee(self, position: int) -> Destinations:
         try:
@@ -376,33 +420,37 @@ class _Walk:
         is_usual = listing.code[position].writes == r.RETURN_ADDRESS
         local = [at for at in callees.positions if not (is_usual and convention.is_callable(listing, at))]
         if node.live and (callees.stray or (callees.unknown and not is_usual)):
-            self._has_ambiguous_jump = True
+            self.is_in_doubt = True
             self._guessed_call = position
         # If only some callees drain, the call as a whole is not relied on to.
-        self.reach.abi_transfers[position] = 0 if local else op.CALLS
+        self.reach.abi_transfers[position] = 0 if local else self.reach.abi_transfers.get(position, op.CALLS)
+        unseen = addresses.kept(known, 0)  # A callee that is not followed may change any number.
         if len(local) < callees.number():
-            self._link(node, Edge.FALL_THROUGH, position + 1, context, known)
+            self._link(node, Edge.FALL_THROUGH, position + 1, context, unseen)
         if local and self._size > MOST_INSTRUCTIONS:
             message = f"with each call of a subroutine counted, the code passes {MOST_INSTRUCTIONS:,}"
             raise Refusal(position, "limit", f"{message} instructions")
         if local and len(self._nodes) > MOST_CONTEXTS + len(listing.transfers):
             message = f"subroutines are reached by over {MOST_CONTEXTS:,} chains of calls"
             raise Refusal(position, "limit", message)
-        inside = self.addresses.with_link(position, known)
+        inside: Registers = {
+            **known,
+            r.lowest(listing.code[position].writes): frozenset([address(position + 1)]),
+        }
         for callee in local:
             if callee - 1 in context and not self.targets.get(position):  # A coroutine yields.
-                self._has_ambiguous_jump = True
+                self.has_shared_jump = True
                 self._return(node, callee - 1, inside)
             elif position in context or len(context) == MOST_CALL_DEPTH:
                 message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
                 raise Refusal(position, "limit", message)
             elif self.refusal is not None and self._size > _ENOUGH_WHEN_REFUSED and callee in self._reached:
-                self._link(node, Edge.FALL_THROUGH, position + 1, context, known)
+                self._link(node, Edge.FALL_THROUGH, position + 1, context, unseen)
             else:
                 self.reach.subroutines.add(callee)
                 self._link(node, Edge.CALL, callee, (*context, position), inside)
                 if self.confined and not self._symbol.start <= callee < self._symbol.end:
-                    self._link(node, Edge.FALL_THROUGH, position + 1, context, known)
+                    self._link(node, Edge.FALL_THROUGH, position + 1, context, unseen)
         if callees.stray:
             raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
 
@@ -412,8 +460,9 @@ class _Walk:
 
     def _jump(self, node: _Node, targets: Destinations, known: Registers) -> None:
         position = node.block.end - 1
-        if node.live and (targets.number() > 1 or targets.stray):
-            self._has_ambiguous_jump = True
+        if node.live:
+            self.has_shared_jump = self.has_shared_jump or targets.number() > 1
+            self.is_in_doubt = self.is_in_doubt or targets.stray
         for target in reversed(targets.positions):
             if target - 1 in node.context:
                 self._return(node, target - 1, known)
@@ -433,7 +482,7 @@ class _Walk:
         if context and through == listing.code[context[-1]].writes:  # The link was saved and restored.
             self._return(node, context[-1], known)
         elif context or not any(convention.may_be_callable(listing, each) for each in self.reach.entries):
-            self._has_ambiguous_jump = self._has_ambiguous_jump or node.live
+            self.is_in_doubt = self.is_in_doubt or node.live
             message = _UNSEEN.format("jump")
             if through == r.RETURN_ADDRESS and name not in listing.declared.kernels:
                 message += f"; if this returns, declare '.type {name or 'NAME'},@function'"

@@ -1,50 +1,41 @@
-"""Which code addresses scalar registers may hold, so that indirect jumps and calls can be followed.
+"""What the scalar registers may hold while the graph is being built, so that jumps and calls can be followed.
 
-A value is `plus - minus + offset`, where the first two are positions in the listing. Only the low
-half of an address is followed. Each register holds a set of values, paths join by union, and a set
-that outgrows `_MOST_VALUES` becomes unknown, so there are finitely many states.
+Between blocks each register has a set of options: addresses, distances, numbers and ranges. Paths join by
+union, and a set that outgrows `_MOST_OPTIONS` becomes unknown, so there are finitely many states.
 
-An address that labels give follows an edit by itself. One that counts bytes pins the code that it
-spans, and one that goes where it cannot be followed, as into a VGPR, pins its whole section.
+Within a block, `labels` adds and subtracts what names a label, and `Facts` do all the rest. To them a
+distance is an unknown with a range, so of these two arms they leave only the one that can run:
+
+    s_add_i32 s6, far, 4
+    s_cmp_ge_i32 s6, 0
+    s_cbranch_scc1 forward   ; s6 is added to the PC there, and its magnitude is subtracted here
 """
 
-import re
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.ir.listing import BROKEN, DATA, Listing
+from gcnasm_wait.ir.listing import BROKEN, Listing
 from gcnasm_wait.ir.operands import Constant, Operand, Reference, Register
-from gcnasm_wait.lexer import LABEL
-from gcnasm_wait.values import pins
+from gcnasm_wait.values import ranges, terms
+from gcnasm_wait.values.facts import Facts
+from gcnasm_wait.values.integers import Input, Operation, Row, arguments, constant_argument, row_of
+from gcnasm_wait.values.labels import ELSEWHERE, LOST, NOWHERE, Labels, Option, Value, address, number
+from gcnasm_wait.values.ranges import ANY, NONZERO, ZERO, Range
+from gcnasm_wait.values.scalars import FOLLOWED, Scalars, numbers_of
 
-NOWHERE: Final = -1
-#: As `plus`: a symbol that is not in this file's code.
-ELSEWHERE: Final = -2
-#: As `plus`: a place in this file's code, but which one is not known.
-SOMEWHERE: Final = -3
-#: As `plus`: an entry of a table that lies among the code. An index is taken to stay within its table.
-IN_TABLE: Final = -4
+Options = frozenset[Option]
+#: An absent register may hold anything.
+Registers = dict[int, Options]
+UNKNOWN: Final[Options] = frozenset([ANY])
 
-_MOST_VALUES: Final = 64
-_OPERATION: Final = re.compile(r"s_(addk?|sub|c?movk?|cselect)(?:_co|_nc)?_[biu](?:32|64)")
-_RELATIVE: Final = ("", "rel32@lo", "rel32", "rel64")
-
-
-class Value(NamedTuple):
-    plus: int
-    minus: int
-    offset: int
-
-
-#: None among the values stands for anything else. An absent register holds nothing that is known.
-Values = frozenset[Value | None]
-Registers = dict[int, Values]
-UNKNOWN: Final[Values] = frozenset([None])
-LOST: Final = Value(SOMEWHERE, NOWHERE, 0)
-_OUTSIDE: Final = Value(ELSEWHERE, NOWHERE, 0)
-_ENTRY: Final = Value(IN_TABLE, NOWHERE, 0)
+_MOST_OPTIONS: Final = 64
+_SCC: Final = r.lowest(r.SCC)
+_ON_LABELS: Final = (Operation.MOVE, Operation.SELECT, Operation.ADD, Operation.SUB, Operation.ABS)
+#: The values of SCC with which a branch falls through, and with which it is taken.
+_EDGES: Final = {"s_cbranch_scc0": (NONZERO, ZERO), "s_cbranch_scc1": (ZERO, NONZERO)}
 
 
 class Destinations(NamedTuple):
@@ -62,32 +53,27 @@ class Destinations(NamedTuple):
         return len(self.positions) + self.unknown + self.outside + self.stray
 
 
-def _is_position(value: Value | None) -> bool:
-    """Whether it is the address of the instruction at `value.plus`."""
-    return value is not None and value.plus >= 0 and value.minus < 0 and value.offset == 0
+def _values(options: Options) -> list[Value]:
+    return [each for each in options if isinstance(each, Value)]
 
 
-def _is_stray(value: Value | None) -> bool:
-    """Whether it points into this file's code, but not at an instruction that is known."""
-    if value is None or value.minus >= 0:
-        return False
-    return value.plus <= SOMEWHERE or (value.plus >= 0 and value.offset != 0)
+def has_labels(options: Options) -> bool:
+    return not all(value.is_number() for value in _values(options))
 
 
-def _blurred(values: Values) -> Values:
-    """What stands for these values and any more of their kind."""
-    inside = any(_is_position(value) or _is_stray(value) for value in values)
-    return frozenset([None, LOST]) if inside else UNKNOWN
+def is_doubtful(options: Options) -> bool:
+    """Whether a jump that depends on it may be refused."""
+    return LOST in options or len(_values(options)) < len(options)
 
 
-def inputs_of(instruction: Instruction) -> int:
-    """The registers whose values its result is followed from."""
-    if _OPERATION.fullmatch(instruction.opcode.name) is None:
-        return 0
-    mask = 0
-    for field in instruction.operand_registers[instruction.first_source :]:
-        mask |= field & -field
-    return mask & r.SCALARS
+def kept(known: Registers, wanted: int) -> Registers:
+    """The registers that are wanted, and those that hold labels."""
+    return {number: held for number, held in known.items() if wanted >> number & 1 or has_labels(held)}
+
+
+def _blurred(options: Options) -> Options:
+    """What stands for these options and any more of their kind."""
+    return UNKNOWN | {LOST} if any(value.is_in_code() for value in _values(options)) else UNKNOWN
 
 
 def join(old: Registers, new: Registers) -> Registers:
@@ -95,343 +81,296 @@ def join(old: Registers, new: Registers) -> Registers:
     joined = old
     for register in old.keys() | new.keys():
         had = old.get(register, UNKNOWN)
-        values = had | new.get(register, UNKNOWN)
-        if len(values) > _MOST_VALUES:
-            values = (had if len(had) > _MOST_VALUES else values) | _blurred(values)
-        if len(values) > len(had):
+        options = had | new.get(register, UNKNOWN)
+        if ANY in options and not has_labels(options):
+            options = UNKNOWN
+        elif len(options) > _MOST_OPTIONS:
+            options = (had if len(had) > _MOST_OPTIONS else options) | _blurred(options)
+        if options != had:
             joined = dict(old) if joined is old else joined
-            joined[register] = values
+            joined[register] = options
     return joined
 
 
 class Addresses:
-    """Follows address arithmetic, and notes the ranges whose size that arithmetic takes for granted."""
+    """What the blocks of one walk share."""
 
-    def __init__(self, listing: Listing, wanted: int = 0) -> None:
+    def __init__(self, listing: Listing, wanted: int = 0, keeps_ranges: bool = False) -> None:
         self.listing = listing
-        #: The registers in which any plain number may be a distance. In others, only one after a getpc may.
+        self.labels = Labels(listing)
+        #: The registers in which any number may matter. In others, only a constant set after a getpc may.
         self.wanted = wanted
-        self.pinned: set[pins.Pin] = set()
-        #: By the start of a symbol: what `pins.relocated` says of it.
-        self._pairs: dict[int, dict[int, int]] = {}
+        #: Whether what is known of a number that is not known outlasts its block.
+        self.keeps_ranges = keeps_ranges
+        #: How many instructions have been evaluated.
+        self.steps = 0
+        self._scalars: dict[int, Scalars] = {}
 
-    def after(self, start: int, end: int, known: Registers) -> Registers:
-        """The registers after `code[start:end]`."""
-        code = self.listing.code
-        counting = False
-        tracked = sum(1 << register for register in known)
+    def scalars_at(self, position: int) -> tuple[Scalars, int]:
+        """The meaning of the instructions of a position's symbol, and that position among them."""
+        symbol = self.listing.range_at(position)
+        if symbol.start not in self._scalars:
+            function = Function(symbol.name, self.listing.program, symbol.decoder)
+            function.code = self.listing.code[symbol.start : symbol.end]
+            function.places = self.listing.places[symbol.start : symbol.end]
+            self._scalars[symbol.start] = Scalars(function)
+        return self._scalars[symbol.start], position - symbol.start
+
+    def row_of(self, instruction: Instruction) -> Row | None:
+        opcode = instruction.opcode
+        return row_of(opcode.name, self.listing.program.target) if opcode.unit == op.SALU else None
+
+    def label_inputs(self, instruction: Instruction) -> int:
+        """The registers from which it can take an address or a distance on into its result."""
+        row = self.row_of(instruction)
+        if row is None or row.operation not in _ON_LABELS:
+            return 0
+        mask = 0
+        for field in instruction.operand_registers[0 if Input.OLD in row.inputs else 1 :]:
+            mask |= field & -field
+        return mask & r.SCALARS
+
+
+class Run:
+    """The registers on the way through one block."""
+
+    def __init__(self, addresses: Addresses, known: Registers) -> None:
+        self.addresses = addresses
+        self.labels = addresses.labels
+        self.known = known.copy()
+        #: Whether a label has gone into the facts, which the splitting of the finished graph does not know.
+        self.tests_labels = False
+        self._tracked = sum([1 << register for register in known])
+        #: The registers that hold the result of a getpc of this block.
+        self._counting = 0
+        #: They hold only the registers that arithmetic in this block has read or written.
+        self._facts = Facts({}, {})
+        #: The options for which each unknown stands.
+        self._among: dict[terms.Value, Options] = {}
+
+    def through(self, start: int, end: int) -> None:
+        code, wanted = self.addresses.listing.code, self.addresses.wanted
         for position in range(start, end):
-            instruction = code[position]
-            if tracked and (
-                instruction.must_be_ready & tracked or instruction.opcode.flow or instruction.opcode is BROKEN
-            ):
-                self._note_uses(position, instruction, known)
+            instruction, tracked = code[position], self._tracked
             if instruction.traits & op.GET_PC:
-                values: Values = frozenset([Value(position + 1, NOWHERE, 0)])
-                if pins.has_padding(self.listing, position, position + 1):
-                    values = frozenset([self._lose(position)])
-                counting = True
-            elif self.wanted:
-                if not (instruction.writes | instruction.loads) & (self.wanted | tracked):
-                    continue
-                values = self._result(position, instruction, known)
-            elif not (counting or instruction.must_be_ready & tracked or instruction.loads & tracked):
-                continue
-            elif instruction.opcode.unit == op.SALU:
-                values = self._result(position, instruction, known)
-            else:
-                values = UNKNOWN
-            written = (instruction.writes | instruction.loads) & r.SCALARS
-            if written & tracked or values != UNKNOWN:
-                known = {register: held for register, held in known.items() if not written >> register & 1}
-                if values != UNKNOWN and written:
-                    known[r.lowest(written)] = values
-                tracked = sum(1 << register for register in known)
-        return known
+                self._put(instruction.writes, frozenset([self.labels.pc_after(position)]))
+                self._counting |= instruction.writes & -instruction.writes
+            elif tracked or wanted:
+                opcode, is_used = (
+                    instruction.opcode,
+                    bool((instruction.must_be_ready | instruction.writes) & tracked),
+                )
+                if is_used or opcode.flow or opcode is BROKEN:
+                    self._note_uses(position, instruction)
+                if opcode.unit == op.SALU and (
+                    is_used
+                    or instruction.writes & wanted
+                    or (tracked | wanted) & (r.SCC | r.EXEC)
+                    or (self._counting and instruction.writes and not instruction.reads)
+                    or instruction.traits & (op.TRAP | op.INDEXED_RESULT)
+                ):
+                    self._step(position, instruction)
+                elif is_used or instruction.loads & tracked:
+                    self._put(instruction.writes | instruction.loads, UNKNOWN)
 
-    def _note_uses(self, position: int, instruction: Instruction, known: Registers) -> None:
-        """Pin what the instruction relies on, unless it is arithmetic or a jump that is followed."""
-        followed, flow = inputs_of(instruction), instruction.opcode.flow
-        if flow == op.CALL or flow in op.INDIRECT_FLOWS:
-            followed = instruction.reads
-            if self._leaves(position, known):  # the code there may use any register
-                for register, values in known.items():
-                    for value in values if not followed >> register & 1 else UNKNOWN:
-                        if value is not None and self._is_pc(value):
-                            self._lose(value.plus - 1)
-        elif instruction.opcode.name.startswith("s_load_") and len(instruction.operand_registers) > 2:
-            followed = instruction.operand_registers[1] & -instruction.operand_registers[1]
-            for value in known.get(r.lowest(followed), UNKNOWN):
-                self._note_load(position, value)
-        read = r.SCALARS if instruction.opcode is BROKEN else instruction.reads & ~followed
-        for register, values in known.items():
-            for value in values if read >> register & 1 else UNKNOWN:
-                if value is not None and self._is_fragile(value, instruction):
-                    self._lose(position if value.plus < 0 else value.plus - self._is_pc(value))
-
-    def _leaves(self, position: int, known: Registers) -> bool:
-        """Whether a call or jump may lead to code that is analysed apart from this."""
-        instruction = self.listing.code[position]
-        if instruction.opcode.flow == op.CALL:
-            operands = instruction.operands.positional
-            return any(
-                self._is_function(self.listing.labels.get(each.text, NOWHERE)) for each in operands[-1:]
-            )
-        if instruction.opcode.flow == op.JUMP_RELATIVE:
-            return False
-        targets = known.get(r.lowest(instruction.reads), UNKNOWN) if instruction.reads else UNKNOWN
-        return any(
-            target is None or target.plus == ELSEWHERE or self._is_function(target.plus) for target in targets
-        )
-
-    def _note_load(self, position: int, base: Value | None) -> None:
-        if base is None or base.minus >= 0 or not (base.plus >= 0 or base.plus == SOMEWHERE):
-            return
-        instruction = self.listing.code[position]
-        operand, offset = instruction.operands.positional[2], instruction.modifier_value("offset")
-        if offset is None:
-            offset = operand.value if isinstance(operand, Constant) else 0 if operand.text == "null" else None
-        if isinstance(offset, int) and not isinstance(operand, Register) and base.plus >= 0:
-            first = base.offset + _signed(offset)
-            for reach in first, first + 4 * instruction.loads.bit_count():
-                self.pinned.add(pins.spanning(self.listing, base.plus, reach))
-        elif base.plus < 0 or not self._is_table(base.plus):
-            self._lose(position if base.plus < 0 else base.plus - self._is_pc(base))
-
-    def _is_pc(self, value: Value) -> bool:
-        """Whether it is the result of a getpc, which is of use only with a count of bytes."""
-        return (
-            value.plus > 0 and value.minus < 0 and bool(self.listing.code[value.plus - 1].traits & op.GET_PC)
-        )
-
-    def _is_function(self, position: int) -> bool:
-        if not 0 <= position < len(self.listing.code):
-            return False
-        symbol = self.listing.range_at(position)
-        return position == symbol.start and symbol.name in self.listing.declared.functions
-
-    def _is_table(self, position: int) -> bool:
-        listing, layout = self.listing, self.listing.program.layout
-        if position >= len(listing.code) or (position and listing.code[position - 1].traits & op.GET_PC):
-            return False
-        if listing.code[position].opcode is DATA:
-            return True
-        return layout is not None and listing.index(position) in layout.encoded
-
-    def _is_fragile(self, value: Value, user: Instruction) -> bool:
-        """Whether bytes may be counted from it out of sight. A function or a spilt link is only jumped to."""
-        if value.plus < 0 or value.minus >= 0:
-            return value.plus == SOMEWHERE
-        if self._is_pc(value):
-            return True
-        if self._is_table(value.plus) or (value.offset == 0 and self._is_function(value.plus)):
-            return False
-        flow = self.listing.code[value.plus - 1].opcode.flow if value.plus else op.NEXT
-        return not (flow in op.CALL_FLOWS and user.opcode.name.startswith("v_writelane"))
-
-    def _lose(self, position: int) -> Value:
-        """An address in this position's section may now point anywhere."""
-        self.pinned.add(pins.whole_section(self.listing, position))
-        return LOST
-
-    def _address(self, position: int) -> int:
-        if self.listing.program.layout is None:  # the walk stops here, and sees no further use
-            self._lose(position)
-        return self.listing.address(position)
-
-    def _result(self, position: int, instruction: Instruction, known: Registers) -> Values:
-        operation = _OPERATION.fullmatch(instruction.opcode.name)
-        if operation is None:
-            return UNKNOWN
-        sources = [self._values(position, each, known) for each in instruction.operands.positional[1:]]
-        kind = operation.group(1)
-        if kind.endswith("k"):
-            sources = [frozenset([_short(value) for value in values]) for values in sources]
-        if instruction.first_source == 0:
-            sources.insert(0, known.get(r.lowest(instruction.operand_registers[0]), UNKNOWN))
-        if kind.startswith("mov"):
-            return sources[0] if len(sources) == 1 else UNKNOWN
-        if len(sources) != 2:
-            return UNKNOWN
-        if kind.startswith("c"):
-            return sources[0] | sources[1]
-        if "@" in instruction.operand_text and (getpc := self._getpc_of(position)) >= 0:
-            first, second = sources if instruction.operand_registers[1] else sources[::-1]
-            return frozenset(self._relocate(position, getpc, a, b) for a in first for b in second)
-        sign = -1 if kind == "sub" else 1
-        results = frozenset(self._sum(a, b, sign) for a in sources[0] for b in sources[1])
-        return results if len(results) <= _MOST_VALUES else _blurred(results)
-
-    def _getpc_of(self, position: int) -> int:
-        symbol = self.listing.range_at(position)
-        pairs = self._pairs.get(symbol.start)
-        if pairs is None:
-            pairs = self._pairs[symbol.start] = pins.relocated(self.listing.code, symbol.start, symbol.end)
-        return pairs.get(position, -1)
-
-    def _relocate(self, position: int, getpc: int, base: Value | None, literal: Value | None) -> Value | None:
-        """A sum whose addend an edit mends. What exceeds the literal's distance leads past the symbol."""
-        if base != Value(getpc + 1, NOWHERE, 0) or literal is None:
-            self._lose(getpc)
-            return self._sum(base, literal, 1)
-        if literal.plus < 0:
-            return _OUTSIDE
-        between = [pins.size_at(self.listing, at) for at in range(getpc + 1, position)]
-        distance = sum([least for least, _ in between])
-        if distance != sum([most for _, most in between]) or pins.has_padding(self.listing, getpc, position):
-            if self.listing.program.layout is None and self._is_table(literal.plus):
-                self.pinned.add(pins.spanning(self.listing, literal.plus, literal.offset - distance))
-                return _ENTRY
-            distance = self._address(position) - self._address(getpc) - 4
-        return self._displaced(literal.plus, literal.offset - distance)
-
-    def _values(self, position: int, operand: Operand, known: Registers) -> Values:
-        if isinstance(operand, Register):
-            return known.get(r.lowest(operand.mask), UNKNOWN)
-        if isinstance(operand, Constant):
-            return frozenset([Value(NOWHERE, NOWHERE, _signed(operand.value))])
-        if not isinstance(operand, Reference) or not operand.plus:
-            return UNKNOWN
-        listing, symbols = self.listing, self.listing.program.symbols
-        minus, offset = operand.minus, operand.offset
-        try:
-            name, _, relocation = operand.plus.partition("@")
-            if relocation and symbols.is_assigned(name):
-                name, other, more = symbols.relative(f'"{name}"', listing.index(position))
-                offset += more
-                if other:
-                    return UNKNOWN
-        except ValueError:
-            return UNKNOWN
-        to = listing.label(name, position) if relocation.lower() in _RELATIVE else None
-        if minus:
-            origin = listing.label(minus, position)
-        elif relocation.lower().startswith("abs"):
-            return frozenset([_OUTSIDE])
-        else:  # a lone label in a literal is counted from the literal, which follows the opcode's word
-            origin, offset = position, offset - 4
-        follows_getpc = position > 0 and listing.code[position - 1].traits & op.GET_PC
-        if minus in ("", ".") and follows_getpc and self._getpc_of(position) < 0:
-            # It moves with this instruction, whereas a label above stays with the getpc.
-            self.pinned.add((position - 1, position))
-        if origin is None:
-            return UNKNOWN
-        return frozenset([Value(ELSEWHERE, origin, 0) if to is None else Value(to, origin, offset)])
-
-    def _sum(self, first: Value | None, second: Value | None, sign: int) -> Value | None:
-        for value, other in (first, second), (second, first):
-            if value is not None and value.plus == ELSEWHERE:
-                if other is not None and other.plus >= 0 and other.minus < 0:
-                    if value.minus < 0 or sign < 0:
-                        self._lose(other.plus - self._is_pc(other))
-                    elif value.minus != other.plus:
-                        self.pinned.add((min(value.minus, other.plus) - 1, max(value.minus, other.plus)))
-                elif other is not None and other.plus == NOWHERE:
-                    return value
-                return _OUTSIDE
-        if first is None or second is None or min(first.plus, second.plus) <= SOMEWHERE:
-            result = None
-            for value in first, second:
-                if value is None or value.minus >= 0 or value.plus == NOWHERE:
-                    continue
-                if value.plus == IN_TABLE or (value.plus >= 0 and self._is_table(value.plus)):
-                    result = result or _ENTRY
-                else:
-                    result = LOST if value.plus < 0 else self._lose(value.plus - self._is_pc(value))
-            return result
-        added = [first.plus, second.plus if sign > 0 else second.minus]
-        taken = [first.minus, second.minus if sign > 0 else second.plus]
-        for anchor in list(added):
-            if anchor in taken:
-                added.remove(anchor)
-                taken.remove(anchor)
-        added, taken = [a for a in added if a >= 0], [a for a in taken if a >= 0]
-        offset = _signed(first.offset + sign * second.offset)
-        if len(added) == 2 and taken:  # measured from a label that is not directly after the getpc
-            base, far = sorted(added, key=lambda anchor: abs(anchor - taken[0]))
-            offset += self._address(base) - self._address(taken[0])
-            self.pinned.add((min(base, taken[0]) - 1, max(base, taken[0])))
-            added, taken = [far], []
-        if len(added) > 1 or len(taken) > 1:
-            self._lose(max(added + taken))
+    def on_edge(self, branch: Instruction, edge: int) -> Registers | None:
+        """The registers where a branch falls through (0) or is taken (1). None if no run goes there."""
+        sides = _EDGES.get(branch.opcode.name) if self._tracked & r.SCC else None
+        if sides is None:
+            return self.known
+        scc = self._read(_SCC)
+        facts = self._facts.copy()
+        if not facts.narrow(scc, sides[edge]):
             return None
-        if added and not taken:
-            return self._displaced(added[0], offset)
-        return Value(added[0] if added else NOWHERE, taken[0] if taken else NOWHERE, offset)
+        narrowed = {number: self._options(facts, facts.read(number)) for number in facts.registers}
+        return {number: held for number, held in (self.known | narrowed).items() if held != UNKNOWN}
 
-    def _displaced(self, anchor: int, offset: int) -> Value | None:
-        listing = self.listing
-        if not offset:
-            return Value(anchor, NOWHERE, 0)
-        if listing.program.layout is None and self._is_table(anchor):
-            self.pinned.add(pins.spanning(listing, anchor, offset + (offset > 0)))
-            return Value(anchor, NOWHERE, offset)
-        address = self._address(anchor) + offset
-        if self._is_ahead_of_padding(anchor):
-            return self._lose(anchor)
-        found = listing.position_at(anchor, address)
-        if found is not None:
-            # A line put just above the destination would be jumped over, so that place is pinned too.
-            self.pinned.add((min(anchor, found) - 1, max(anchor, found)))
-            return Value(found, NOWHERE, 0)
-        symbol = listing.range_at(anchor)
-        if (
-            not listing.address(symbol.start)
-            <= address
-            < listing.address(symbol.end - 1) + self._last_size(symbol.end)
-        ):
-            self._lose(anchor)
-            return None
-        # Further arithmetic may yet bring it onto an instruction.
-        self.pinned.add(pins.spanning(listing, anchor, offset + (offset > 0)))
-        return Value(anchor, NOWHERE, offset)
-
-    def _last_size(self, end: int) -> int:
-        return max(pins.size_at(self.listing, end - 1)[0], 1)
-
-    def _is_ahead_of_padding(self, position: int) -> bool:
-        """Whether a label of this position has another address than its instruction."""
-        program = self.listing.program
-        if position >= len(self.listing.code) or program.layout is None:
-            return position >= len(self.listing.code)
-        addresses, index = program.layout.addresses, self.listing.index(position)
-        above = range(self.listing.index(position - 1) + 1 if position else 0, index)
-        return any(
-            program.statements[at].kind == LABEL
-            and 0 <= addresses[at] < addresses[index]
-            and not program.statements[at].name.startswith(".Lfunc_end")
-            for at in above
-        )
-
-    def destinations(self, position: int, known: Registers) -> Destinations:
-        """Where an indirect jump or call leads, given the registers ahead of it."""
-        instruction = self.listing.code[position]
+    def destinations(self, position: int) -> Destinations:
+        """Where the indirect jump or call that comes next leads."""
+        instruction = self.addresses.listing.code[position]
         flow = instruction.opcode.flow
         through = instruction.operand_registers[-1] if flow == op.CALL_REGISTER else instruction.reads
-        values = known.get(r.lowest(through), UNKNOWN)
+        options = self.known.get(r.lowest(through), UNKNOWN)
         if flow == op.JUMP_RELATIVE:
             operands = instruction.operands.positional
-            distances = self._values(position, operands[0], known) if operands else UNKNOWN
-            values = frozenset(self._sum(Value(position + 1, NOWHERE, 0), each, 1) for each in distances)
-        seen = [value for value in values if value is not None]
+            distances = self._operand(position, operands[0]) if operands else UNKNOWN
+            options = frozenset([self.labels.sum(address(position + 1), each, 1) for each in distances])
+        seen = _values(options)
         return Destinations(
-            sorted([value.plus for value in seen if _is_position(value)]),
-            unknown=None in values,
-            outside=any(not _is_position(value) and not _is_stray(value) for value in seen),
-            stray=any(_is_stray(value) for value in seen),
+            sorted([value.plus for value in seen if value.is_position()]),
+            unknown=len(seen) < len(options),
+            outside=not all(value.is_in_code() for value in seen),
+            stray=any(value.is_in_code() and not value.is_position() for value in seen),
         )
 
-    def with_link(self, call: int, known: Registers) -> Registers:
-        """The registers as the callee finds them, with the return address among them."""
-        return {**known, r.lowest(self.listing.code[call].writes): frozenset([Value(call + 1, NOWHERE, 0)])}
+    def _put(self, written: int, options: Options) -> None:
+        """Give the lowest of some registers these options, and forget the others."""
+        written &= FOLLOWED
+        for register in numbers_of(written & self._tracked):
+            self.known.pop(register, None)
+            self._facts.registers.pop(register, None)
+        self._tracked &= ~written
+        self._counting &= ~written
+        if written & r.SCALARS and options != UNKNOWN:
+            self.known[r.lowest(written)] = options
+            self._tracked |= written & -written
 
+    def _step(self, position: int, instruction: Instruction) -> None:
+        self.addresses.steps += 1
+        row = self.addresses.row_of(instruction)
+        if row is not None and self._step_on_labels(position, instruction, row):
+            return
+        if instruction.opcode.flow != op.NEXT and not instruction.traits & op.TRAP:
+            self._put(instruction.writes, UNKNOWN)
+            return
+        scalars, at = self.addresses.scalars_at(position)
+        for _, written in scalars.writers(Block(at, at + 1)):
+            if written == FOLLOWED:  # Only numbers are forgotten: addresses are taken to be preserved.
+                labelled = sum([1 << register for register in kept(self.known, 0)])
+                self._put(instruction.writes | FOLLOWED & ~labelled, UNKNOWN)
+                return
+            for register in numbers_of(scalars.read(at)):
+                self._read(register)
+            facts = self._facts
+            scalars.step(facts, at)
+            self._took(written)
 
-def _short(value: Value | None) -> Value | None:
-    """A 16-bit immediate, which is sign-extended."""
-    if value is None or value.plus != NOWHERE:
-        return None
-    return Value(NOWHERE, NOWHERE, (value.offset + 0x8000 & 0xFFFF) - 0x8000)
+    def _took(self, written: int) -> None:
+        """Note what the facts now say of some registers."""
+        self._tracked |= written
+        self._counting &= ~written
+        for register in numbers_of(written):
+            self.known[register] = self._options(self._facts, self._facts.read(register))
+            if self.known[register] == UNKNOWN:
+                del self.known[register]
 
+    def _step_on_labels(self, position: int, instruction: Instruction, row: Row) -> bool:
+        """Returns False unless the instruction takes a label in a way that is followed."""
+        operation, labels = row.operation, self.labels
+        is_test = operation is Operation.COMPARE and row.sources[0] == 32
+        operands = instruction.operands.positional if is_test or operation in _ON_LABELS else ()
+        fed = arguments(row, operands) if operands else None
+        if fed is None or (is_test and not any(isinstance(each, Reference) for each in fed)):
+            return False
+        sources: list[Options] = []
+        for index, source in enumerate(fed[:2]):
+            if row.has_short_constant and not isinstance(source, (Input, Register)):
+                value = constant_argument(row, index, source) if isinstance(source, Constant) else None
+                sources.append(UNKNOWN if value is None else frozenset([number(value)]))
+            else:
+                sources.append(self._operand(position, operands[0] if isinstance(source, Input) else source))
+        first, last = sources[0], sources[-1]
+        if not (has_labels(first) or has_labels(last)):
+            return False
+        if is_test:
+            test = terms.compared(row.relation, self._term(first), self._term(last), row.signed)
+            self._facts.write(_SCC, test)
+            self._took(r.SCC)
+            return True
+        written = instruction.writes
+        if operation is Operation.MOVE:
+            results = first
+        elif operation is Operation.SELECT:
+            scc = self._facts.range_of(self._read(_SCC))
+            results = last if scc == ZERO else first | last if ranges.has(scc, 0) else first
+        elif operation is Operation.ABS:
+            for value in _values(first):
+                labels.note_escape(position, value)
+            results, written = frozenset([labels.absolute(each) for each in first]), written | r.SCC
+        else:
+            results, written = self._sums(position, row, first, last), written | r.SCC
+        self._put(written, results if len(results) <= _MOST_OPTIONS + 2 else _blurred(results))
+        return True
 
-def _signed(number: int) -> int:
-    return (number + 0x80000000 & 0xFFFFFFFF) - 0x80000000
+    def _sums(self, position: int, row: Row, first: Options, last: Options) -> Options:
+        instruction, labels = self.addresses.listing.code[position], self.labels
+        self.addresses.steps += len(first) * len(last) // 8
+        if "@" in instruction.operand_text and (getpc := labels.getpc_of(position)) >= 0:
+            bases, literals = (first, last) if instruction.operand_registers[1] else (last, first)
+            return frozenset([labels.relocated(position, getpc, a, b) for a in bases for b in literals])
+        sign = 1 if row.operation is Operation.ADD else -1
+        return frozenset([labels.sum(a, b, sign) for a in first for b in last])
+
+    def _operand(self, position: int, operand: Operand) -> Options:
+        if isinstance(operand, Register):
+            return self.known.get(r.lowest(operand.mask), UNKNOWN)
+        if isinstance(operand, Constant):
+            return frozenset([number(operand.value)])
+        if isinstance(operand, Reference) and operand.plus:
+            return frozenset([self.labels.named(position, operand)])
+        return UNKNOWN
+
+    def _read(self, register: int) -> terms.Value:
+        if register not in self._facts.registers:
+            self._facts.write(register, self._term(self.known.get(register, UNKNOWN)))
+            self._tracked |= 1 << register
+        return self._facts.read(register)
+
+    def _term(self, options: Options) -> terms.Value:
+        """A new unknown for some options. Two labels at one position may differ, if padding parts them."""
+        values = ranges.EMPTY
+        for option in options:
+            values = ranges.union(values, self.labels.range_of(option))
+        if ranges.single(values) >= 0:
+            return ranges.single(values)
+        term = self._facts.fresh(values)
+        if _values(options):
+            self._among[term] = options
+            self.tests_labels = self.tests_labels or has_labels(options)
+        return term
+
+    def _options(self, facts: Facts, term: terms.Value) -> Options:
+        """What a term may be, as far as that can be said without the facts."""
+        values = facts.range_of(term)
+        base, offset = terms.base_of(term)
+        among = self._among.get(base)
+        if among is not None and not offset:
+            return frozenset([each for each in among if self._may_be(each, values)])
+        if among is not None and not has_labels(among) and not is_doubtful(among):
+            return frozenset([number(value.offset + offset) for value in _values(self._options(facts, base))])
+        if isinstance(term, terms.Term) and term.kind == terms.CHOICE:
+            test = facts.range_of(term.parts[0])
+            arms = [arm for arm, side in ((1, NONZERO), (2, ZERO)) if self._may_be(test, side)]
+            options = frozenset([each for arm in arms for each in self._options(facts, term.parts[arm])])
+            return options if len(options) <= _MOST_OPTIONS else _blurred(options)
+        few = ranges.few(values)
+        if few is not None:
+            return frozenset([number(value) for value in few])
+        return frozenset([values]) if self.addresses.keeps_ranges else UNKNOWN
+
+    def _may_be(self, option: Option, values: Range) -> bool:
+        return bool(ranges.intersection(self.labels.range_of(option), values).bounds)
+
+    def _note_uses(self, position: int, instruction: Instruction) -> None:
+        """Pin what the instruction relies on, unless it is arithmetic or a jump that is followed."""
+        labels, known, flow = self.labels, self.known, instruction.opcode.flow
+        followed = self.addresses.label_inputs(instruction)
+        if flow == op.CALL or flow in op.INDIRECT_FLOWS:
+            followed = instruction.reads
+            if self._leaves(instruction):  # The code there may use any register.
+                for register, options in known.items():
+                    for value in _values(options):
+                        if not followed >> register & 1 and labels.is_pc(value):
+                            labels.lose(value.plus - 1)
+        elif instruction.opcode.name.startswith("s_load_") and len(instruction.operand_registers) > 2:
+            followed = instruction.operand_registers[1] & -instruction.operand_registers[1]
+            for value in _values(known.get(r.lowest(followed), UNKNOWN)):
+                labels.note_load(position, value)
+        read = r.SCALARS if instruction.opcode is BROKEN else instruction.reads & ~followed
+        for register in numbers_of(read & self._tracked):
+            for value in _values(known.get(register, UNKNOWN)):
+                labels.note_escape(position, value)
+
+    def _leaves(self, instruction: Instruction) -> bool:
+        """Whether a call or jump may lead to code that is analysed apart from this."""
+        labels = self.labels
+        if instruction.opcode.flow == op.CALL:
+            callee = instruction.operands.positional[-1:]
+            return any(labels.is_function(labels.listing.labels.get(each.text, NOWHERE)) for each in callee)
+        if instruction.opcode.flow == op.JUMP_RELATIVE:
+            return False
+        targets = self.known.get(r.lowest(instruction.reads), UNKNOWN) if instruction.reads else UNKNOWN
+        return any(
+            not isinstance(each, Value) or each.plus == ELSEWHERE or labels.is_function(each.plus)
+            for each in targets
+        )

@@ -2,28 +2,53 @@
 
 This is liveness, restricted to the arithmetic that `addresses` follows. Masks only grow, so the search
 ends. A mask that is too small cannot mislead: what it leaves out becomes unknown, and is refused.
+
+A walk with a `Focus` on those registers keeps paths apart, for one of two reasons:
+
+- Some kernels make their own calls: a getpc, a branch, and later a jump back through that register. Merged at
+  the joins, such addresses would send each caller's loads to every other caller. So with `OPERANDS`, a block
+  has a copy for each set of values in its inputs.
+- An input may be unset on the paths on which a flag keeps it from being used. So with `SELECTS` or
+  `BRANCHES`, while an input is in doubt, one block has a state for each set of values in the conditions.
 """
+
+from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Block, Function
-from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.values.addresses import Registers, inputs_of
+from gcnasm_wait.values.addresses import UNKNOWN, Addresses, Registers, is_doubtful, kept
+from gcnasm_wait.values.scalars import numbers_of
+
+# What counts as an input. Each takes in the one before.
+OPERANDS: Final = 0  # the values from which an address is computed
+SELECTS: Final = 1  # the conditions that choose among them
+BRANCHES: Final = 2  # the conditions of the branches on the way
+
+#: The work of all the walks with one focus: so much, and so much more for each instruction. A step of
+#: arithmetic counts as one, and so does a visit to a block or a run of 64 instructions.
+_MOST_WORK: Final = 60_000
+_WORK_FOR_EACH: Final = 4
 
 
 class JumpInputs(BitAnalysis):
-    def __init__(self, code: list[Instruction]) -> None:
-        self.code = code
+    def __init__(self, addresses: Addresses, depth: int) -> None:
+        self.addresses = addresses
+        self.depth = depth
         #: The registers, by the position at which a block starts.
         self.masks: dict[int, int] = {}
         #: All the registers that decide one anywhere, inside a block too.
         self.registers = 0
 
-    def restrict(self, position: int, known: Registers) -> Registers:
-        """Those of the registers at the start of a block that decide a later jump."""
-        mask = self.masks.get(position, 0)
-        return {register: values for register, values in known.items() if mask >> register & 1}
+    def at(self, position: int) -> int:
+        """The inputs at the start of a block. One that has not been seen yet may need any."""
+        return self.masks.get(position, self.registers)
+
+    def doubtful(self, position: int, known: Registers) -> int:
+        """Those for which a later jump may be refused."""
+        inputs = numbers_of(self.masks.get(position, 0))
+        return sum([1 << register for register in inputs if is_doubtful(known.get(register, UNKNOWN))])
 
     def learn(self, function: Function) -> bool:
         """Add what the edges of a function's blocks show. Returns whether that was anything."""
@@ -33,8 +58,7 @@ class JumpInputs(BitAnalysis):
         solver = Solver(function, self)
         solver.solve_region(function.blocks)
         for block, mask in zip(function.blocks, solver.after, strict=True):
-            if mask:
-                self.masks[block.start] = mask | self.masks.get(block.start, 0)
+            self.masks[block.start] = (mask or 0) | self.masks.get(block.start, 0)
         return (self.masks, self.registers) != former
 
     def is_backward(self) -> bool:
@@ -47,18 +71,76 @@ class JumpInputs(BitAnalysis):
         return mask
 
     def across(self, start: int, end: int, state: int) -> int:
-        mask, last = state, self.code[end - 1]
+        code = self.addresses.listing.code
+        mask, last = state, code[end - 1]
         if last.opcode.flow in op.INDIRECT_FLOWS:
             through = last.operand_registers[-1] if last.operand_registers else 0
             mask = mask & ~last.writes | through & -through & r.SCALARS
-            self.registers |= mask
             end -= 1
+        elif mask and self.depth == BRANCHES:
+            mask |= last.hidden_reads & r.SCC
+        self.registers |= mask
         for position in range(end - 1, start - 1, -1):
             if not mask:
                 break
-            instruction = self.code[position]
-            written = instruction.writes | instruction.loads
-            if written & mask:
-                mask = mask & ~written | inputs_of(instruction)
+            written = code[position].writes | code[position].loads
+            if written & mask or (mask & r.SCC and code[position].opcode.unit == op.SALU):
+                mask = self._ahead_of(position, mask)
                 self.registers |= mask
         return mask
+
+    def _ahead_of(self, position: int, mask: int) -> int:
+        instruction = self.addresses.listing.code[position]
+        scalars, at = self.addresses.scalars_at(position)
+        written = instruction.writes | instruction.loads
+        if mask & r.SCC:
+            written |= sum([registers & r.SCC for _, registers in scalars.writers(Block(at, at + 1))])
+        if not written & mask:
+            return mask
+        read = scalars.read(at)
+        operands = self.addresses.label_inputs(instruction) or read & ~r.SCC
+        return mask & ~written | operands | (read & r.SCC if self.depth >= SELECTS else 0)
+
+
+class Focus:
+    """What a walk heeds, how it tells the states of a block apart, and how much work it has left."""
+
+    def __init__(self, addresses: Addresses, depth: int, size: int, must_succeed: bool) -> None:
+        self.copies_blocks = depth == OPERANDS
+        self._operands = JumpInputs(addresses, OPERANDS)
+        self._inputs = self._operands if self.copies_blocks else JumpInputs(addresses, depth)
+        self._addresses = Addresses(addresses.listing)
+        self._work_left = _MOST_WORK + _WORK_FOR_EACH * min(size, len(addresses.listing.code))
+        #: Whether an earlier walk has understood every jump, so that a refusal makes this one useless.
+        self._must_succeed = must_succeed
+
+    def learn(self, function: Function) -> bool:
+        is_new = self._operands.learn(function)
+        return (not self.copies_blocks and self._inputs.learn(function)) or is_new
+
+    def addresses(self) -> Addresses:
+        """Those for a new walk."""
+        self._work_left -= self._addresses.steps
+        inputs = self._inputs
+        self._addresses = Addresses(inputs.addresses.listing, inputs.registers, inputs.depth == BRANCHES)
+        return self._addresses
+
+    def may_go_on(self, visited: Block, is_refused: bool) -> bool:
+        self._work_left -= 1 + (visited.end - visited.start) // 64
+        return self._work_left > self._addresses.steps and not (is_refused and self._must_succeed)
+
+    def kept(self, position: int, known: Registers) -> Registers:
+        mask = self._inputs.at(position)
+        return _only(known, mask) if self.copies_blocks else kept(known, mask)
+
+    def key(self, position: int, known: Registers) -> object:
+        """Equal for the states at the start of a block that are joined."""
+        if self.copies_blocks:
+            return frozenset(known.items())
+        doubtful = self._operands.doubtful(position, known)
+        conditions = _only(known, self._inputs.at(position) & ~self._operands.at(position))
+        return (doubtful, frozenset(conditions.items())) if doubtful else None
+
+
+def _only(known: Registers, mask: int) -> Registers:
+    return {register: options for register, options in known.items() if mask >> register & 1}
