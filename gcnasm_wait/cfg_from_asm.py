@@ -205,6 +205,8 @@ class _Walk:
         self.reach = Reach(entries)
         self._graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
         self._graph.blocks = self.reach.blocks
+        #: How many of the blocks the entries reach. Those come first.
+        self._live_blocks = 0
         self.addresses = Addresses(self.listing) if self._focus is None else self._focus.addresses()
         #: What could not be followed, if anything.
         self.refusal: Refusal | None = None
@@ -225,11 +227,11 @@ class _Walk:
     def again(self, depth: int) -> "_Walk | None":
         """A walk that heeds more of what decides the jumps, unless it costs too much or understands less."""
         focus = Focus(self.addresses, depth, self._size, self.refusal is None and not self.is_in_doubt)
-        other, graph = _Walk(self.code, self.reach.entries, self.confined, focus), self._graph
+        other, latest = _Walk(self.code, self.reach.entries, self.confined, focus), self
         try:
-            while focus.learn(graph) or graph is self._graph:
+            while focus.learn(latest._graph, latest._live_blocks) or latest is self:
                 other.follow()
-                graph = other._graph
+                latest = other
                 if isinstance(other.refusal, NeedsLayout):
                     return other
                 if other.refusal is None and not other.is_in_doubt:
@@ -252,7 +254,7 @@ class _Walk:
                 if symbol.start != symbol.closed:
                     self._node_at(symbol.start, (), {}).block.entry = LAUNCHED
             self._work_off_queue()
-            self._live = False
+            self._live, self._live_blocks = False, len(self.reach.blocks)
             for (node, edge), position in list(self._idle_edges.items()):
                 if edge is Edge.TAKEN or node.block.fall_through is None:
                     self._link(node, edge, position, node.context, {})
@@ -438,9 +440,8 @@ class _Walk:
             r.lowest(listing.code[position].writes): frozenset([address(position + 1)]),
         }
         for callee in local:
-            if callee - 1 in context and not self.targets.get(position):  # A coroutine yields.
+            if not self.targets.get(position) and self._returns(node, callee, inside):  # A coroutine yields.
                 self.has_shared_jump = True
-                self._return(node, callee - 1, inside)
             elif position in context or len(context) == MOST_CALL_DEPTH:
                 message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
                 raise Refusal(position, "limit", message)
@@ -454,9 +455,14 @@ class _Walk:
         if callees.stray:
             raise Refusal(position, "unresolved-jump", _UNSEEN.format("call"))
 
-    def _return(self, node: _Node, call: int, known: Registers) -> None:
-        """Add the edge back to one of the open calls."""
-        self._link(node, Edge.RETURN, call + 1, node.context[: node.context.index(call)], known)
+    def _returns(self, node: _Node, target: int, known: Registers) -> bool:
+        """Add the edge back to an open call, if the target is its link or was counted from that."""
+        context, counted = node.context, self.addresses.labels.displacements
+        for depth, call in enumerate(context):
+            if call + 1 == target or (call + 1, target) in counted:
+                self._link(node, Edge.RETURN, target, context[:depth], known)
+                return True
+        return False
 
     def _jump(self, node: _Node, targets: Destinations, known: Registers) -> None:
         position = node.block.end - 1
@@ -464,9 +470,9 @@ class _Walk:
             self.has_shared_jump = self.has_shared_jump or targets.number() > 1
             self.is_in_doubt = self.is_in_doubt or targets.stray
         for target in reversed(targets.positions):
-            if target - 1 in node.context:
-                self._return(node, target - 1, known)
-            elif convention.is_callable(self.listing, target):
+            if self._returns(node, target, known):
+                continue
+            if convention.is_callable(self.listing, target):
                 self.reach.abi_transfers[position] = op.CALLS
             else:
                 self._link(node, Edge.JUMP, target, node.context, known)
@@ -480,7 +486,7 @@ class _Walk:
         listing, position, context, name = self.listing, node.block.end - 1, node.context, self._symbol.name
         through = listing.code[position].reads
         if context and through == listing.code[context[-1]].writes:  # The link was saved and restored.
-            self._return(node, context[-1], known)
+            self._returns(node, context[-1] + 1, known)
         elif context or not any(convention.may_be_callable(listing, each) for each in self.reach.entries):
             self.is_in_doubt = self.is_in_doubt or node.live
             message = _UNSEEN.format("jump")

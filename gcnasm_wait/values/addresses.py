@@ -102,6 +102,8 @@ class Addresses:
         self.wanted = wanted
         #: Whether what is known of a number that is not known outlasts its block.
         self.keeps_ranges = keeps_ranges
+        #: The scalar instructions that are known to decide no jump, with the registers that they change.
+        self.idle: dict[int, int] = {}
         #: How many instructions have been evaluated.
         self.steps = 0
         self._scalars: dict[int, Scalars] = {}
@@ -141,6 +143,8 @@ class Run:
         #: Whether a label has gone into the facts, which the splitting of the finished graph does not know.
         self.tests_labels = False
         self._tracked = sum([1 << register for register in known])
+        #: The registers that may hold a label.
+        self._labelled = sum([1 << register for register in kept(known, 0)])
         #: The registers that hold the result of a getpc of this block.
         self._counting = 0
         #: They hold only the registers that arithmetic in this block has read or written.
@@ -149,29 +153,31 @@ class Run:
         self._among: dict[terms.Value, Options] = {}
 
     def through(self, start: int, end: int) -> None:
-        code, wanted = self.addresses.listing.code, self.addresses.wanted
+        addresses = self.addresses
+        code, wanted, idle = addresses.listing.code, addresses.wanted, addresses.idle
         for position in range(start, end):
             instruction, tracked = code[position], self._tracked
             if instruction.traits & op.GET_PC:
                 self._put(instruction.writes, frozenset([self.labels.pc_after(position)]))
                 self._counting |= instruction.writes & -instruction.writes
             elif tracked or wanted:
-                opcode, is_used = (
-                    instruction.opcode,
-                    bool((instruction.must_be_ready | instruction.writes) & tracked),
-                )
-                if is_used or opcode.flow or opcode is BROKEN:
+                opcode, written = instruction.opcode, instruction.writes | instruction.loads
+                takes_label = bool(instruction.must_be_ready & self._labelled)
+                if self._labelled and (takes_label or opcode.flow or opcode is BROKEN):
                     self._note_uses(position, instruction)
-                if opcode.unit == op.SALU and (
-                    is_used
-                    or instruction.writes & wanted
+                if opcode.unit != op.SALU:
+                    if written & tracked:
+                        self._put(written, UNKNOWN)
+                elif takes_label or (self._counting and written and not instruction.reads):
+                    self._step(position, instruction)
+                elif position in idle:
+                    self._put(idle[position], UNKNOWN)
+                elif (
+                    (instruction.must_be_ready | written) & (tracked | wanted)
                     or (tracked | wanted) & (r.SCC | r.EXEC)
-                    or (self._counting and instruction.writes and not instruction.reads)
                     or instruction.traits & (op.TRAP | op.INDEXED_RESULT)
                 ):
                     self._step(position, instruction)
-                elif is_used or instruction.loads & tracked:
-                    self._put(instruction.writes | instruction.loads, UNKNOWN)
 
     def on_edge(self, branch: Instruction, edge: int) -> Registers | None:
         """The registers where a branch falls through (0) or is taken (1). None if no run goes there."""
@@ -211,9 +217,11 @@ class Run:
             self._facts.registers.pop(register, None)
         self._tracked &= ~written
         self._counting &= ~written
+        self._labelled &= ~written
         if written & r.SCALARS and options != UNKNOWN:
             self.known[r.lowest(written)] = options
             self._tracked |= written & -written
+            self._labelled |= written & -written if has_labels(options) else 0
 
     def _step(self, position: int, instruction: Instruction) -> None:
         self.addresses.steps += 1
@@ -226,8 +234,7 @@ class Run:
         scalars, at = self.addresses.scalars_at(position)
         for _, written in scalars.writers(Block(at, at + 1)):
             if written == FOLLOWED:  # Only numbers are forgotten: addresses are taken to be preserved.
-                labelled = sum([1 << register for register in kept(self.known, 0)])
-                self._put(instruction.writes | FOLLOWED & ~labelled, UNKNOWN)
+                self._put(instruction.writes | FOLLOWED & ~self._labelled, UNKNOWN)
                 return
             for register in numbers_of(scalars.read(at)):
                 self._read(register)
@@ -239,10 +246,13 @@ class Run:
         """Note what the facts now say of some registers."""
         self._tracked |= written
         self._counting &= ~written
+        self._labelled &= ~written
         for register in numbers_of(written):
             self.known[register] = self._options(self._facts, self._facts.read(register))
             if self.known[register] == UNKNOWN:
                 del self.known[register]
+            elif has_labels(self.known[register]):
+                self._labelled |= 1 << register
 
     def _step_on_labels(self, position: int, instruction: Instruction, row: Row) -> bool:
         """Returns False unless the instruction takes a label in a way that is followed."""
@@ -357,7 +367,7 @@ class Run:
             for value in _values(known.get(r.lowest(followed), UNKNOWN)):
                 labels.note_load(position, value)
         read = r.SCALARS if instruction.opcode is BROKEN else instruction.reads & ~followed
-        for register in numbers_of(read & self._tracked):
+        for register in numbers_of(read & self._labelled):
             for value in _values(known.get(register, UNKNOWN)):
                 labels.note_escape(position, value)
 

@@ -19,7 +19,7 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.values.addresses import UNKNOWN, Addresses, Registers, is_doubtful, kept
-from gcnasm_wait.values.scalars import numbers_of
+from gcnasm_wait.values.scalars import FOLLOWED, numbers_of
 
 # What counts as an input. Each takes in the one before.
 OPERANDS: Final = 0  # the values from which an address is computed
@@ -28,7 +28,7 @@ BRANCHES: Final = 2  # the conditions of the branches on the way
 
 #: The work of all the walks with one focus: so much, and so much more for each instruction. A step of
 #: arithmetic counts as one, and so does a visit to a block or a run of 64 instructions.
-_MOST_WORK: Final = 60_000
+_MOST_WORK: Final = 20_000
 _WORK_FOR_EACH: Final = 4
 
 
@@ -40,6 +40,8 @@ class JumpInputs(BitAnalysis):
         self.masks: dict[int, int] = {}
         #: All the registers that decide one anywhere, inside a block too.
         self.registers = 0
+        self._deciding: set[int] = set()
+        self._written: dict[tuple[int, int], list[tuple[int, int]]] = {}
 
     def at(self, position: int) -> int:
         """The inputs at the start of a block. One that has not been seen yet may need any."""
@@ -50,14 +52,14 @@ class JumpInputs(BitAnalysis):
         inputs = numbers_of(self.masks.get(position, 0))
         return sum([1 << register for register in inputs if is_doubtful(known.get(register, UNKNOWN))])
 
-    def learn(self, function: Function) -> bool:
-        """Add what the edges of a function's blocks show. Returns whether that was anything."""
+    def learn(self, function: Function, live: int) -> bool:
+        """Add what the edges show of a function's first `live` blocks. Returns whether that was anything."""
         former = self.masks.copy(), self.registers
         for index, block in enumerate(function.blocks):
             block.index = index
         solver = Solver(function, self)
         solver.solve_region(function.blocks)
-        for block, mask in zip(function.blocks, solver.after, strict=True):
+        for block, mask in zip(function.blocks[:live], solver.after, strict=False):
             self.masks[block.start] = (mask or 0) | self.masks.get(block.start, 0)
         return (self.masks, self.registers) != former
 
@@ -80,26 +82,38 @@ class JumpInputs(BitAnalysis):
         elif mask and self.depth == BRANCHES:
             mask |= last.hidden_reads & r.SCC
         self.registers |= mask
-        for position in range(end - 1, start - 1, -1):
-            if not mask:
-                break
-            written = code[position].writes | code[position].loads
-            if written & mask or (mask & r.SCC and code[position].opcode.unit == op.SALU):
-                mask = self._ahead_of(position, mask)
+        for position, written in reversed(self._writers(start, end)):
+            if written & mask:
+                scalars, at = self.addresses.scalars_at(position)
+                read = scalars.read(at)
+                operands = self.addresses.label_inputs(code[position]) or read & ~r.SCC
+                mask = mask & ~written | operands | (read & r.SCC if self.depth >= SELECTS else 0)
                 self.registers |= mask
+                self._deciding.add(position)
         return mask
 
-    def _ahead_of(self, position: int, mask: int) -> int:
-        instruction = self.addresses.listing.code[position]
-        scalars, at = self.addresses.scalars_at(position)
-        written = instruction.writes | instruction.loads
-        if mask & r.SCC:
-            written |= sum([registers & r.SCC for _, registers in scalars.writers(Block(at, at + 1))])
-        if not written & mask:
-            return mask
-        read = scalars.read(at)
-        operands = self.addresses.label_inputs(instruction) or read & ~r.SCC
-        return mask & ~written | operands | (read & r.SCC if self.depth >= SELECTS else 0)
+    def _writers(self, start: int, end: int) -> list[tuple[int, int]]:
+        if (start, end) not in self._written:
+            scalars, at = self.addresses.scalars_at(start)
+            self._written[start, end] = [
+                (position + start - at, written)
+                for position, written in scalars.writers(Block(at, at + end - start))
+                if written != FOLLOWED
+            ]
+        return self._written[start, end]
+
+    def idle(self) -> dict[int, int]:
+        """The instructions that have been seen to change no input, with the registers that they do change.
+
+        The masks may be too small, so whatever changes or tests one of `registers` is not among them.
+        """
+        return {
+            position: written
+            for writers in self._written.values()
+            for position, written in writers
+            if position not in self._deciding and not written & self.registers & ~r.SCC
+            if written != r.SCC or not self.addresses.listing.code[position].reads & self.registers
+        }
 
 
 class Focus:
@@ -114,15 +128,16 @@ class Focus:
         #: Whether an earlier walk has understood every jump, so that a refusal makes this one useless.
         self._must_succeed = must_succeed
 
-    def learn(self, function: Function) -> bool:
-        is_new = self._operands.learn(function)
-        return (not self.copies_blocks and self._inputs.learn(function)) or is_new
+    def learn(self, function: Function, live: int) -> bool:
+        is_new = self._operands.learn(function, live)
+        return (not self.copies_blocks and self._inputs.learn(function, live)) or is_new
 
     def addresses(self) -> Addresses:
         """Those for a new walk."""
         self._work_left -= self._addresses.steps
         inputs = self._inputs
         self._addresses = Addresses(inputs.addresses.listing, inputs.registers, inputs.depth == BRANCHES)
+        self._addresses.idle = inputs.idle()
         return self._addresses
 
     def may_go_on(self, visited: Block, is_refused: bool) -> bool:
@@ -130,8 +145,9 @@ class Focus:
         return self._work_left > self._addresses.steps and not (is_refused and self._must_succeed)
 
     def kept(self, position: int, known: Registers) -> Registers:
-        mask = self._inputs.at(position)
-        return _only(known, mask) if self.copies_blocks else kept(known, mask)
+        if self.copies_blocks:
+            return _only(known, self._inputs.at(position))
+        return kept(known, self._inputs.registers & ~r.SCC | self._inputs.at(position))
 
     def key(self, position: int, known: Registers) -> object:
         """Equal for the states at the start of a block that are joined."""

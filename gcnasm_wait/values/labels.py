@@ -68,6 +68,8 @@ class Labels:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
         self.pinned: set[pins.Pin] = set()
+        #: The positions between which a count of bytes has led.
+        self.displacements: set[tuple[int, int]] = set()
         #: By the start of a symbol: what `pins.relocated` says of it.
         self._pairs: dict[int, dict[int, int]] = {}
 
@@ -204,6 +206,7 @@ class Labels:
             found = listing.position_at(anchor, place)
             if found is not None:
                 self._pin(anchor, found)
+                self.displacements.add((anchor, found))
                 return address(found)
             symbol = listing.range_at(anchor)
             last_size = max(pins.size_at(listing, symbol.end - 1)[0], 1)
