@@ -102,10 +102,11 @@ class Addresses:
         self.wanted = wanted
         #: Whether what is known of a number that is not known outlasts its block.
         self.keeps_ranges = keeps_ranges
-        #: The scalar instructions that are known to decide no jump, with the registers that they change.
-        self.idle: dict[int, int] = {}
+        #: The scalar instructions that are known to decide no jump.
+        self.idle: set[int] = set()
         #: How many instructions have been evaluated.
         self.steps = 0
+        self._written: dict[Instruction, int] = {}
         self._scalars: dict[int, Scalars] = {}
 
     def scalars_at(self, position: int) -> tuple[Scalars, int]:
@@ -117,6 +118,16 @@ class Addresses:
             function.places = self.listing.places[symbol.start : symbol.end]
             self._scalars[symbol.start] = Scalars(function)
         return self._scalars[symbol.start], position - symbol.start
+
+    def written(self, position: int) -> int:
+        """The registers that a scalar instruction may change. What a callee changes is not among them."""
+        instruction = self.listing.code[position]
+        if instruction.opcode.flow != op.NEXT and not instruction.traits & op.TRAP:
+            return instruction.writes & FOLLOWED
+        if instruction not in self._written:
+            scalars, at = self.scalars_at(position)
+            self._written[instruction] = sum([each for _, each in scalars.writers(Block(at, at + 1))])
+        return self._written[instruction]
 
     def row_of(self, instruction: Instruction) -> Row | None:
         opcode = instruction.opcode
@@ -162,22 +173,23 @@ class Run:
                 self._counting |= instruction.writes & -instruction.writes
             elif tracked or wanted:
                 opcode, written = instruction.opcode, instruction.writes | instruction.loads
+                heeded = (tracked | wanted) & r.SCALARS
                 takes_label = bool(instruction.must_be_ready & self._labelled)
                 if self._labelled and (takes_label or opcode.flow or opcode is BROKEN):
                     self._note_uses(position, instruction)
                 if opcode.unit != op.SALU:
                     if written & tracked:
                         self._put(written, UNKNOWN)
-                elif takes_label or (self._counting and written and not instruction.reads):
-                    self._step(position, instruction)
-                elif position in idle:
-                    self._put(idle[position], UNKNOWN)
                 elif (
-                    (instruction.must_be_ready | written) & (tracked | wanted)
-                    or (tracked | wanted) & (r.SCC | r.EXEC)
-                    or instruction.traits & (op.TRAP | op.INDEXED_RESULT)
+                    takes_label
+                    or (self._counting and written and not instruction.reads)
+                    or (position not in idle and (instruction.must_be_ready | written) & heeded)
                 ):
                     self._step(position, instruction)
+                elif tracked & (r.SCC | r.EXEC | written) or instruction.traits & (
+                    op.TRAP | op.INDEXED_RESULT
+                ):
+                    self._forget(position, instruction)
 
     def on_edge(self, branch: Instruction, edge: int) -> Registers | None:
         """The registers where a branch falls through (0) or is taken (1). None if no run goes there."""
@@ -228,19 +240,20 @@ class Run:
         row = self.addresses.row_of(instruction)
         if row is not None and self._step_on_labels(position, instruction, row):
             return
-        if instruction.opcode.flow != op.NEXT and not instruction.traits & op.TRAP:
-            self._put(instruction.writes, UNKNOWN)
+        written = self.addresses.written(position)
+        if row is None or written == FOLLOWED:
+            self._forget(position, instruction)
             return
         scalars, at = self.addresses.scalars_at(position)
-        for _, written in scalars.writers(Block(at, at + 1)):
-            if written == FOLLOWED:  # Only numbers are forgotten: addresses are taken to be preserved.
-                self._put(instruction.writes | FOLLOWED & ~self._labelled, UNKNOWN)
-                return
-            for register in numbers_of(scalars.read(at)):
-                self._read(register)
-            facts = self._facts
-            scalars.step(facts, at)
-            self._took(written)
+        for register in numbers_of(scalars.read(at)):
+            self._read(register)
+        scalars.step(self._facts, at)
+        self._took(written)
+
+    def _forget(self, position: int, instruction: Instruction) -> None:
+        """A trap handler or an indexed move may change any number, but is taken to leave addresses alone."""
+        written = self.addresses.written(position)
+        self._put(instruction.writes | written & ~self._labelled if written == FOLLOWED else written, UNKNOWN)
 
     def _took(self, written: int) -> None:
         """Note what the facts now say of some registers."""

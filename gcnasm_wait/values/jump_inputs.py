@@ -28,7 +28,7 @@ BRANCHES: Final = 2  # the conditions of the branches on the way
 
 #: The work of all the walks with one focus: so much, and so much more for each instruction. A step of
 #: arithmetic counts as one, and so does a visit to a block or a run of 64 instructions.
-_MOST_WORK: Final = 20_000
+_MOST_WORK: Final = 40_000
 _WORK_FOR_EACH: Final = 4
 
 
@@ -102,13 +102,13 @@ class JumpInputs(BitAnalysis):
             ]
         return self._written[start, end]
 
-    def idle(self) -> dict[int, int]:
-        """The instructions that have been seen to change no input, with the registers that they do change.
+    def idle(self) -> set[int]:
+        """The instructions that have been seen to change no input.
 
         The masks may be too small, so whatever changes or tests one of `registers` is not among them.
         """
         return {
-            position: written
+            position
             for writers in self._written.values()
             for position, written in writers
             if position not in self._deciding and not written & self.registers & ~r.SCC

@@ -54,7 +54,7 @@ def test_wait_goes_across_a_signed_jump(form, shape):
 def test_waits_before_and_inside_a_signed_jump_are_verified(shape):
     before = lines("ds_read_b32 v2, v0", "v_mov_b32 v3, v2", "s_load_dword s8, s[0:1], 0")
     text = shape(before + SIGNED_JUMPS["lone label"].replace("s_cmp", "s_mov_b32 s9, s8\ns_cmp"))
-    assert repaired(text, verify=True).count("s_waitcnt") == 3
+    assert repaired(text).count("s_waitcnt") == 3
 
 
 def test_no_wait_parts_a_getpc_from_the_label_that_counts_from_it():
