@@ -3,10 +3,12 @@
 `fix` mends addresses by what it reads in the source. This shares nothing with that, so that it can judge it.
 From each instruction that reads the PC, the result is followed through moves and constant additions to
 whatever uses it. Such a walk visits each step once. An offset that is known only at run time counts as 0.
+Where a long jump tests the sign of its distance, only the arm that runs is followed.
 """
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from gcnasm_wait.binary.outline import BRANCH, STOPS
@@ -18,13 +20,20 @@ _HIGH: Final = ("GOTPCREL32_HI", "REL32_HI")
 _READS_PC: Final = ("s_getpc", "s_get_pc", "s_call")
 _MOVE: Final = re.compile(r"[sv]_movk?_[bi](?:32|64)")
 _SUM: Final = re.compile(r"[sv]_(add|sub)[bck]?(?:_co|_nc)?(?:_ci)?_[iu](?:32|64)")
+_ARITHMETIC: Final = re.compile(r"s_(mov|add|sub|abs)k?(?:_co)?_[biu]32")
 _MEMORY: Final = re.compile(r"(?:s|global|flat)_(?:load|store|atomic)")
 _NO_RESULT: Final = re.compile(r"s_(?:cmp|bitcmp|set_?pc|add_pc|cbranch|rfe)|\w+_store")
 _CARRIES: Final = re.compile(r"v_(?:\w+_co_|mad_[iu]64|div_scale)")
 _REGISTERS: Final = re.compile(r"(s|v|ttmp)(?:(\d+)|\[(\d+):(\d+)\])|vcc(_lo|_hi)?")
 _NUMBER: Final = re.compile(r"(?:lit(?:64)?\(|offset:)?(-?(?:0x[0-9a-f]+|\d+))\)?")
+#: Groups 1 and 3 match where a negative number sets SCC.
+_SIGN_TEST: Final = re.compile(
+    r"s_(?:cmpk?_(?:(l[te])|g[te])_i32 (\S+), 0(?:x0)?|bitcmp(?:(1)|0)_b32 (\S+), 31)"
+)
 #: How many steps back a constant in a register is looked for.
 _LOOK_BACK: Final = 256
+#: How many steps may go into one distance.
+_MOST_STEPS: Final = 8
 
 
 class _Half(NamedTuple):
@@ -45,6 +54,8 @@ class Destinations:
         #: The steps whose numbers went into those places, and are judged by them.
         self.counted: set[int] = set()
         self._targets: dict[int, int] = {}
+        #: By the index of a step: a branch that leads to it from above.
+        self._sources: dict[int, int] = {}
 
     def find(self) -> "Destinations":
         for index, step in enumerate(self._steps):
@@ -75,6 +86,8 @@ class Destinations:
         self.counted.add(index)
         if place[0] == self._number and place[1] >= 0:
             self._targets[index] = place[1]
+            if index < place[1]:
+                self._sources[place[1]] = index
 
     def _follow(self, source: int) -> None:
         step = self._steps[source]
@@ -86,9 +99,10 @@ class Destinations:
             if held and index < len(self._steps) and index not in seen:
                 seen.add(index)
                 held, text = self._after(index, held), self._steps[index].text
-                if index in self._targets:
+                is_taken = self._is_taken(index) if text.startswith("s_cbranch_scc") else None
+                if index in self._targets and is_taken is not False:
                     work.append((self._targets[index], held))
-                if not text.startswith(STOPS):
+                if not text.startswith(STOPS) and not is_taken:
                     work.append((index + 1, held))
 
     def _after(self, index: int, held: dict[str, _Half]) -> dict[str, _Half]:
@@ -131,15 +145,65 @@ class Destinations:
             value = int(number[1], 0)
             sign = 1 << (15 if step.text.startswith(("s_addk", "s_movk")) else 63 if value >> 32 > 0 else 31)
             return (value + sign) % (2 * sign) - sign, None
-        wanted = _registers(operand)[:1]
-        if not wanted:
-            return 0, None
-        for earlier in range(index - 1, max(index - _LOOK_BACK, -1), -1):
-            name, results, sources = _parts(self._steps[earlier].text)
-            if any(wanted[0] in _registers(word) for word in results):
-                is_constant = _MOVE.match(name) and _NUMBER.fullmatch(sources[0])
-                return self._constant(earlier, sources[0]) if is_constant else (0, None)
-        return 0, None
+        earlier = self._writer(index, operand)
+        if earlier >= 0:
+            name, _, sources = _parts(self._steps[earlier].text)
+            if _MOVE.match(name) and _NUMBER.fullmatch(sources[0]):
+                return self._constant(earlier, sources[0])
+        used: list[int] = []
+        distance = self._computed(index, operand, used)
+        self.counted.update(used if distance is not None else ())
+        return distance or 0, None
+
+    def _computed(self, index: int, operand: str, used: list[int]) -> int | None:
+        """A number that a few sums and magnitudes of constants give. The steps are added to `used`."""
+        if number := _NUMBER.fullmatch(operand):
+            is_patched = self._contents.patch_in(self._number, self._steps[index])
+            sign = 1 << (15 if self._steps[index].text.startswith(("s_addk", "s_movk")) else 31)
+            return None if is_patched else (int(number[1], 0) + sign) % (2 * sign) - sign
+        earlier = self._writer(index, operand)
+        if earlier < 0 or len(used) == _MOST_STEPS:
+            return None
+        used.append(earlier)
+        name, _, sources = _parts(self._steps[earlier].text)
+        arithmetic = _ARITHMETIC.fullmatch(name)
+        found = [self._computed(earlier, word, used) for word in sources] if arithmetic else []
+        values = [value for value in found if value is not None]
+        if arithmetic is None or len(values) < len(sources):
+            return None
+        kind = arithmetic[1]
+        return abs(values[0]) if kind == "abs" else values[0] - values[1] if kind == "sub" else sum(values)
+
+    def _above(self, index: int) -> Iterator[int]:
+        """The steps on a way to this one, the nearest first."""
+        for _ in range(_LOOK_BACK):
+            if index == 0:
+                return
+            is_cut_off = self._steps[index - 1].text.startswith(STOPS)
+            index = self._sources.get(index, index - 1) if is_cut_off else index - 1
+            yield index
+
+    def _writer(self, index: int, operand: str) -> int:
+        """The step that gave a register its value, or -1."""
+        for wanted in _registers(operand)[:1]:
+            for earlier in self._above(index):
+                if any(wanted in _registers(word) for word in _parts(self._steps[earlier].text)[1]):
+                    return earlier
+        return -1
+
+    def _is_taken(self, branch: int) -> bool | None:
+        """None unless the branch follows a test of the sign of a known number."""
+        for index in range(branch - 1, max(branch - _LOOK_BACK, -1), -1):
+            text = self._steps[index].text
+            if test := _SIGN_TEST.fullmatch(text):
+                value = self._computed(index, test[2] or test[4], [])
+                if not value:
+                    break
+                is_set = (value < 0) == bool(test[1] or test[3])
+                return is_set == self._steps[branch].text.startswith("s_cbranch_scc1")
+            if text.startswith("s_") and not text.startswith("s_mov"):
+                break
+        return None
 
 
 def _parts(text: str) -> tuple[str, list[str], list[str]]:
