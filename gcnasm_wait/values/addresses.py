@@ -278,8 +278,8 @@ class Run:
         sources: list[Options] = []
         for index, source in enumerate(fed[:2]):
             if row.has_short_constant and not isinstance(source, (Input, Register)):
-                value = constant_argument(row, index, source) if isinstance(source, Constant) else None
-                sources.append(UNKNOWN if value is None else frozenset([number(value)]))
+                short = constant_argument(row, index, source) if isinstance(source, Constant) else None
+                sources.append(UNKNOWN if short is None else frozenset([number(short)]))
             else:
                 sources.append(self._operand(position, operands[0] if isinstance(source, Input) else source))
         first, last = sources[0], sources[-1]
