@@ -162,7 +162,7 @@ def _best_walk(walk: "_Walk") -> "_Walk":
     has_addresses = bool(walk.reach.subroutines) or any(each.traits & op.GET_PC for each in ranges)
     if not has_addresses or (walk.confined and len(ranges) > 1):
         return walk
-    for depth in SELECTS, OPERANDS, BRANCHES:
+    for depth in (OPERANDS, SELECTS, BRANCHES) if walk.has_shared_jump else (SELECTS, OPERANDS, BRANCHES):
         if isinstance(walk.refusal, NeedsLayout):
             break
         if walk.is_in_doubt or (depth == OPERANDS and walk.has_shared_jump):
@@ -234,8 +234,8 @@ class _Walk:
                 latest = other
                 if isinstance(other.refusal, NeedsLayout):
                     return other
-                if other.refusal is None and not other.is_in_doubt:
-                    break
+                if other.refusal is None and not other.is_in_doubt and not focus.copies_blocks:
+                    break  # Copies go on, since a block that was new had one for each value of any input.
         except _GiveUp:
             return None
         if other.refusal is not None or (self.refusal is None and not other._unknown <= self._unknown):
