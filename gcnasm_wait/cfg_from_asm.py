@@ -46,6 +46,7 @@ MOST_VARIANTS: Final = 256
 _ENOUGH_WHEN_REFUSED: Final = 50_000
 
 _UNSEEN: Final = "the text does not show where this {} leads"
+_ANYWHERE: Final = Destinations([], unknown=True)
 
 #: The positions of the open calls, outermost first.
 _Context = tuple[int, ...]
@@ -369,7 +370,7 @@ class _Walk:
         last = block.end - 1
         opcode = listing.code[last].opcode
         flow = opcode.flow
-        known, run, ahead = node.known, None, Destinations([], unknown=True)
+        known, run, ahead = node.known, None, _ANYWHERE
         if known or symbol.traits & op.GET_PC or self._focus is not None or flow == op.JUMP_RELATIVE:
             run = Run(self.addresses, known)
             run.through(block.start, last)
@@ -426,7 +427,8 @@ class _Walk:
             self._guessed_call = position
         # If only some callees drain, the call as a whole is not relied on to.
         self.reach.abi_transfers[position] = 0 if local else self.reach.abi_transfers.get(position, op.CALLS)
-        unseen = addresses.kept(known, 0)  # A callee that is not followed may change any number.
+        # A callee that is not followed may change any number. The first walk keeps none past a block anyway.
+        unseen = known if self._focus is None else addresses.kept(known, 0)
         if len(local) < callees.number():
             self._link(node, Edge.FALL_THROUGH, position + 1, context, unseen)
         if local and self._size > MOST_INSTRUCTIONS:

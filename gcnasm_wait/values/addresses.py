@@ -11,6 +11,7 @@ distance is an unknown with a range, so of these two arms they leave only the on
     s_cbranch_scc1 forward   ; s6 is added to the PC there, and its magnitude is subtracted here
 """
 
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
@@ -57,6 +58,7 @@ def _values(options: Options) -> list[Value]:
     return [each for each in options if isinstance(each, Value)]
 
 
+@lru_cache(4096)
 def has_labels(options: Options) -> bool:
     return not all(value.is_number() for value in _values(options))
 
@@ -120,10 +122,8 @@ class Addresses:
         return self._scalars[symbol.start], position - symbol.start
 
     def written(self, position: int) -> int:
-        """The registers that a scalar instruction may change. What a callee changes is not among them."""
+        """The registers that a scalar instruction may change."""
         instruction = self.listing.code[position]
-        if instruction.opcode.flow != op.NEXT and not instruction.traits & op.TRAP:
-            return instruction.writes & FOLLOWED
         if instruction not in self._written:
             scalars, at = self.scalars_at(position)
             self._written[instruction] = sum([each for _, each in scalars.writers(Block(at, at + 1))])
@@ -131,7 +131,8 @@ class Addresses:
 
     def row_of(self, instruction: Instruction) -> Row | None:
         opcode = instruction.opcode
-        return row_of(opcode.name, self.listing.program.target) if opcode.unit == op.SALU else None
+        is_arithmetic = opcode.unit == op.SALU and opcode.flow == op.NEXT
+        return row_of(opcode.name, self.listing.program.target) if is_arithmetic else None
 
     def label_inputs(self, instruction: Instruction) -> int:
         """The registers from which it can take an address or a distance on into its result."""
@@ -153,9 +154,11 @@ class Run:
         self.known = known.copy()
         #: Whether a label has gone into the facts, which the splitting of the finished graph does not know.
         self.tests_labels = False
-        self._tracked = sum([1 << register for register in known])
-        #: The registers that may hold a label.
-        self._labelled = sum([1 << register for register in kept(known, 0)])
+        #: The registers of which anything is known, and those that may hold a label.
+        self._tracked = self._labelled = 0
+        for register, options in known.items():
+            self._tracked |= 1 << register
+            self._labelled |= has_labels(options) << register
         #: The registers that hold the result of a getpc of this block.
         self._counting = 0
         #: They hold only the registers that arithmetic in this block has read or written.
@@ -177,7 +180,7 @@ class Run:
                 takes_label = bool(instruction.must_be_ready & self._labelled)
                 if self._labelled and (takes_label or opcode.flow or opcode is BROKEN):
                     self._note_uses(position, instruction)
-                if opcode.unit != op.SALU:
+                if opcode.unit != op.SALU or (opcode.flow and not instruction.traits & op.TRAP):
                     if written & tracked:
                         self._put(written, UNKNOWN)
                 elif (
@@ -272,8 +275,11 @@ class Run:
         operation, labels = row.operation, self.labels
         is_test = operation is Operation.COMPARE and row.sources[0] == 32
         operands = instruction.operands.positional if is_test or operation in _ON_LABELS else ()
+        is_named = Reference in [type(each) for each in operands]
+        if not is_named and (is_test or not instruction.must_be_ready & self._labelled):
+            return False
         fed = arguments(row, operands) if operands else None
-        if fed is None or (is_test and not any(isinstance(each, Reference) for each in fed)):
+        if fed is None:
             return False
         sources: list[Options] = []
         for index, source in enumerate(fed[:2]):
@@ -370,10 +376,10 @@ class Run:
         followed = self.addresses.label_inputs(instruction)
         if flow == op.CALL or flow in op.INDIRECT_FLOWS:
             followed = instruction.reads
-            if self._leaves(instruction):  # The code there may use any register.
-                for register, options in known.items():
-                    for value in _values(options):
-                        if not followed >> register & 1 and labels.is_pc(value):
+            if self._labelled & ~followed and self._leaves(instruction):  # That code may use any register.
+                for register in numbers_of(self._labelled & ~followed):
+                    for value in _values(known.get(register, UNKNOWN)):
+                        if labels.is_pc(value):
                             labels.lose(value.plus - 1)
         elif instruction.opcode.name.startswith("s_load_") and len(instruction.operand_registers) > 2:
             followed = instruction.operand_registers[1] & -instruction.operand_registers[1]
