@@ -64,7 +64,7 @@ def _verdict(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
     graph = Graph(runner, trips)
     if graph.clashes or graph.missing(function):
         usage = Usage(function, doubts=True)
-        if runner.blurred:
+        if runner.blurred and runner.spent < budget:  # The finer graph is the larger.
             finer = Runner(Slice(survey, runner.blurred), launch, footprints)
             with suppress(Unchecked):
                 if explore_whole(finer, survey.entry, budget):

@@ -144,5 +144,6 @@ def _inputs(race: "Race") -> str:
     named = {name: value for name, value in race.inputs.items() if isinstance(name, str)}
     words += [f"{name} = {value}" for name, value in named.items() if name.startswith("workgroup_id")]
     if loaded := sorted({value for name, value in named.items() if name.startswith("memory")}):
-        words.append(f"scalar loads that give {' or '.join(map(str, loaded))}")
+        given = str(loaded[0]) if len(loaded) == 1 else f"values from {loaded[0]} to {loaded[-1]}"
+        words.append(f"scalar loads that give {given}")
     return ", ".join(words)
