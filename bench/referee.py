@@ -35,7 +35,7 @@ CALLS, JUMPS = ("s_swappc_b64", "s_swap_pc_i64"), ("s_setpc_b64", "s_set_pc_i64"
 
 
 def generation(mcpu: str) -> int:
-    return int(mcpu[3:-2])
+    return int(mcpu.partition(":")[0][3:-2])
 
 
 def target_of(path: Path) -> str:

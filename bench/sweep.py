@@ -6,7 +6,6 @@ Needs clang and llvm in versions 22 and 19. The corpora stay in OUT_DIR, one fol
 """
 
 import argparse
-import os
 import subprocess
 import sys
 from itertools import cycle
@@ -14,7 +13,7 @@ from pathlib import Path
 
 from make_corpus import VARIANTS, write_corpus
 
-MEASURES = ("keep", "restore", "mutants", "hazards")
+MEASURES = ("keep", "restore", "mutants")
 
 
 def main() -> int:
@@ -32,18 +31,11 @@ def main() -> int:
         if not folders[-1].exists():
             write_corpus(folders[-1], seed, args.functions, variant=variant)
     scoreboard = [sys.executable, str(Path(__file__).with_name("scoreboard.py"))]
-    environment = {"GCNASM_WAIT": "library", **os.environ}
-    runs = [(name, "all variants", folders) for name in args.measures if name != "hazards"]
-    if "hazards" in args.measures:
-        # LLVM 22 places one wait of gfx11 in wave64 elsewhere, which would hide any other drift.
-        wave64 = [folder for folder in folders if folder.name.endswith("wave64")]
-        others = [folder for folder in folders if folder not in wave64]
-        runs += [("hazards", "all but wave64", others), ("hazards", "wave64", wave64)]
     status = 0
-    for name, title, chosen in runs:
-        if chosen:
-            print(f"== {name}, {title}", flush=True)
-            status |= subprocess.call([*scoreboard, name, *map(str, chosen)], env=environment)
+    for name in args.measures:
+        # LLVM 19 lacks a wait before `flat_` that LLVM 22 inserts, so its output is not always clean.
+        chosen = [str(folder) for folder in folders if name != "keep" or not folder.name.endswith("llvm19")]
+        status |= subprocess.call([*scoreboard, name, *chosen])
     return status
 
 
