@@ -21,7 +21,7 @@ from gcnasm_wait.explain.trace_file import Trace, read_trace
 from gcnasm_wait.explain.trace_match import Match, attach_trace
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
-from gcnasm_wait.report.explanation import format_flights, format_waits
+from gcnasm_wait.report.explanation import format_flights, format_lds, format_waits
 from gcnasm_wait.report.ranking import format_costs, format_matches, mismatch
 from gcnasm_wait.report.text import PROGRAM, format_findings, format_line
 from gcnasm_wait.results import Finding, InputError
@@ -165,6 +165,7 @@ def _explain(subject: _Subject, html: str | None) -> int:
         lines = explanation.lines()
         if html is None:
             write_out(format_waits(explanation, lines, False, has_colour(sys.stdout)))
+            write_out(format_lds(explanation, has_colour(sys.stdout)))
             write_out(format_costs(explanation, has_colour(sys.stdout)))
         write_err(f"{PROGRAM}: {wording.tally(map(wording.line_status, lines)) or 'no waits'}\n")
     return 2 if problems else int(any(wait.status == "missing" for waits in lines for wait in waits))

@@ -12,8 +12,9 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.explain.cures import cure_of
+from gcnasm_wait.explain.lds_waits import Lacking
 from gcnasm_wait.explain.model import Field, Need, Reason, Wait
-from gcnasm_wait.insert import counter_wait_edits
+from gcnasm_wait.insert import counter_wait_edits, waits_ahead, waits_before
 from gcnasm_wait.ir.function import AFTER, AT, Edit, Function, place_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.splitting import feasible
@@ -49,12 +50,17 @@ _FULL: Final = Reason("full counter", "only a full counter makes it spare, and t
 _STORE: Final = "it may be a fence, which the text cannot show, since it retires"
 
 
-def explain_counter_waits(function: Function, origins: Origins) -> dict[int, Wait]:
-    """By position."""
+def explain_counter_waits(function: Function, origins: Origins, lacking: Lacking) -> dict[int, Wait]:
+    """By position. `lacking` has the waits that are missing for other reasons than registers."""
     feasible(function)  # The repaired function then takes its split graph along.
     rewriter = Rewriter(function.decoder, origins)
-    edits = counter_wait_edits(function, rewriter)
-    repaired = feasible(_repaired(function, rewriter, edits))
+    wanted = {at: {counter: count for counter, (count, _) in own.items()} for at, own in lacking.items()}
+    first = waits_before(function, rewriter, wanted)
+    ordered = _repaired(function, rewriter, first)
+    edits = counter_wait_edits(ordered, rewriter)
+    repaired = feasible(_repaired(ordered, rewriter, edits))
+    rewritten = {edit.position for edit in edits if edit.where == AT}
+    edits += [edit for edit in first if edit.where != AT or edit.position not in rewritten]
     explainer = _Explainer(repaired, origins)
     positions = {place: position for position, place in enumerate(function.places)}
     waits: dict[int, Wait] = {}
@@ -73,10 +79,24 @@ def explain_counter_waits(function: Function, origins: Origins) -> dict[int, Wai
                 wait.fields[-1].is_after = is_after
             if is_wait and instruction.reads:
                 wait.kept = [_RUN_TIME]
+    for position, own in lacking.items():
+        for counter, (count, need) in own.items():
+            name = function.decoder.counters.names[counter]
+            for at in position, *waits_ahead(function, rewriter, position):
+                for field in waits[at].fields if at in waits else ():
+                    if field.name == name and any(edit.position == at for edit in first):
+                        _require(field, count, need)
     for edit in edits:
         if edit.position in waits:
             waits[edit.position].cures.append(cure_of(function, edit))
     return waits
+
+
+def _require(field: Field, count: int, need: Need) -> None:
+    if field.weakest is None or count <= field.weakest:
+        field.weakest = field.advised = count
+        field.needs.insert(0, need)
+        field.kept, field.cover, field.split = [], -1, None
 
 
 class _Explainer:

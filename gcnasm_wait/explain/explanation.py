@@ -10,6 +10,8 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.explain.costs import add_costs
 from gcnasm_wait.explain.counter_waits import explain_counter_waits
 from gcnasm_wait.explain.hazard_waits import add_hazard_waits
+from gcnasm_wait.explain.lds_notes import LdsNote, lds_notes
+from gcnasm_wait.explain.lds_waits import add_lds_needs, lacking_waits
 from gcnasm_wait.explain.model import Flight, LoopCost, Measured, Operation, Reason, Wait
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import Function
@@ -53,6 +55,7 @@ class Explanation:
         self.options = options
         self._verdicts: dict[Function, Verdict | None] = {}
         self._waits: dict[Function, dict[int, Wait]] = {}
+        self._notes: dict[Function, dict[int, LdsNote]] = {}
         self._timed = timed
         self._loops: dict[Function, list[LoopCost]] = {}
         self._traced: set[Function] = set()
@@ -74,8 +77,12 @@ class Explanation:
     def waits_of(self, function: Function) -> dict[int, Wait]:
         """By position."""
         if function not in self._waits:
-            waits = explain_counter_waits(function, self.origins)
+            verdict = self.lds_verdict(function)
+            waits = explain_counter_waits(
+                function, self.origins, lacking_waits(function, verdict, self.options)
+            )
             add_hazard_waits(feasible(function), waits, self.options.strict)
+            add_lds_needs(function, waits, verdict)
             self._loops[function] = add_costs(function, waits, self.measured) if self._timed else []
             for position in self._never_run(function).intersection(_reached(function)):
                 if function.code[position].traits & (op.COUNTER_WAIT | op.ALU_WAIT | op.NOP):
@@ -111,6 +118,12 @@ class Explanation:
         if function not in self._verdicts:
             self._verdicts[function] = verdict_of(function, self.options)
         return self._verdicts[function]
+
+    def lds_notes(self, function: Function) -> dict[int, LdsNote]:
+        """By statement, for its barriers and its accesses to LDS."""
+        if function not in self._notes:
+            self._notes[function] = lds_notes(function, self.lds_verdict(function))
+        return self._notes[function]
 
     def wait_at(self, index: int) -> Wait | None:
         function, position = self.spots[index]

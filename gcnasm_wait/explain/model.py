@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Final, Literal, NamedTuple
 
+Role = Literal["producer", "consumer", "kept", "note"]
 Status = Literal["missing", "over-strong", "exact", "idle"]
 
 #: A wait has the first of these that any of its fields has.
@@ -17,9 +18,11 @@ class Need(NamedTuple):
     subject: str
     #: What the consumer does, or the message of a hazard.
     how: str
-    #: The instruction that starts the hazard, if it is one.
+    #: The instruction that starts the hazard, or the access that it must follow, if there is one.
     producer: int = -1
     is_hazard: bool = False
+    #: Whether it is an access to LDS that would race with `producer`, whose place `{}` stands for in `how`.
+    is_lds: bool = False
 
 
 class Reason(NamedTuple):
@@ -115,6 +118,8 @@ class Field:
     cover: int = -1
     #: If the first consumer needs less than a later one: its statement, and the count that it needs.
     split: tuple[int, int] | None = None
+    #: Whether it is proved that no order of LDS accesses needs it.
+    is_spare_for_lds: bool = False
 
     @property
     def status(self) -> Status:
@@ -174,3 +179,16 @@ class Flight(NamedTuple):
     counter: str
     operations: list[Operation]
     unlisted: str
+
+
+class Remark(NamedTuple):
+    """`text` is said of statement `at`, or of the wait if that is -1."""
+
+    role: Role
+    at: int
+    text: str
+
+
+class Paragraph(NamedTuple):
+    heading: str
+    remarks: list[Remark]

@@ -2,30 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Final, Literal, NamedTuple
+from typing import Final
 
 from gcnasm_wait.explain import timing_wording
 from gcnasm_wait.explain.explanation import Explanation
-from gcnasm_wait.explain.model import STATUSES, Field, Flight, Need, Status, Wait
+from gcnasm_wait.explain.model import STATUSES, Field, Flight, Need, Paragraph, Remark, Status, Wait
 from gcnasm_wait.explain.shared_lines import as_one_line
 from gcnasm_wait.hazards.wording import counted
 
-Role = Literal["producer", "consumer", "kept", "note"]
-
 _MOST_SUBJECTS: Final = 3
-
-
-class Remark(NamedTuple):
-    """`text` is said of statement `at`, or of the wait if that is -1."""
-
-    role: Role
-    at: int
-    text: str
-
-
-class Paragraph(NamedTuple):
-    heading: str
-    remarks: list[Remark]
 
 
 def line_status(waits: list[Wait]) -> Status:
@@ -106,6 +91,10 @@ def _verdict(field: Field) -> str:
     if field.weakest == field.written:
         return f"{written} is exact"
     registers = f"registers need only {weakest}" if weakest else "no register needs it"
+    if field.needs and field.needs[0].is_lds:
+        registers = f"registers and LDS need only {weakest}"
+    elif field.is_spare_for_lds:
+        registers += ", and no LDS hand-over needs it" if weakest else ", nor any LDS hand-over"
     if status == "exact":
         return f"{written} is kept, though {registers}"
     if field.advised is None:
@@ -133,10 +122,12 @@ def _remarks(explanation: Explanation, field: Field) -> list[Remark]:
 def _consumers(explanation: Explanation, needs: list[Need], lead: str) -> list[Remark]:
     remarks = []
     for need in needs:
-        if need.producer >= 0:
+        if need.producer >= 0 and not need.is_lds:
             remarks.append(Remark("producer", need.producer, f"follows {explanation.text(need.producer)}"))
         name = explanation.program.statements[need.at].name
         text = lead + need.how if need.is_hazard else f"needed by {name}, which {need.how}"
+        if need.is_lds:
+            text = text.replace("{}", explanation.place(need.producer))
         remarks.append(Remark("consumer", need.at, text))
     return remarks
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from math import prod
+from typing import NamedTuple
 
 from gcnasm_wait.lds.bits import WORD, Bits
 from gcnasm_wait.lds.forms import TENSOR_FIELDS, Form, Role, Unchecked
@@ -12,6 +13,15 @@ from gcnasm_wait.lds.lanes import Lanes, Layout
 Pieces = tuple[tuple[int, int], ...]
 
 
+class Addresses(NamedTuple):
+    """Those of every lane of some waves, without the instruction's offset."""
+
+    layout: Layout
+    bits: int
+    #: For each of the waves, its active lanes.
+    active: tuple[int, ...]
+
+
 class Access:
     """One instruction with one footprint. Equal ones are one object, however often they run."""
 
@@ -19,6 +29,7 @@ class Access:
         "_offset",
         "_pieces",
         "_within",
+        "addresses",
         "everywhere",
         "has_known_lanes",
         "is_sure",
@@ -36,6 +47,8 @@ class Access:
         self.role = role
         #: Whether it touches just these bytes. With an unknown address or exec it may touch fewer.
         self.is_sure, self.has_known_lanes = base.is_sure, base.has_known_lanes
+        #: None for a tensor copy. They mean nothing unless it is sure.
+        self.addresses = base.addresses
         self._pieces, self._offset, self._within = base.pieces, offset, within
         #: The bytes of all waves together.
         self.everywhere = _moved(base.everywhere, base.lowest + offset) & within
@@ -48,10 +61,11 @@ class Access:
 class _Base:
     """What accesses that differ only in their offset share."""
 
-    __slots__ = ("everywhere", "has_known_lanes", "is_sure", "lowest", "pieces")
+    __slots__ = ("addresses", "everywhere", "has_known_lanes", "is_sure", "lowest", "pieces")
 
     def __init__(self, pieces: Pieces, is_sure: bool, has_known_lanes: bool = True) -> None:
         self.pieces, self.is_sure, self.has_known_lanes = pieces, is_sure, has_known_lanes
+        self.addresses: Addresses | None = None
         self.lowest = min([start for pattern, start in pieces if pattern], default=0)
         self.everywhere = 0
         for pattern, start in pieces:
@@ -105,6 +119,7 @@ class Footprints:
             base = self._bases[address, shape] = _Base(
                 tuple(pieces), is_sure, not any(perhaps for _, perhaps in active)
             )
+            base.addresses = Addresses(layout, address.bits, tuple([surely for surely, _ in active]))
         self._last = address, shape, base
         end = limit[0] | limit[1]
         return self._access(

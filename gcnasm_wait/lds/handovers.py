@@ -2,10 +2,14 @@
 
 from typing import NamedTuple
 
+from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lds.covers import ACROSS_A_BARRIER, overlap
 from gcnasm_wait.lds.footprints import Access, runs
 from gcnasm_wait.lds.forms import SIGNALS, Role
 from gcnasm_wait.lds.graph import Graph
+from gcnasm_wait.lds.groups import Waves
+from gcnasm_wait.lds.ordering import Shortfall, shortfalls
+from gcnasm_wait.lds.phases import Needs
 from gcnasm_wait.lds.stretches import Stretch
 from gcnasm_wait.lds.usage import Usage
 
@@ -15,8 +19,8 @@ class Handover(NamedTuple):
 
     first: int
     second: int
-    #: Whether it is issued since the barrier before, so that no other barrier could order the two.
-    is_direct: bool
+    #: Whether both are one wave's, and one a copy. Then no barrier comes into it.
+    is_own: bool = False
 
 
 class Use(NamedTuple):
@@ -31,25 +35,40 @@ class Use(NamedTuple):
 
 
 def handovers(graph: Graph) -> dict[int, list[Handover]]:
-    """By the position of each signal: the youngest accesses that it orders. LDS needs it if one is direct."""
+    """By the position of each signal: the youngest accesses that must have been retired there."""
     phases = graph.phases
-    barriers = graph.runner.slice.survey.barriers
-    found: dict[int, dict[tuple[int, int], bool]] = {
-        at: {} for at, does in barriers.items() if does & SIGNALS
-    }
+    found: dict[int, set[Handover]] = {at: set() for at in _signals(graph)}
     for needs in graph.needs:
         for number, accesses in needs.at_signal.items():
             signal = phases.stretches[number]
-            following = phases.following(signal).by_role
-            for first, is_direct in _last_issued(graph, signal, set(phases.members(accesses))).items():
-                rivals = (each for role in ACROSS_A_BARRIER[first.role] for each in following[role])
-                second = next(each for each in rivals if overlap(first, each, needs.waves, phases.waves))
-                pairs, pair = found[signal.end - 1], (first.position, second.position)
-                pairs[pair] = pairs.get(pair, False) or is_direct
-    return {
-        at: [Handover(*pair, is_direct) for pair, is_direct in sorted(pairs.items())]
-        for at, pairs in found.items()
-    }
+            for first in _last_issued(graph, signal, set(phases.members(accesses))):
+                found[signal.end - 1].add(_across(graph, signal, first, needs.waves))
+    return {at: sorted(pairs) for at, pairs in found.items()}
+
+
+def unmet(graph: Graph, shortfall: Shortfall) -> list[Handover]:
+    """The pairs of accesses that a shortfall leaves unordered. It must have its `pending`."""
+    if shortfall.consumer is not None:
+        return [Handover(each.position, shortfall.consumer.position, True) for each in shortfall.pending]
+    return [_across(graph, shortfall.stretch, each, shortfall.waves) for each in shortfall.pending]
+
+
+def spare_barriers(graph: Graph, function: Function) -> set[int]:
+    """The signals of a proved kernel, any one of which could go with its wait and leave it free of races.
+
+    Without it, two phases become one. So nothing that it orders may be issued since the signal before, and
+    all of that must be retired there already. Nothing is claimed if some waves meet at different barriers,
+    since those pair by count.
+    """
+    phases = graph.phases
+    if any(each.signals and len(each.waves) < phases.waves for each in phases.stretches):
+        return set()
+    spare = set()
+    for position in _signals(graph):
+        moved = [_moved_back(graph, needs, position) for needs in graph.needs]
+        if all(each and not shortfalls(function, graph.runner, phases, each, False) for each in moved):
+            spare.add(position)
+    return spare
 
 
 def phase_map(graph: Graph) -> list[tuple[int, list[Use]]]:
@@ -91,19 +110,47 @@ def _use(access: Access, waves: int) -> Use:
     return Use(access.position, access.role, taking_part, addresses, access.is_sure, by_wave)
 
 
-def _last_issued(graph: Graph, signal: Stretch, wanted: set[Access]) -> dict[Access, bool]:
+def _signals(graph: Graph) -> list[int]:
+    return [at for at, does in graph.runner.slice.survey.barriers.items() if does & SIGNALS]
+
+
+def _across(graph: Graph, signal: Stretch, first: Access, waves: Waves) -> Handover:
+    following = graph.phases.following(signal).by_role
+    rivals = (each for role in ACROSS_A_BARRIER[first.role] for each in following[role])
+    second = next(each for each in rivals if overlap(first, each, waves, graph.phases.waves))
+    return Handover(first.position, second.position)
+
+
+def _moved_back(graph: Graph, needs: Needs, position: int) -> Needs | None:
+    """The needs of one barrier, put on the signals before it. None if an access lies between."""
+    phases, moved = graph.phases, Needs(needs.waves, {}, {})
+    for number, wanted in needs.at_signal.items():
+        work = [phases.stretches[number]] if phases.stretches[number].end - 1 == position else []
+        seen = set(work)
+        for stretch in work:
+            if stretch.signals and stretch.end - 1 != position:
+                moved.at_signal[stretch.number] = moved.at_signal.get(stretch.number, 0) | wanted
+            elif any(wanted >> each.number & 1 for each in phases.in_or_beside(stretch)):
+                return None
+            else:
+                work += [each for each in phases.predecessors[stretch.number] if each not in seen]
+                seen.update(phases.predecessors[stretch.number])
+    return moved
+
+
+def _last_issued(graph: Graph, signal: Stretch, wanted: set[Access]) -> set[Access]:
     """Going back from a signal, the first of the wanted accesses of each queue and role on each path."""
-    phases, found = graph.phases, dict[Access, bool]()
-    work = [(signal, frozenset({(phases.queue_of(each), each.role) for each in wanted}), True)]
+    phases, found = graph.phases, set[Access]()
+    work = [(signal, frozenset({(phases.queue_of(each), each.role) for each in wanted}))]
     seen = set(work)
-    for stretch, kinds, is_direct in work:
+    for stretch, kinds in work:
         if not set(signal.waves).isdisjoint(stretch.waves):
             for access in reversed(phases.accesses[stretch.number]):
                 if access in wanted and (kind := (phases.queue_of(access), access.role)) in kinds:
-                    found[access], kinds = found.get(access, False) or is_direct, kinds - {kind}
+                    found.add(access)
+                    kinds -= {kind}
         for each in phases.predecessors[stretch.number] if kinds else ():
-            step = each, kinds, is_direct and not each.releases
-            if step not in seen:
-                seen.add(step)
-                work.append(step)
+            if (each, kinds) not in seen:
+                seen.add((each, kinds))
+                work.append((each, kinds))
     return found

@@ -1,14 +1,19 @@
 """Explanations as text, with each place written as an editor can follow it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Final
 
 from gcnasm_wait.explain import timing_wording, wording
 from gcnasm_wait.explain.explanation import Explanation
-from gcnasm_wait.explain.model import Flight, Operation, Wait
+from gcnasm_wait.explain.lds_notes import LdsNote
+from gcnasm_wait.explain.model import Flight, Operation, Paragraph, Remark, Wait
 from gcnasm_wait.explain.shared_lines import as_one_line
-from gcnasm_wait.explain.wording import Paragraph
+from gcnasm_wait.findings import Fault
 from gcnasm_wait.report.text import format_line, printable
+from gcnasm_wait.review.barriers import unchecked_accesses
+from gcnasm_wait.review.races import race_faults
+from gcnasm_wait.review.selection import is_silenced
 
 #: How many producers, and how many consumers, are shown for each count in a whole file.
 _BRIEF: Final = 4
@@ -52,8 +57,66 @@ def format_flights(explanation: Explanation, indices: list[int], colour: bool) -
         text += f"  this line has {len(indices):,} expansions, with {span} in flight; over all of them:\n"
     elif measured := timing_wording.measured_sentence(explanation, indices[0]):
         text += f"  {measured}\n"
+    if note := _lds_note(explanation, indices):
+        text += _format_paragraphs(explanation, [note.paragraph], True)
     merged = _merged(explanation, answers) if len(indices) > 1 else answers[0]
     return text + _format_paragraphs(explanation, wording.flight_paragraphs(explanation, merged), True)
+
+
+def format_lds(explanation: Explanation, colour: bool) -> str:
+    """Races as `check` has them, then barriers and bank conflicts. Accesses with none are only counted."""
+    text = ""
+    for function in explanation.functions:
+        verdict, options = explanation.lds_verdict(function), explanation.options
+        for fault in race_faults(verdict, options) + unchecked_accesses(function, options, verdict):
+            if not is_silenced(explanation.program.statements[fault.at], fault.code, None):
+                text += _format_fault(explanation, fault, colour)
+        notes = explanation.lds_notes(function)
+        for index in dict.fromkeys(explanation.origins.copies(at)[0] for at in notes):
+            copies = explanation.origins.copies(index)
+            note = _lds_note(explanation, copies)
+            if note is not None and note.kind != "no conflict" and _first_noted(explanation, copies) in notes:
+                text += format_line(explanation.place(index), "note", note.paragraph.heading, colour)
+                text += _format_remarks(explanation, note.paragraph.remarks, False, "")
+        kinds = Counter(note.kind for note in notes.values())
+        if kinds["no conflict"]:
+            total = kinds["conflict"] + kinds["no conflict"]
+            tally = f"{kinds['no conflict']:,} of {total:,} LDS accesses with a known rule and address"
+            text += format_line(
+                explanation.place(function.index(0)), "note", f"no bank conflict in {tally}", colour
+            )
+    return text
+
+
+def _format_fault(explanation: Explanation, fault: Fault, colour: bool) -> str:
+    text = format_line(explanation.place(fault.at), fault.severity, fault.message, colour, fault.code)
+    for note in *fault.notes, *fault.help:
+        text += format_line(
+            explanation.place_of_line(note.file, note.line - 1), note.kind, note.message, colour
+        )
+    return text
+
+
+def _noted(explanation: Explanation, index: int) -> LdsNote | None:
+    spot = explanation.spots.get(index)
+    return None if spot is None else explanation.lds_notes(spot.function).get(index)
+
+
+def _first_noted(explanation: Explanation, indices: Sequence[int]) -> int:
+    return next(index for index in indices if _noted(explanation, index))
+
+
+def _lds_note(explanation: Explanation, indices: Sequence[int]) -> LdsNote | None:
+    """For some expansions of a line."""
+    notes = [note for index in indices if (note := _noted(explanation, index))]
+    if not notes or len(indices) == 1:
+        return notes[0] if notes else None
+    chosen = max(notes, key=lambda note: note.rank)
+    heading, remarks = chosen.paragraph
+    alike = sum([note.paragraph.heading == heading for note in notes])
+    alone = ", each taken alone" if chosen.kind == "spare barrier" else ""
+    heading += f" (in {alike:,} of {len(indices):,} expansions{alone})"
+    return chosen._replace(paragraph=Paragraph(heading, remarks))
 
 
 def _merged(explanation: Explanation, answers: list[list[Flight]]) -> list[Flight]:
@@ -76,15 +139,20 @@ def _merged(explanation: Explanation, answers: list[list[Flight]]) -> list[Fligh
 def _format_paragraphs(
     explanation: Explanation, paragraphs: list[Paragraph], in_full: bool, indent: str = "  "
 ) -> str:
+    return "".join(
+        printable(indent + heading) + "\n" + _format_remarks(explanation, remarks, in_full, indent)
+        for heading, remarks in paragraphs
+    )
+
+
+def _format_remarks(explanation: Explanation, remarks: list[Remark], in_full: bool, indent: str) -> str:
     lines = []
-    for heading, remarks in paragraphs:
-        lines.append(indent + heading)
-        totals = Counter(remark.role for remark in remarks)
-        done: Counter[str] = Counter()
-        for role, at, text in remarks:
-            done[role] += 1
-            if in_full or totals[role] <= _BRIEF or done[role] < _BRIEF:
-                lines.append(f"{indent}  {explanation.place(at)}: {text}" if at >= 0 else f"{indent}  {text}")
-            elif done[role] == _BRIEF:
-                lines.append(f"{indent}  and {totals[role] - _BRIEF + 1} more {role}s")
+    totals = Counter(remark.role for remark in remarks)
+    done: Counter[str] = Counter()
+    for role, at, text in remarks:
+        done[role] += 1
+        if in_full or totals[role] <= _BRIEF or done[role] < _BRIEF:
+            lines.append(f"{indent}  {explanation.place(at)}: {text}" if at >= 0 else f"{indent}  {text}")
+        elif done[role] == _BRIEF:
+            lines.append(f"{indent}  and {totals[role] - _BRIEF + 1} more {role}s")
     return "".join(printable(line) + "\n" for line in lines)

@@ -200,7 +200,7 @@ def test_what_each_barrier_hands_over():
     function, verdict = judged(kernel(START + WRITE + SYNC + READ + WAIT + USE + BARRIER))
     first, second = handovers(verdict.graph).values()
     assert [(function.code[a].opcode.name, function.code[b].opcode.name, c) for a, b, c in first] == [
-        ("ds_write_b32", "ds_read_b32", True)
+        ("ds_write_b32", "ds_read_b32", False)
     ]
     assert second == accesses_beyond(verdict.graph, 512) == []
     assert accesses_beyond(verdict.graph, 511)

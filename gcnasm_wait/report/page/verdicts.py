@@ -2,7 +2,7 @@
 
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
-from gcnasm_wait.explain.model import Wait
+from gcnasm_wait.explain.model import Paragraph, Wait
 from gcnasm_wait.explain.shared_lines import as_one_line
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE
 from gcnasm_wait.report.page.legible import legible
@@ -48,7 +48,7 @@ def _wait(explanation: Explanation, rows: Rows, wait: Wait) -> Json:
     }
 
 
-def by_rows(rows: Rows, paragraphs: list[wording.Paragraph]) -> list[object]:
+def by_rows(rows: Rows, paragraphs: list[Paragraph]) -> list[object]:
     """Paragraphs as the page's script takes them, with a row in place of each statement."""
     return [
         [legible(heading), [[role, rows.of.get(at, -1), legible(text)] for role, at, text in remarks]]
