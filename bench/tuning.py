@@ -54,13 +54,25 @@ def kernel_of(text: str, path: str, mcpu: str | None) -> Kernel:
     )
 
 
-def counts_of(function: Function) -> dict[tuple[int, int], int]:
+def numbered(text: str) -> str:
+    """With a comment on each wait, by which it is known again after lines have moved."""
+    return re.sub(r"(?m)^\s*s_wait.*", lambda wait: f"{wait[0]} ; wait #{wait.start()}", text)
+
+
+def numbers_of(function: Function) -> dict[int, str]:
+    """By position. A wait that was added has none."""
+    lines, code = function.program.source.lines, function.code
+    waits = {at: lines[function.statement(at).line] for at in range(len(code)) if code[at].counts is not None}
+    return {at: line.rpartition("#")[2] for at, line in waits.items() if "; wait #" in line}
+
+
+def counts_of(function: Function) -> dict[tuple[str, int], int]:
     """By the wait's number and its counter."""
-    waits = [each for each in function.code if each.traits & op.COUNTER_WAIT]
-    return {(n, counter): count for n, each in enumerate(waits) for counter, count in each.counts.items()}
+    waits = numbers_of(function).items()
+    return {(n, counter): count for at, n in waits for counter, count in function.code[at].counts.items()}
 
 
-def changed(old: Function, new: Function) -> set[tuple[int, int]]:
+def changed(old: Function, new: Function) -> set[tuple[str, int]]:
     return {key for key, _ in counts_of(old).items() ^ counts_of(new).items()}
 
 
@@ -88,22 +100,22 @@ def moves(kernel: Kernel) -> list[tuple[int, int]]:
     return past_waits or found
 
 
-def meeting(function: Function, line: int) -> set[tuple[int, int]]:
+def meeting(function: Function, line: int) -> set[tuple[str, int]]:
     """The counts ahead of which the load at a line may be in flight."""
     code = function.code
     at = next(at for at in range(len(code)) if function.statement(at).line == line)
     tagged = variant(function, {at: code[at].replace(loads=code[at].loads | r.FORMERLY_RETIRED)})
-    waits = [at for at, each in enumerate(code) if each.traits & op.COUNTER_WAIT]
+    waits = numbers_of(function)
     queues = code[at].event.queues
     counter = function.decoder.counters.counter_of[queues[0]]
     states = replay(tagged, Plan(tagged), waits)
-    return {(waits.index(at), counter) for _, at, state in states if state.holds(queues, r.FORMERLY_RETIRED)}
+    return {(waits[at], counter) for _, at, state in states if state.holds(queues, r.FORMERLY_RETIRED)}
 
 
 def recount_row(text: str, path: str, mcpu: str | None, tries: int) -> list[object]:
     """The kernel is repaired first, since some have faults outside the main loop."""
     repaired = fix(text, filename=path, mcpu=mcpu)
-    text = repaired.text
+    text = numbered(repaired.text)
     kernel = kernel_of(text, path, mcpu)
     function = kernel.function
     exact = kernel_of(fix(text, filename=path, mcpu=mcpu, recount=True).text, path, mcpu).function
@@ -114,13 +126,12 @@ def recount_row(text: str, path: str, mcpu: str | None, tries: int) -> list[obje
     for at, below in chosen:
         source, target = function.statement(at).line, function.statement(below).line
         lines = text.splitlines(keepends=True)
-        lines.insert(target, lines.pop(source))
+        lines.insert(target, lines.pop(source).rstrip() + " ; moved\n")
         result = fix("".join(lines), filename=path, mcpu=mcpu, recount=True)
         assert len(result.findings) <= len(repaired.findings), result.findings
         new = kernel_of(result.text, path, mcpu).function
-        if len(new.code) != len(function.code):
-            added += 1
-            continue
+        added += result.text.count("s_wait") - text.count("s_wait")
+        target = next(n for n, line in enumerate(result.text.splitlines()) if line.endswith("; moved"))
         differing = changed(function, new) - over_strong
         near = meeting(function, source) | meeting(new, target)
         dependent += len(differing & near)

@@ -8,7 +8,7 @@ import support
 from gcnasm_wait import check, fix
 from gcnasm_wait.report.text import format_findings
 
-MODES = ("prune", "rebuild", "force_zero", "macros", "expand")
+MODES = ("prune", "rebuild", "recount", "fold", "force_zero", "macros", "expand")
 
 
 def sides(diff):
