@@ -16,9 +16,7 @@ from gcnasm_wait.repair import races, recheck
 from gcnasm_wait.repair.confine import confined
 from gcnasm_wait.repair.draft import draft_of
 from gcnasm_wait.repair.drains import add_drains
-from gcnasm_wait.repair.fold import fold_ladders
 from gcnasm_wait.repair.rebuild import rebuild_waits
-from gcnasm_wait.repair.recount import recount_waits
 from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, TextEdit, for_a_build
 from gcnasm_wait.review import warnings
 from gcnasm_wait.review.faults import program_faults
@@ -70,6 +68,8 @@ def _stages(revision: Revision, options: Options) -> None:
     if options.rebuild and not options.force_zero:
         races.add_waits(revision, options, partial(rebuild_waits, options=options))
     elif recounts:
+        from gcnasm_wait.repair.recount import recount_waits
+
         races.add_waits(revision, options, recount_waits)
     else:
         races.add_waits(revision, options, insert.add_counter_waits)
@@ -81,6 +81,8 @@ def _stages(revision: Revision, options: Options) -> None:
         peephole.prune_waits(revision)
     withheld = not recounts and peephole.merge_waits(revision)
     if options.fold and not options.force_zero:
+        from gcnasm_wait.repair.fold import fold_ladders
+
         fold_ladders(revision)
     padded = insert.add_padding(revision, options.strict)
     if padded and withheld:  # The padding may have freed a wait.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Final, NamedTuple
 
 from gcnasm_wait import textio
-from gcnasm_wait.binary.recognise import is_compiled
+from gcnasm_wait.binary.recognise import is_binary
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.files import STDIO, read_bytes
 from gcnasm_wait.options import Options
@@ -19,6 +19,8 @@ from gcnasm_wait.source.includes import find_include
 from gcnasm_wait.source.reader import read
 
 _INCLUDE: Final = re.compile(rb'\.include\s*"([^"\n]*)"', re.IGNORECASE)
+#: The bytes that tell an object from text.
+_HEAD: Final = 4096
 
 
 class Grouping(NamedTuple):
@@ -61,19 +63,26 @@ def _mentioned(path: str, common: Common, mentions: dict[str, list[bytes]]) -> s
     """The real paths that `.include` lines lead to, whether or not those lines are assembled."""
     found: set[str] = set()
     due = [path]
-    with suppress(InputError):  # It is reported when the file's turn comes.
+    with suppress(InputError, OSError):  # It is reported when the file's turn comes.
         while due:
             includer = due.pop()
             if includer not in mentions:
-                data = read_bytes(includer, includer) if os.path.isfile(includer) else b""
-                mentions[includer] = [] if is_compiled(data) else _INCLUDE.findall(data)
-            options = common.options(path)
+                mentions[includer] = _include_names(includer)
             for name in mentions[includer]:
-                included = find_include(os.fsdecode(name), includer, options)
+                included = find_include(os.fsdecode(name), includer, common.options(path))
                 if included is not None and os.path.realpath(included) not in found:
                     found.add(os.path.realpath(included))
                     due.append(included)
     return found
+
+
+def _include_names(path: str) -> list[bytes]:
+    """A pipe can be read only once, and a library may be huge, so neither is read here."""
+    if not os.path.isfile(path):
+        return []
+    with open(path, "rb") as file:
+        head = file.read(_HEAD)
+        return [] if is_binary(head) else _INCLUDE.findall(head + file.read())
 
 
 def _included(path: str, common: Common) -> list[str]:

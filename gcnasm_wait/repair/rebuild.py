@@ -71,8 +71,8 @@ def rebuild_waits(revision: Revision, options: Options) -> None:
 
 def _serving_the_outside(revision: Revision) -> set[int]:
     """The statements of the removed waits that are nearest to the needs which `--lines` leaves unmet."""
-    scope, found = revision.origins.scope, set[int]()
-    if scope is None:
+    found: set[int] = set()
+    if revision.origins.scope is None:
         return found
     for number in revision.unfinished:
         function = feasible(revision.functions[number])
@@ -140,7 +140,8 @@ def standing_waits(function: Function) -> set[int]:
 
 def beside(function: Function, traits: int) -> set[int]:
     """The positions with no work between them and an instruction that has one of some traits."""
-    code, found = function.code, set[int]()
+    code = function.code
+    found: set[int] = set()
     for position, instruction in enumerate(code):
         if instruction.traits & traits:
             found.update(idle_above(code, position), idle_from(code, position + 1))

@@ -11,7 +11,7 @@ SPELLINGS = [
     ("gfx900", "S_WAITCNT  vmcnt( 0x2 ) ; mine", "S_WAITCNT  vmcnt( 0x1 ) ; mine"),
     ("gfx900", "s_waitcnt lgkmcnt(0), expcnt(0)", "s_waitcnt lgkmcnt(0), expcnt(0), vmcnt(1)"),
     ("gfx900", "s_waitcnt vmcnt(63)", "s_waitcnt vmcnt(1)"),
-    ("gfx900", "s_waitcnt vmcnt(1+2)", "s_waitcnt vmcnt(1)"),
+    ("gfx900", "s_waitcnt vmcnt(0b11)", "s_waitcnt vmcnt(1)"),
     ("gfx900", "s_waitcnt 0x0F70", "s_waitcnt 0x0F71"),
     ("gfx900", "s_waitcnt 0", "s_waitcnt 0x1"),
     ("gfx1030", "s_waitcnt_vmcnt null, 0", "s_waitcnt_vmcnt null, 1"),
