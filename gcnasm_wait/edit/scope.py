@@ -142,16 +142,12 @@ def _of_loop(program: Program, functions: list[Function], label: str) -> Scope:
 def _loops_at(function: Function, first: int) -> list[Loop]:
     """The loop that begins at a statement, and those within it.
 
-    A rotated loop is entered further down, so its header is not the block to which it branches back.
+    A rotated loop begins at two: where it is entered, and further up, where it branches back to.
     """
-    blocks = [
-        each for each in function.blocks if each.start < each.end and function.index(each.start) == first
-    ]
+    blocks = [each for each in function.blocks if each.start < each.end and function.index(each.start) == first]
     targets = [each for each in blocks if any(other.start >= each.start for other in each.predecessors)]
-    if not targets:
-        return []
     found: dict[Loop, None] = {}
-    for loop in find_loops(function.blocks):
-        if loop.outer in found or any(block in targets for block in loop.blocks):
+    for loop in find_loops(function.blocks) if blocks else []:
+        if loop.outer in found or loop.header in blocks or any(block in targets for block in loop.blocks):
             found[loop] = None
     return list(found)
