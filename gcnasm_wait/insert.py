@@ -30,6 +30,8 @@ def add_counter_waits(revision: Revision) -> None:
         _waits_on_edges(revision)
         plans = [plan_feasible_waits(function) for function in revision.functions]
         _waits_at_calls(revision, plans)
+        if revision.expansions.strongest_of_all:
+            _tighten_shared_waits(revision)
         _waits_on_shared_lines(revision, plans)
     for number, function in enumerate(revision.functions):
         edits = counter_wait_edits(function, legality)
@@ -209,6 +211,29 @@ def _waits_at_calls(revision: Revision, plans: list[Plan]) -> None:
         for edit in wait_at_call(revision.functions[number], revision.rewriter, site, counts)
     ]
     revision.make(proposals)
+
+
+def _tighten_shared_waits(revision: Revision) -> None:
+    """For `--macros strongest`: a wait ahead of a call is tightened before the called macro gets one."""
+    legality, waits = revision.rewriter, revision.rewriter.decoder.waits
+    proposals: list[Proposal] = []
+    for number, function in enumerate(revision.functions):
+        tightened: dict[int, Counts] = {}
+        for choices in revision.expansions.hoistable(plan_feasible_waits(function)).values():
+            for site, counts in choices:
+                able = [
+                    at
+                    for at in (waits_ahead(function, legality, site.position) if site.where == BEFORE else [])
+                    if waits.is_usual(function.code[at].opcode.name)
+                    and revision.origins.can_change(function, at)
+                    and set(counts) <= set(waits.fields(function.code[at].opcode.name))
+                ]
+                if able:
+                    had = tightened.get(able[0], function.code[able[0]].counts or {})
+                    tightened[able[0]] = strongest(had, counts)
+                    break
+        proposals += [Proposal(number, [edit]) for edit in _replacements(function, tightened)]
+    revision.make(proposals, may_strengthen=True)
 
 
 def _waits_on_shared_lines(revision: Revision, earlier: list[Plan]) -> None:

@@ -51,7 +51,7 @@ def with_counts(decoder: Decoder, wait: Instruction, counts: Counts) -> Instruct
     spelt = decoder.make(name, text)
     if spelt.counts == counts:
         return spelt
-    # The number was in another base, such as `0b11`.
+    # The number was negative, as in `s_waitcnt -1`.
     if name == "s_waitcnt":
         return decoder.make(name, counters.describe({c: full[c] for c in sorted({*old, *counts})}))
     register = "null, " if text.startswith("null") else ""

@@ -102,7 +102,7 @@ class Expansions:
         options = [
             (number, position, choices)
             for number, plan in enumerate(plans)
-            for position, choices in self._hoistable(plan).items()
+            for position, choices in self.hoistable(plan).items()
         ]
         # A line that needs the same everywhere is better served in the body than at only some calls.
         planned = {plan.function.index(at): plan.added[at] for plan in plans for at in plan.sites}
@@ -137,7 +137,8 @@ class Expansions:
             pending = further
         return accepted
 
-    def _hoistable(self, plan: Plan) -> dict[int, list[tuple[Site, Counts]]]:
+    def hoistable(self, plan: Plan) -> dict[int, list[tuple[Site, Counts]]]:
+        """By a consumer's position: the calls at which its need can be met, innermost first, and how."""
         function, brackets = plan.function, plan.brackets
         sites = {position: self.call_sites(function, position) for position in plan.sites}
         consumers: dict[int, list[tuple[int, Site]]] = {}

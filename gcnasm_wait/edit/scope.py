@@ -144,7 +144,9 @@ def _loops_at(function: Function, first: int) -> list[Loop]:
 
     A rotated loop begins at two: where it is entered, and further up, where it branches back to.
     """
-    blocks = [each for each in function.blocks if each.start < each.end and function.index(each.start) == first]
+    blocks = [
+        each for each in function.blocks if each.start < each.end and function.index(each.start) == first
+    ]
     targets = [each for each in blocks if any(other.start >= each.start for other in each.predecessors)]
     found: dict[Loop, None] = {}
     for loop in find_loops(function.blocks) if blocks else []:

@@ -11,7 +11,7 @@ SPELLINGS = [
     ("gfx900", "S_WAITCNT  vmcnt( 0x2 ) ; mine", "S_WAITCNT  vmcnt( 0x1 ) ; mine"),
     ("gfx900", "s_waitcnt lgkmcnt(0), expcnt(0)", "s_waitcnt lgkmcnt(0), expcnt(0), vmcnt(1)"),
     ("gfx900", "s_waitcnt vmcnt(63)", "s_waitcnt vmcnt(1)"),
-    ("gfx900", "s_waitcnt vmcnt(0b11)", "s_waitcnt vmcnt(1)"),
+    ("gfx900", "s_waitcnt -1", "s_waitcnt vmcnt(1)"),
     ("gfx900", "s_waitcnt 0x0F70", "s_waitcnt 0x0F71"),
     ("gfx900", "s_waitcnt 0", "s_waitcnt 0x1"),
     ("gfx1030", "s_waitcnt_vmcnt null, 0", "s_waitcnt_vmcnt null, 1"),
@@ -260,3 +260,26 @@ k:
 def test_a_bad_part_is_refused(lines, error, message):
     with pytest.raises(error, match=message):
         fix(LOOP, mcpu="gfx900", lines=lines)
+
+
+def test_the_strongest_count_goes_into_the_wait_at_a_call_and_not_into_the_called_macro():
+    diff = """
+ .macro mac a
+   v_fma_f32 v0, v\\a, v\\a, v0
+ .endm
+ .macro step a
+-  s_waitcnt lgkmcnt(3)
++  s_waitcnt lgkmcnt(1)
+   mac \\a
+ .endm
+ k:
+   ds_read_b32 v1, v9
+   ds_read_b32 v2, v9
+   ds_read_b32 v3, v9
+   mac 4
+   .irp a, 1, 2
+   step \\a
+   .endr
+   s_endpgm
+"""
+    repairs("gfx900", diff, macros="strongest")

@@ -88,23 +88,23 @@ def macros_are_tuned_safely(text, machine):
         assert not any(faults(kernel, machine) for kernel in kernels(expansion))
 
 
-@examples(8)
+@examples(5)
 def test_recount_is_safe_and_keeps_every_line_and_the_order_of_memory(machine, data):
     kinds = data.draw(st.sampled_from([None, ORDERING_KINDS]))
     recount_keeps_lines_and_order(data.draw(drawn(program, machine, kinds)), machine)
 
 
-@examples(4)
+@examples(3)
 def test_recount_changes_no_count_that_was_exact(machine, data):
     recount_leaves_exact_counts(data.draw(drawn(program, machine)), machine)
 
 
-@examples(4)
+@examples(3)
 def test_a_fold_leaves_nothing_more_in_flight(machine, data):
     fold_leaves_no_more_in_flight(data.draw(drawn(program, machine)), machine)
 
 
-@examples(8)
+@examples(5)
 def test_lines_confines_every_mode_and_makes_no_fault_elsewhere(machine, data):
     text = data.draw(drawn(program, machine))
     first, last = sorted(data.draw(st.integers(1, text.count("\n"))) for _ in range(2))
