@@ -1,1 +1,1 @@
-"""What the commands do, apart from how typer declares them. Nothing here imports typer."""
+"""The commands. `app` and `flags` declare them to typer, and the other modules do their work."""

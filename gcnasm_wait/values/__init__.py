@@ -1,1 +1,1 @@
-"""What registers hold: addresses in the code, and the modes that decide which register a name means."""
+"""What registers hold, and so which paths can run, where a jump leads and which register a name means."""

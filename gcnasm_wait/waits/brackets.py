@@ -20,8 +20,8 @@ count that can be written retires.
 
 Every step distributes over the join, so the state at a point is exactly the union over all paths to
 it. (Two xcnt steps do not distribute, but every branch drains xcnt, so no two paths that hold anything
-ever join.) There are two approximations: every path is taken to be possible, and behind a flat load
-any type of load in the function is taken to be pending.
+ever join.) There are two approximations: every path in the graph is taken to be possible (`values.splitting`
+leaves out those that cannot run), and behind a flat load any type of load in the function is pending.
 
 With the waits fixed, bits are only added and a counter's largest value bounds the ages, so loops converge.
 """
