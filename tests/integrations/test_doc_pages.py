@@ -22,6 +22,7 @@ from gcnasm_wait.results import CODES, NOT_ANALYSED
 
 LLVM = ("clang", "llvm-mc", "llvm-objdump", "ld.lld")
 PAGES = [
+    "../README",
     "cli",
     "ci",
     "kernels",
