@@ -186,6 +186,15 @@ class Machine:
         )
 
     def _blend(self, value: Value, old: Held | None, mask: tuple[Uniform, ...]) -> Held:
+        """Under an exec that is all lanes or none, as in Tensile's division, equal lanes stay equal."""
+        if (
+            isinstance(value, Uniform)
+            and isinstance(old, Uniform)
+            and not (is_known(value) and is_known(old))
+        ):
+            is_active = self._mask_bit([self.settled(half) for half in mask])
+            if not isinstance(is_active, Lanes):
+                return self._map(self.terms.select, is_active, value, old)
         active = self.layout.spread(mask)
         anywhere = self.layout.select(active, value, self.layout.unknown if old is None else old)
         return Guarded(mask, value, anywhere) if active.unknown or not isinstance(value, Lanes) else anywhere

@@ -103,6 +103,11 @@ CASES = {
     "a race after a mask": (BELOW.format(USE) + WRITE + READ + USE, "missing-barrier RAW"),
     "a race after lanes have left a loop": (LEAVING + WRITE + READ + USE, "missing-barrier RAW"),
     "a barrier under a mask": (BELOW.format(BARRIER) + WRITE + SYNC + READ + USE, "unchecked"),
+    "a mask of all lanes or none": (
+        "v_mov_b32 v5, s4|v_cmpx_gt_u32 vcc, 9, v5|v_add_u32 v5, 1, v5|s_mov_b64 exec, -1|"
+        f"v_readfirstlane_b32 s4, v5|.Lloop:|{WRITE}{SYNC}{READ}{WAIT}{USE}{BARRIER}{LOOP}",
+        "proved",
+    ),
     "a table": (LOADED + WRITE + SYNC + READ + USE, "proved"),
     "an address makes no finding": (LOADED + WRITE + READ + USE, "unchecked"),
     "a stale value is not kept": (
