@@ -50,6 +50,8 @@ class Survey:
         for position, instruction in enumerate(function.code):
             if instruction.traits & (op.CALLS | op.RETURNS):
                 raise Unchecked(position, "the function that is called here may use LDS", "inline it")
+            if "lds_direct" in instruction.operand_text:
+                raise Unchecked(position, "a read of LDS through the operand lds_direct is not modelled")
             if instruction.opcode.unit == op.SALU:
                 if instruction.opcode.name == "s_setvskip":
                     self._skip(position)

@@ -166,6 +166,10 @@ def test_on_one_compute_unit_reading_the_sources_is_enough(mode, expected):
     assert outcome(body, "gfx1030", settings=[f"workgroup_processor_mode {mode}"]) == expected
 
 
+def test_an_operand_that_reads_lds_stops_a_proof():
+    assert outcome(WRITE + "s_mov_b32 m0, 0|v_mov_b32 v3, src_lds_direct|" + USE, "gfx900") == "unchecked"
+
+
 def test_the_shape_of_the_workgroup():
     body, with_y = WRITE + READ + USE, ["system_vgpr_workitem_id 1"]
     assert outcome(body, size=64) == "proved"
