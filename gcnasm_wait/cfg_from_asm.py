@@ -13,6 +13,7 @@ that keep paths apart (see `values.jump_inputs`), each within a budget past whic
 """
 
 from bisect import bisect_left, bisect_right
+from heapq import heappop, heappush
 from typing import Final, NamedTuple
 
 from mypy_extensions import mypyc_attr
@@ -213,7 +214,10 @@ class _Walk:
         self.refusal: Refusal | None = None
         self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
         self._variants: dict[tuple[_Context, int], dict[object, _Node]] = {}
-        self._queue: list[_Node] = []
+        #: A heap. The first walk goes in the order of the text, so that paths meet at a join before it
+        #: is left. The others go depth first.
+        self._queue: list[tuple[int, int, _Node]] = []
+        self._turns = 0
         self._reached: set[int] = set()
         self._size = 0
         self._live = True
@@ -267,7 +271,7 @@ class _Walk:
 
     def _work_off_queue(self) -> None:
         while self._queue:
-            node = self._queue.pop()
+            node = heappop(self._queue)[2]
             node.queued = False
             try:
                 self._leave(node)
@@ -327,8 +331,7 @@ class _Walk:
             if joined is not node.known:
                 node.known = joined
                 if not node.queued:
-                    node.queued = True
-                    self._queue.append(node)
+                    self._enqueue(node)
         return node
 
     def _new_node(self, position: int, context: _Context, known: Registers, block: Block | None) -> _Node:
@@ -340,8 +343,12 @@ class _Walk:
             self.reach.blocks.append(block)
             self._reached.add(position)
             self._size += block.end - position
-        self._queue.append(_Node(block, context, known, self._live))
-        return self._queue[-1]
+        return self._enqueue(_Node(block, context, known, self._live))
+
+    def _enqueue(self, node: _Node) -> _Node:
+        node.queued, self._turns = True, self._turns + 1
+        heappush(self._queue, (node.block.start if self._focus is None else 0, -self._turns, node))
+        return node
 
     def _link(self, node: _Node, edge: Edge, position: int, context: _Context, known: Registers) -> None:
         """Add an edge from a node to the block at a position."""
