@@ -1,6 +1,7 @@
 """An instruction as assignments to 32-bit registers. Whatever is not understood is assigned the unknown."""
 
 import re
+import struct
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
@@ -26,6 +27,11 @@ _PARTS: Final = {
     **{f"BYTE_{n}": (8 * n, 8) for n in range(4)},
     **{f"WORD_{n}": (16 * n, 16) for n in range(2)},
     "DWORD": (0, 32),
+}
+#: An integer instruction sees their bits, and a disassembler writes `s_cmp_eq_u32 s4, 1.0`.
+_INLINE_FLOATS: Final = {
+    str(value): int.from_bytes(struct.pack(">f", value), "big")
+    for value in (0.5, 1.0, 2.0, 4.0, -0.5, -1.0, -2.0, -4.0)
 }
 _UNDERSTOOD: Final = {"bitop3", "op_sel", "src0_sel", "src1_sel", "dst_sel", "dst_unused"}
 #: These give equal lanes for equal lanes. Integer division goes through them.
@@ -187,6 +193,8 @@ class Effects:
         if isinstance(operand, Constant):
             value = constant_argument(row, index, operand)
             words: Words = (ANYTHING,) * count if value is None else (value & WORD, value >> 32)[:count]
+        elif bits == 32 and isinstance(operand, Keyword) and operand.text in _INLINE_FLOATS:
+            words = (_INLINE_FLOATS[operand.text],)
         elif which is Input.MASK:
             mask = self.mask(VCC) if isinstance(operand, Input) else words_of(operand, self.halves)
             return (node(x.MASK_BIT, *mask),)

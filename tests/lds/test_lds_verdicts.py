@@ -108,6 +108,10 @@ CASES = {
         f"v_readfirstlane_b32 s4, v5|.Lloop:|{WRITE}{SYNC}{READ}{WAIT}{USE}{BARRIER}{LOOP}",
         "proved",
     ),
+    "a float in an integer compare": (
+        f"s_cmp_eq_u32 s4, 1.0|s_cbranch_scc1 .La|{WRITE}{SYNC}{READ}{USE}.La:|{WAIT}{BARRIER}{WRITE}",
+        "proved",
+    ),
     "a table": (LOADED + WRITE + SYNC + READ + USE, "proved"),
     "an address makes no finding": (LOADED + WRITE + READ + USE, "unchecked"),
     "a stale value is not kept": (
