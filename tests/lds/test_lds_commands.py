@@ -102,7 +102,7 @@ def test_what_is_ignored_is_not_repaired():
     commented = source(NO_WAIT.replace("v3, v2", "v3, v2 ; gcnasm-wait: ignore[lds-race]"))
     for result in fix(commented), fix(source(NO_WAIT), ignore="lds-race"):
         assert (result.findings, result.changed, result.lds) == ([], False, {"k": "racy"})
-    assert check(source(NO_WAIT), ignore="lds-race,missing-barrier").lds == {}
+    assert check(source(NO_WAIT), ignore="lds-race,missing-barrier,unchecked-lds-access").lds == {}
     assert codes(check(commented.replace("s_barrier", "s_waitcnt 0\ns_barrier"))) == [
         ("bad-pragma", "warning")
     ]
