@@ -86,7 +86,7 @@ class Brackets:
         #: The counts of marks that some wait tells from the next.
         self.counted_marks = r.UNMARKED
         if function.traits & op.ASYNC_WAIT:
-            largest = max(each.value for each in function.code if each.traits & op.ASYNC_WAIT)
+            largest = max([each.value for each in function.code if each.traits & op.ASYNC_WAIT], default=0)
             self.counted_marks = r.span(r.MARK_BASE, (largest + 1) * r.STAGE_COUNT)
 
     def save(self) -> State:

@@ -22,7 +22,8 @@ class Machine:
 
     @property
     def options(self):
-        return {"mcpu": self.mcpu, "flat": self.flat}
+        """The simulator lets each branch go either way, even one that repeats the test of the last."""
+        return {"mcpu": self.mcpu, "flat": self.flat, "all_paths": True}
 
     def counter(self, what):
         """The counter for a load, store, sample, ds or scalar operation."""

@@ -16,7 +16,7 @@ def recount_keeps_lines_and_order(text, machine):
     output = repaired(text, machine, all_paths=True, recount=True)
     names = iter(line.split()[:1] for line in output.splitlines())
     assert all(line.split()[:1] in names for line in text.splitlines()), "a line is gone"
-    if check(text, **machine.options, all_paths=True).ok:
+    if check(text, **machine.options).ok:
         assert output.count("\n") == text.count("\n")
     ops = [op for op in parse(text, machine) if is_work(op)]
     for at, by, _ in outstanding(output, machine) - outstanding(text, machine):
@@ -24,10 +24,10 @@ def recount_keeps_lines_and_order(text, machine):
 
 
 def recount_leaves_exact_counts(text, machine):
-    safe = fix(text, **machine.options, all_paths=True).text
+    safe = fix(text, **machine.options).text
     before, after = (
         parse(safe, machine),
-        parse(fix(safe, **machine.options, all_paths=True, recount=True).text, machine),
+        parse(fix(safe, **machine.options, recount=True).text, machine),
     )
     for at, (old, new) in enumerate(zip(before, after, strict=True)):
         for counter, count in old.counts.items() if old.kind == "wait" else ():
@@ -42,7 +42,7 @@ def recount_leaves_exact_counts(text, machine):
 
 def fold_leaves_no_more_in_flight(text, machine):
     assert outstanding(repaired(text, machine, all_paths=True, fold=True), machine) <= outstanding(
-        fix(text, **machine.options, all_paths=True).text, machine
+        fix(text, **machine.options).text, machine
     )
 
 
@@ -54,16 +54,14 @@ def faulty_work(text, machine):
 
 def lines_confines(text, machine, first, last, mode):
     try:
-        result = fix(text, **machine.options, all_paths=True, lines=f"{first}-{last}", **mode)
+        result = fix(text, **machine.options, lines=f"{first}-{last}", **mode)
     except InputError as error:
         assert "no instruction is assembled" in error.message
         return
     lines = text.splitlines(keepends=True)
     assert result.text.startswith("".join(lines[: first - 1]))
     assert result.text.endswith("".join(lines[last:]))
-    assert result.exit_code == check(result.text, **machine.options, all_paths=True).exit_code < 2, (
-        result.findings
-    )
+    assert result.exit_code == check(result.text, **machine.options).exit_code < 2, result.findings
     left = faulty_work(result.text, machine)
     assert left <= faulty_work(text, machine), "the repair made a fault"
     assert all(not first <= each.line <= last for each in result.findings if each.code == "missing-wait")
@@ -71,16 +69,12 @@ def lines_confines(text, machine, first, last, mode):
 
 def macros_are_tuned_safely(text, machine):
     for flags in {"recount": True}, {"fold": True}:
-        result = fix(text, **machine.options, all_paths=True, macros="strongest", **flags)
+        result = fix(text, **machine.options, macros="strongest", **flags)
         assert result.ok, (flags, result.findings)
-        assert (
-            fix(result.text, **machine.options, all_paths=True, macros="strongest", **flags).text
-            == result.text
-        )
+        assert fix(result.text, **machine.options, macros="strongest", **flags).text == result.text
         expansion = fix(
             result.text,
             **machine.options,
-            all_paths=True,
             expand=True,
             lds_dma="trust",
             ignore="missing-wait",
