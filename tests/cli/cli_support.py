@@ -25,6 +25,11 @@ def run(*words, input=b"", command=COMMAND, **how):
     return done
 
 
+def being_read(*names):
+    """A condition on `open`: one of these files is read in its own turn, not in the search for includes."""
+    return f"args[0] in {names!r} and sys._getframe(1).f_code.co_name != '_include_names'"
+
+
 def with_fault(event, condition, fault):
     """The command, with `fault` run when the interpreter is about to do `event`."""
     program = (

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from cli_support import RACY, SAFE, run, with_fault, write
+from cli_support import RACY, SAFE, being_read, run, with_fault, write
 
 
 def assert_untouched():
@@ -70,7 +70,7 @@ def test_interrupt_just_before_the_file_is_replaced(flag, name):
 
 def test_unexpected_exception_costs_only_its_file():
     write({"a.s": RACY, "b.s": RACY})
-    done = run("fix", "-i", "a.s", "b.s", command=with_fault("open", "args[0] == 'a.s'", "1 / 0"))
+    done = run("fix", "-i", "a.s", "b.s", command=with_fault("open", being_read("a.s"), "1 / 0"))
     assert (done.returncode, Path("b.s").read_bytes()) == (2, SAFE)
     assert done.stderr.startswith(b"a.s: error: internal error")
     assert done.stderr.endswith(b"ZeroDivisionError: division by zero\n")

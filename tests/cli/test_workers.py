@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from cli_support import COMMAND, RACY, SAFE, UNKNOWN, run, with_fault, write
+from cli_support import COMMAND, RACY, SAFE, UNKNOWN, being_read, run, with_fault, write
 
 AS_ON_OTHER_SYSTEMS = [
     sys.executable,
@@ -61,7 +61,7 @@ def test_workers_end_when_the_command_is_killed(command):
 @pytest.mark.parametrize("children", [signal.SIG_DFL, signal.SIG_IGN], ids=["waited-for", "ignored"])
 def test_killed_worker_costs_only_its_file(children):
     write({f"{name}.s": RACY for name in "abcdef"})
-    command = with_fault("open", "args[0] in ('a.s', 'b.s', 'e.s')", "signal.raise_signal(signal.SIGKILL)")
+    command = with_fault("open", being_read("a.s", "b.s", "e.s"), "signal.raise_signal(signal.SIGKILL)")
     names = sorted(os.listdir())
     done = run(
         "fix",

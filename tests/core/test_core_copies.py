@@ -102,7 +102,7 @@ def test_a_read_that_no_wait_feeds_is_an_error_by_default():
     [
         (COPY, COPY, "  s_waitcnt vmcnt(1)", BARRIER, READ),
         (COPY, "  s_waitcnt vmcnt(0)", COPY, BARRIER, READ),
-        ("  ds_write_b32 v1, v3", COPY, BARRIER, READ, "  s_waitcnt vmcnt(0)", BARRIER, READ),
+        ("  ds_write_b32 v1, v3", "  s_waitcnt 0", COPY, BARRIER, READ, "  s_waitcnt 0", BARRIER, READ),
         (".L:", COPY, BARRIER, "  s_cbranch_scc1 .M", READ, ".M:", "  s_waitcnt 0", "  s_cbranch_vccz .L"),
         (COPY, BARRIER),
     ],
@@ -112,5 +112,5 @@ def test_a_kernel_that_may_read_another_buffer_gets_only_the_warning(lines):
 
 
 def test_a_tensor_copy_may_be_awaited_by_polling():
-    lines = "  ds_store_b32 v1, v3", TENSOR, SIGNAL, WAIT, "  ds_load_b32 v2, v1"
+    lines = "  ds_store_b32 v1, v3", "  s_wait_dscnt 0", TENSOR, SIGNAL, WAIT, "  ds_load_b32 v2, v1"
     assert codes("gfx1250", *lines) == {"unchecked-lds-copy"}

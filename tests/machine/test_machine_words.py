@@ -101,9 +101,12 @@ def test_what_llvm_mc_refuses_is_still_sized(mcpu, text, size):
     assert listing(decoded(text + " | s_endpgm", mcpu))[-1] == (size, "s_endpgm")
 
 
+WAVE64_DESCRIPTOR = " | .rodata | .amdhsa_kernel k | .amdhsa_wavefront_size32 0 | .end_amdhsa_kernel"
+
+
 @pytest.mark.parametrize(
     ("tail", "wave64", "carry"),
-    [("", False, "vcc_lo"), ("", True, "vcc"), (" | .rodata | .amdhsa_wavefront_size32 0", None, "vcc")],
+    [("", False, "vcc_lo"), ("", True, "vcc"), (WAVE64_DESCRIPTOR, None, "vcc")],
 )
 def test_wave_size(tail, wave64, carry):
     program = decoded(f"v_cndmask_b32 v0, v1, v2, {carry} | .long 0x02000501{tail}", "gfx1030", wave64=wave64)
