@@ -55,10 +55,8 @@ def test_survey_counts_verdicts_without_an_assembler(tmp_path):
     details = tmp_path / "findings.jsonl"
     command = [ROOT / "tools/survey.py", tmp_path / "files.json", "--no-assemble", "--findings", details]
     head, _, *rows = subprocess.check_output([sys.executable, *command], text=True).splitlines()
-    assert (
-        head
-        == "| repository | files | fully analysed | LDS unchecked | LDS racy | lds-race | unchecked-lds-access |"
-    )
+    columns = "LDS unchecked | LDS racy | lds-race | unchecked-lds-access"
+    assert head == f"| repository | files | fully analysed | {columns} |"
     assert rows[:2] == ["| sized | 1 | 1 | 0 | 1 | 1 | 0 |", "| unsized | 1 | 1 | 1 | 0 | 0 | 1 |"]
     sized, unsized = map(json.loads, details.read_text().splitlines())
     assert sized["lds"] == {"swap": "racy"}
