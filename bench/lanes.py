@@ -210,7 +210,7 @@ def launch(text: str, name: str, mcpu: str, seed: int) -> Launch | None:
             at += size
     for n in range(flags.get("user_sgpr_kernarg_preload_length", 0)):
         sgprs[at], at = arguments.get(4 * (n + flags.get("user_sgpr_kernarg_preload_offset", 0))), at + 1
-    group = rng.randrange(2)
+    group = rng.randrange(2) if seed < 3 else seed  # A causal kernel's trips grow with its workgroup's id.
     if generation(mcpu) >= 12:
         sgprs |= {108 + 9: group, 108 + 7: 0, 108 + 6: 0}
     else:
