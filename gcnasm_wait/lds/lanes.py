@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lds.bits import EXACT, MUL, SCALING, WORD, Bits, choose, combine, scale
@@ -10,6 +10,8 @@ from gcnasm_wait.lds.terms import Scalar, bits_of
 
 _TO_DIGITS: Final = bytes.maketrans(b"\0\1", b"01")
 _FROM_DIGITS: Final = bytes.maketrans(b"01", b"\0\1")
+#: Exec changes far less often than it is read.
+_RECENT_MASKS: Final = 64
 
 
 class PerWave(NamedTuple):
@@ -110,31 +112,18 @@ class Layout:
         mask = condition.bits * WORD, condition.unknown * WORD
         return Lanes(*choose(mask, self.lanes(chosen), self.lanes(other)))
 
-    def masks(self, mask: Sequence[Uniform]) -> list[Bits]:
+    def masks(self, mask: Sequence[Uniform]) -> tuple[Bits, ...]:
         """Each wave's lane mask, from the one or two registers that hold it."""
-        low = [bits_of(value) for value in self.each(mask[0])]
-        if len(mask) == 1:
-            return low
-        high = map(bits_of, self.each(mask[1]))
-        return [(a | b << 32, c | d << 32) for (a, c), (b, d) in zip(low, high, strict=True)]
+        return _masks(self, *mask)
 
     def spread(self, mask: Sequence[Uniform]) -> Lanes:
         """Each lane's bit of a lane mask."""
-        bits, unknown = zip(*self.masks(mask), strict=True)
-        return Lanes(self._spread(bits), self._spread(unknown))
+        return _spread(self, self.masks(mask))
 
     def gather(self, packed: int, half: int) -> list[int]:
         """For each wave, 32 lanes' zeros and ones as a word."""
         digits = packed.to_bytes(8 * self.count, "little")[::8].translate(_TO_DIGITS)
         return [int(digits[at : at + 32][::-1], 2) for at in range(32 * half, self.count, self.wave_size)]
-
-    def _spread(self, masks: Sequence[int]) -> int:
-        if not any(masks):
-            return 0
-        digits = "".join([f"{mask:0{self.wave_size}b}"[::-1] for mask in masks])
-        data = bytearray(8 * self.count)
-        data[::8] = digits.encode().translate(_FROM_DIGITS)
-        return int.from_bytes(data, "little")
 
     def _repeat(self, words: Sequence[int]) -> int:
         return int.from_bytes(
@@ -143,3 +132,20 @@ class Layout:
 
 
 layout_of: Final = cache(Layout)
+
+
+@lru_cache(maxsize=_RECENT_MASKS)
+def _masks(layout: Layout, low: Uniform, high: Uniform = 0) -> tuple[Bits, ...]:
+    halves = zip(map(bits_of, layout.each(low)), map(bits_of, layout.each(high)), strict=True)
+    return tuple([(a | b << 32, c | d << 32) for (a, c), (b, d) in halves])
+
+
+@lru_cache(maxsize=_RECENT_MASKS)
+def _spread(layout: Layout, masks: tuple[Bits, ...]) -> Lanes:
+    packed = []
+    for words in zip(*masks, strict=True):
+        digits = "".join([f"{word:0{layout.wave_size}b}"[::-1] for word in words])
+        data = bytearray(8 * layout.count)
+        data[::8] = digits.encode().translate(_FROM_DIGITS)
+        packed.append(int.from_bytes(data, "little"))
+    return Lanes(*packed)

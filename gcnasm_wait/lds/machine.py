@@ -1,6 +1,7 @@
 """Runs the steps of a slice on the registers of a group of waves."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Final
 
 from gcnasm_wait.encodings.registers import VGPR_BASE, lowest
@@ -28,6 +29,7 @@ from gcnasm_wait.lds.terms import Scalar, Table, bits_of
 
 #: An address that has no more unknown bits than this is followed for each value that it can have.
 _MOST_BITS_TRIED: Final = 3
+_EXEC: Final = (Read(EXEC), Read(EXEC + 1))
 
 
 class Undecided(Exception):
@@ -51,7 +53,7 @@ class Machine:
         self.layout = layout_of(len(waves), launch.layout.wave_size)
         self.registers = registers
         self.facts = facts
-        self._halves = range(EXEC, EXEC + self.layout.wave_size // 32)
+        self._halves = _EXEC[: self.layout.wave_size // 32]
         self._all = (WORD,) * len(self._halves)
 
     def run(self, step: Step, may_fork: bool) -> bool:
@@ -97,9 +99,11 @@ class Machine:
         )
 
     def exec(self) -> tuple[Uniform, ...]:
-        return tuple([self.uniform(Read(half)) for half in self._halves])
+        return tuple(map(self.uniform, self._halves))
 
     def settled(self, value: Uniform) -> Uniform:
+        if not self.facts or isinstance(value, int):
+            return value
         return self._map(lambda each: settle(each, self.facts, self.terms), value)
 
     def uniform(self, expression: Expression) -> Uniform:
@@ -166,14 +170,16 @@ class Machine:
         return self.terms.call(node.name, node.compute, values)
 
     def _map(self, compute: Callable[..., Scalar], *values: Uniform) -> Uniform:
-        if not any(isinstance(value, PerWave) for value in values):
+        if PerWave not in map(type, values):
             return compute(*values)
         rows = list(zip(*map(self.layout.each, values), strict=True))
         results = {row: compute(*row) for row in dict.fromkeys(rows)}
         return per_wave([results[row] for row in rows])
 
     def _apply(self, operation: str, a: Uniform, b: Uniform) -> Uniform:
-        return self._map(lambda a, b: self.terms.apply(operation, a, b), a, b)
+        if isinstance(a, PerWave) or isinstance(b, PerWave):
+            return self._map(partial(self.terms.apply, operation), a, b)
+        return self.terms.apply(operation, a, b)
 
     def _word(self, bits: int, unknown: int, source: Scalar) -> Scalar:
         return self.terms.apply(OR, self.terms.apply(AND, source, unknown), bits) if unknown else bits

@@ -40,8 +40,11 @@ def prove(function: Function, kernel: Kernel, workgroup_size: tuple[int, ...] | 
         survey = Survey(function, kernel, roles)
         if all(role is Role.READ for role in roles.values()):
             return Verdict(function, "proved")
-        if not survey.barriers and len(set(roles.values())) > 1 and _is_all_passed_in(kernel):
-            raise Unchecked(min(roles), "there is no barrier, and all LDS addresses come from arguments")
+        if not survey.barriers and _is_all_passed_in(kernel):
+            if len({form.role for form in survey.forms.values()}) > 1:
+                raise Unchecked(min(roles), "there is no barrier, and all LDS addresses come from arguments")
+            if not function.traits & op.COPY:  # Within a phase, accesses of one role never conflict.
+                return Verdict(function, "proved")
         return _verdict(survey, kernel, shape_of(function, survey.entry, kernel, workgroup_size))
     except Unchecked as why:
         return Verdict(function, "unchecked", position=why.position, reason=why.reason, remedy=why.remedy)

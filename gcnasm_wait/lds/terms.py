@@ -8,6 +8,7 @@ Lane masks and flags are kept as truth tables, so that `c | ~c` restores exec af
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lds.bits import (
@@ -81,6 +82,8 @@ class Terms:
         self._root_count = 0
         #: The atoms that are all ones if a test holds, and else zero.
         self.tests: dict[int, Test] = {}
+        #: Paths and waves repeat many operations on the same words.
+        self._results: dict[tuple[str, Scalar, Scalar], Scalar] = {}
 
     def fresh(self, varying: bool) -> Term:
         self._varying.append(varying)
@@ -120,6 +123,13 @@ class Terms:
         return self._opaque(name, values)
 
     def apply(self, operation: str, a: Scalar, b: Scalar) -> Scalar:
+        key = operation, a, b
+        result = self._results.get(key)
+        if result is None:
+            result = self._results[key] = self._result_of(operation, a, b)
+        return result
+
+    def _result_of(self, operation: str, a: Scalar, b: Scalar) -> Scalar:
         if isinstance(a, int):
             if isinstance(b, int):
                 return EXACT[operation](a, b)
@@ -202,14 +212,26 @@ class Terms:
         leaves = tuple(sorted({leaf for table in tables for leaf in table.leaves}))
         if len(leaves) > _MOST_LEAVES:
             return None
-        columns = []
-        for table in tables:
-            indices = [0]
-            for leaf in leaves:
-                step = 1 << table.leaves.index(leaf) if leaf in table.leaves else 0
-                indices += [index + step for index in indices]
-            columns.append([table.rows[index] for index in indices])
-        return simplest(Table(leaves, tuple(map(compute, *columns))))
+        ranked = tuple([(tuple(map(leaves.index, table.leaves)), table.rows) for table in tables])
+        result = _combined(compute, len(leaves), ranked)
+        if isinstance(result, Table):
+            return Table(tuple([leaves[rank] for rank in result.leaves]), result.rows)
+        return result
+
+
+@lru_cache(maxsize=4096)
+def _combined(
+    compute: Callable[..., int], count: int, tables: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
+) -> Scalar:
+    """Leaves go by their ranks, from 0 to `count`, since the same few tables come again with other atoms."""
+    columns = []
+    for leaves, rows in tables:
+        indices = [0]
+        for leaf in range(count):
+            step = 1 << leaves.index(leaf) if leaf in leaves else 0
+            indices += [index + step for index in indices]
+        columns.append([rows[index] for index in indices])
+    return simplest(Table(tuple(range(count)), tuple(map(compute, *columns))))
 
 
 def given(table: Table, leaf: int, truth: bool) -> Table:

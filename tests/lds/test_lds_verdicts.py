@@ -183,11 +183,21 @@ def test_the_shape_of_the_workgroup():
     assert judged(only_x)[1].status == "racy"
 
 
-def test_addresses_that_are_all_arguments_are_not_explored():
+@pytest.mark.parametrize(
+    ("rest", "status", "is_explored"),
+    [
+        ("ds_read_b32 v3, v1|" + USE, "unchecked", False),
+        ("ds_add_u32 v1, v0|", "unchecked", False),
+        (WRITE, "proved", False),
+        (BARRIER + WRITE, "unchecked", True),
+        (COPY, "unchecked", True),
+    ],
+)
+def test_addresses_that_are_all_arguments_are_explored_only_for_an_order(rest, status, is_explored):
     pointer = ".args: [{.offset: 0, .size: 4, .value_kind: dynamic_shared_pointer}], .name"
-    body = START + "v_add_u32 v1, s4, v1|" + WRITE + "ds_read_b32 v3, v1|" + USE
+    body = START + "v_add_u32 v1, s4, v1|" + WRITE + rest
     _, verdict = judged(kernel(body).replace(".name", pointer))
-    assert (verdict.status, verdict.graph) == ("unchecked", None)
+    assert (verdict.status, verdict.graph is not None) == (status, is_explored)
 
 
 def test_a_race_has_a_witness():
