@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from gcnasm_wait import findings, lexer
+from gcnasm_wait.cfg_from_asm import build
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.hazards import stages
 from gcnasm_wait.hazards.rulebook import foreign_rules
@@ -24,13 +25,13 @@ from gcnasm_wait.review.faults import functions_of
 from gcnasm_wait.review.lds_budget import beyond_fixed_size
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.source.marks import near_misses
-from gcnasm_wait.source.pragmas import MARKER, Pragma
+from gcnasm_wait.source.pragmas import MARKER, Comment
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.source.workgroup_size import size_comments
+from gcnasm_wait.values.register_modes import INDEXING
 from gcnasm_wait.waits.brackets import conflicts
 from gcnasm_wait.waits.planner import plan_waits
 from gcnasm_wait.waits.unretired import stores_at_barriers
-
-_Comment = tuple[Source, int, Pragma]
 
 _CODE: Final = "bad-pragma"
 #: The instructions that `fix` may change, those with a wait field included.
@@ -39,11 +40,12 @@ _PINNABLE: Final = r"(?i)s_(soft_)?wait|(s|v|ds)_nop|s_delay_alu|s_clause|v_inte
 _EXPANDING: Final = r"(?i)\.(include|rept?|irpc?|long|int|quad|4byte|8byte|short|byte|octa|fill)\b"
 #: How `--expand` quotes a line that it has replaced.
 _QUOTED: Final = r"(?m)^[ \t]*; > "
+_MISPLACED_SIZE: Final = "put it on the line of its kernel's label"
 
 
 def bad_pragmas(program: Program, options: Options) -> list[Finding]:
     found = [(each.source, each.line, each.message) for each in near_misses(program.source)]
-    sound: list[_Comment] = []
+    sound: list[Comment] = []
     for source, line in pragmas.suspect_lines(program.source):
         found += [(source, line, message) for message in pragmas.misread(source, line)]
         for pragma in pragmas.on_line(source, line):
@@ -63,7 +65,7 @@ def bad_pragmas(program: Program, options: Options) -> list[Finding]:
     ]
 
 
-def _originals(main: Source, comments: list[_Comment]) -> list[_Comment]:
+def _originals(main: Source, comments: list[Comment]) -> list[Comment]:
     """Without the copies that `--expand` makes of a comment, each of which need not be of use."""
     if not comments or not re.search(_QUOTED, main.lines.text):
         return comments
@@ -75,7 +77,7 @@ def _originals(main: Source, comments: list[_Comment]) -> list[_Comment]:
     ]
 
 
-def _idle(program: Program, options: Options, comments: list[_Comment]) -> Iterator[tuple[Source, int, str]]:
+def _idle(program: Program, options: Options, comments: list[Comment]) -> Iterator[tuple[Source, int, str]]:
     """Of the well-formed comments, those that do nothing where they stand."""
     if not comments:
         return
@@ -83,7 +85,8 @@ def _idle(program: Program, options: Options, comments: list[_Comment]) -> Itera
     for statement in program.statements:
         if statement.kind in (lexer.INSTRUCTION, lexer.CALL):
             assembled.get((statement.frame.source, statement.line), []).append(statement)
-    ignoring: list[_Comment] = []
+    ignoring: list[Comment] = []
+    sizing: list[Comment] = []
     for source, line, pragma in comments:
         start, end = source.code_span(line)
         code = source.masked[line][start:end]
@@ -96,12 +99,35 @@ def _idle(program: Program, options: Options, comments: list[_Comment]) -> Itera
             yield (source, line, "this 'ignore' silences nothing: what was not analysed is always reported")
         elif pragma.names and (statements or is_empty):
             ignoring.append((source, line, pragma))
+        if pragma.workgroup_size and (statements or is_empty):
+            sizing.append((source, line, pragma))
+    for (source, line, _), why in _unheeded_sizes(program, options, sizing).items() if sizing else ():
+        yield source, line, f"this 'workgroup-size' has no effect: {why}"
     for source, line, _ in _unused(program, options, ignoring):
         advice = "no such finding" if assembled[source, line] else "no instruction"
         yield source, line, f"this 'ignore' silences nothing: its line has {advice}"
 
 
-def _unused(program: Program, options: Options, comments: list[_Comment]) -> list[_Comment]:
+def _unheeded_sizes(program: Program, options: Options, comments: list[Comment]) -> dict[Comment, str]:
+    """With the reason. In a file with no descriptor, any function may be a part of a kernel."""
+    graphs = build(program, options)
+    has_kernels = any(function.kernel for function in graphs.functions)
+    heeded: set[Comment] = set()
+    reasons = dict.fromkeys(() if graphs.unanalysed else comments, _MISPLACED_SIZE)
+    for function in graphs.functions:
+        if function.kernel or function.traits & INDEXING or not has_kernels:
+            own = size_comments(program, function.name, *function.extent())
+            for comment in own:
+                source, line, deciding = own[-1]
+                if comment[2].workgroup_size == deciding.workgroup_size:
+                    heeded.add(comment)
+                else:
+                    reasons[comment] = f"the one at {source.name}:{line + 1} overrides it"
+        function.release()
+    return {each: reasons[each] for each in comments if each in reasons and each not in heeded}
+
+
+def _unused(program: Program, options: Options, comments: list[Comment]) -> list[Comment]:
     if comments and program.declared is None:
         foreign = foreign_rules(program.target)
         comments = [comment for comment in comments if foreign.isdisjoint(comment[2].names)]
@@ -114,8 +140,8 @@ def _unused(program: Program, options: Options, comments: list[_Comment]) -> lis
     return comments
 
 
-def _used(program: Program, options: Options, comments: set[_Comment]) -> set[_Comment]:
-    def governing(index: int) -> list[_Comment]:
+def _used(program: Program, options: Options, comments: set[Comment]) -> set[Comment]:
+    def governing(index: int) -> list[Comment]:
         found = pragmas.governing(program.statements[index])
         return [(link.frame.source, link.line, pragma) for link, pragma in found]
 

@@ -8,7 +8,7 @@ from gcnasm_wait.ir.function import BEFORE, Edit, Function, Place, place_of
 from gcnasm_wait.options import Options, parse_workgroup_size
 from gcnasm_wait.results import RACE_CODES, Note
 from gcnasm_wait.review.selection import is_silenced, is_wanted
-from gcnasm_wait.source.workgroup_size import stated_workgroup_size
+from gcnasm_wait.source.workgroup_size import size_comments
 from gcnasm_wait.waits.handover import trusted_copies
 from gcnasm_wait.waits.unretired import lds_writes_at_barriers
 
@@ -39,8 +39,9 @@ def verdict_of(function: Function, options: Options) -> "Verdict | None":
 
 def workgroup_size_of(function: Function, options: Options) -> tuple[int, ...] | None:
     """The user's word, if any. A comment wins over the option, which is for all kernels."""
-    stated = stated_workgroup_size(function.program, *function.extent())
-    return stated or (parse_workgroup_size(options.workgroup_size) if options.workgroup_size else None)
+    if comments := size_comments(function.program, function.name, *function.extent()):
+        return comments[-1][2].workgroup_size
+    return parse_workgroup_size(options.workgroup_size) if options.workgroup_size else None
 
 
 def _is_needed(function: Function, options: Options) -> bool:

@@ -29,7 +29,11 @@ _ENDS: Final = r";|//|\*/"
 _STRAY_LIST: Final = r"""\W*[\[\]{}<>]|=|\(\s*\)|\(\s*[\w-]+(\s*,\s*[\w-]+)*\s*(\)|$)|["']?[\w-]+["']?$"""
 _FORMS: Final = "write 'keep' or 'ignore[CODE]'"
 _CLAIM_FORM: Final = "write 'assume REGISTER RELATION VALUE', with one of ==, !=, <, <=, > and >="
-_NEAR_FORMS: Final = {ASSUME: _CLAIM_FORM, NEVER_TAKEN: f"write '{NEVER_TAKEN}'"}
+_NEAR_FORMS: Final = {
+    ASSUME: _CLAIM_FORM,
+    NEVER_TAKEN: f"write '{NEVER_TAKEN}'",
+    "workgroup-size": "write 'workgroup-size X[,Y,Z]'",
+}
 #: A shift is no relation.
 _RELATION: Final = r"(==|!=|(?<![<>])(?:<=|>=|<(?![<>])|>(?!>)))(u(?=\s))?"
 _SECOND_CLAIM: Final = rf"\s*(?:assume\s+)?\S+\s*{_RELATION}\s*\S+\s*$"
@@ -52,6 +56,10 @@ class Pragma(NamedTuple):
     workgroup_size: tuple[int, ...] = ()
     is_never_taken: bool = False
     is_assumption: bool = False
+
+
+#: A pragma with its file and line.
+Comment = tuple[Source, int, Pragma]
 
 
 class Claim(NamedTuple):

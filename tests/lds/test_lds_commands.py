@@ -125,11 +125,48 @@ def test_the_size_of_the_workgroup_can_be_given():
         check(text, workgroup_size=(64, 64))
 
 
-def test_a_comment_gives_the_size_of_one_kernel_only():
+SIZE = "; gcnasm-wait: workgroup-size 64\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "proved"),
+    [
+        ("k:", "k"),
+        ("ds_write_b32", "k"),
+        (".rodata", ""),
+        (".end_amdhsa_kernel", ""),
+        ("j:", "j"),
+        (".amdhsa_kernel j", ""),
+    ],
+)
+def test_a_comment_gives_the_size_of_one_kernel_or_is_misplaced(above, proved):
     first, second = source(NO_BARRIER, 1024), kernel(START + NO_BARRIER, 1024)
     second = second.partition(".amdgpu_metadata")[0].replace("k:", "j:").replace("kernel k", "kernel j")
-    text = f"; gcnasm-wait: workgroup-size 64\n{first}.text\n{second}"
-    assert check(text).lds == {"k": "proved", "j": "unchecked"}
+    result = check(f"{first}.text\n{second}".replace(above, SIZE + above, 1))
+    assert result.lds == {name: "proved" if name == proved else "unchecked" for name in "kj"}
+    assert codes(result) == ([] if proved else [("bad-pragma", "warning")])
+
+
+@pytest.mark.parametrize(
+    ("ahead", "advice"),
+    [
+        (SIZE + SIZE.replace("64", "32"), ":2 overrides it"),
+        (SIZE + ".type f,@function\nf:\ns_waitcnt 0\ns_setpc_b64 s[30:31]\n", "its kernel's label"),
+        (SIZE.replace("p-s", "p_s"), "write 'workgroup-size X[,Y,Z]'"),
+    ],
+)
+def test_a_size_that_is_not_heeded_says_why(ahead, advice):
+    [finding] = check(ahead + source(SAFE)).findings
+    assert (finding.code, finding.line) == ("bad-pragma", 1)
+    assert finding.message.endswith(advice)
+
+
+def test_a_size_needs_no_descriptor_below_it():
+    code, descriptor = source(NO_BARRIER, 1024).split(".rodata\n")
+    target, code = code.split("\n", 1)
+    result = check(f"{target}\n{SIZE}.rodata\n{descriptor}.text\n{code}")
+    assert (result.findings, result.lds) == ([], {"k": "proved"})
+    assert check(f"{target}\n{SIZE}s_nop 0\n").findings == []
 
 
 def test_a_proof_replaces_the_warning_about_copies():
