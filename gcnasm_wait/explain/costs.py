@@ -25,11 +25,12 @@ def add_costs(function: Function, waits: dict[int, Wait], measured: dict[int, Me
         if time is None or not any(each.is_counter for each in wait.fields):
             continue
         saving = 0
-        if time.stall and wait.status == "over-strong":
+        if time.stall > time.slot and wait.status == "over-strong":
             saving = -estimate.extra_cycles({position: _counts(function, position, wait, "over-strong")})
         wait.stall = Stall(
             cycles=time.stall,
             first=time.first,
+            slot=time.slot,
             in_loop=estimate.loop_at(position) is not None,
             rank=ranks.get(position, 0),
             share=min(time.total / max(estimate.cycles, 1), 1.0),

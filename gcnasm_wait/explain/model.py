@@ -39,8 +39,10 @@ class Stall(NamedTuple):
     #: In a loop, `first` is for the first trip and `cycles` for those long after.
     cycles: int
     first: int
+    #: The part of either that is the wait's own issue.
+    slot: int
     in_loop: bool
-    #: 1 for the costliest wait of its function, and 0 for one that never stalls.
+    #: 1 for the costliest wait of its function, and 0 for one that takes no time.
     rank: int
     #: Of its function's time, from 0 to 1.
     share: float
@@ -49,6 +51,15 @@ class Stall(NamedTuple):
     #: The last to finish of the operations that it retires, and how many instructions ahead that is.
     producer: int
     distance: int
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it finds an operation unfinished. In a loop, this is said of the steady state."""
+        return self.cycles > self.slot
+
+    @property
+    def is_held_only_at_first(self) -> bool:
+        return not self.is_held and self.first > self.slot
 
 
 class Measured(NamedTuple):

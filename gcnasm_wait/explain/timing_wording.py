@@ -14,7 +14,7 @@ def percent(share: float) -> str:
 
 def brief(wait: Wait) -> str:
     """For a row of a listing."""
-    parts = [f"est. {cycles(wait.stall.cycles)}"] if wait.stall and wait.stall.cycles else []
+    parts = [f"est. {cycles(wait.stall.cycles)}"] if wait.stall and wait.stall.is_held else []
     if wait.measured and wait.measured.hits:
         parts.append(f"measured {wait.measured.each:,}")
     return "; ".join(parts)
@@ -23,12 +23,11 @@ def brief(wait: Wait) -> str:
 def estimate_sentence(stall: Stall) -> str:
     if not stall.rank:
         return "estimated stall: none"
-    if not stall.in_loop:
-        amount = cycles(stall.cycles)
-    elif stall.cycles:
-        amount = f"{cycles(stall.cycles)} a trip"
-    else:
+    amount = cycles(stall.cycles) + " a trip" * stall.in_loop
+    if stall.is_held_only_at_first:
         amount = f"{cycles(stall.first)} on the first trip only"
+    elif not stall.is_held:
+        amount = f"only its own issue, {amount}"
     return f"estimated stall: {amount}, {percent(stall.share)} of the function's time"
 
 
@@ -39,7 +38,7 @@ def distance_sentence(stall: Stall) -> str:
 
 def saving_sentence(wait: Wait) -> str:
     """Empty unless the wait is over-strong and stalls."""
-    if wait.stall is None or not wait.stall.cycles or wait.status != "over-strong":
+    if wait.stall is None or not wait.stall.is_held or wait.status != "over-strong":
         return ""
     if not wait.stall.saving:
         return "its weakest count is estimated to save nothing, since the stall stays or comes later"

@@ -93,11 +93,11 @@ def _cells(explanation: Explanation, waits: list[Wait], traced: bool) -> list[st
     measured, estimated = (f"{min(share, 1):.1%}" for share in shares(waits))
     what = explanation.text(wait.at) if wait.is_written else "a missing wait"
     notes = [f"{len(waits):,} expansions"] * (len(waits) > 1)
-    notes += ["first trip only"] * (not wait.stall.cycles and wait.stall.first > 0)
+    notes += ["first trip only"] * wait.stall.is_held_only_at_first
     seen = [f"{wait.measured.each:,}", measured] if wait.measured and wait.measured.hits else ["-", "-"]
     return [
         *(seen if traced else []),
-        f"{wait.stall.cycles or wait.stall.first:,}",
+        f"{wait.stall.first if wait.stall.is_held_only_at_first else wait.stall.cycles:,}",
         estimated,
         f"{wait.stall.saving:,}" if line_status(waits) == "over-strong" else "-",
         f"{wait.stall.distance:,}" if wait.stall.producer >= 0 else "-",

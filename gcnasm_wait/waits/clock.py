@@ -3,6 +3,9 @@
 The wave issues in order. A memory operation queues for its unit, and finishes a fixed latency after the
 unit has taken it. A wait stalls until few enough are unfinished. A matrix instruction stalls while the
 one before it holds the pipeline. Barriers, caches and dependences between ALU instructions are left out.
+
+A wait does no work, so its own issue counts as stall, as it does in AMD's MI300 thread traces. Otherwise
+needless waits ahead of a long one would seem to shorten the stall, by taking up some of its time.
 """
 
 import re
@@ -58,6 +61,13 @@ class Costs:
         if cost is None:
             cost = self._known[instruction] = self._work_out(instruction)
         return cost
+
+    def slot(self, instruction: Instruction, recount: Counts | None) -> int:
+        """The issue time of the wait at an instruction. A count that is a field of another has none."""
+        is_wait = bool(instruction.traits & op.COUNTER_WAIT)
+        if recount is None:
+            return self.of(instruction).issue if is_wait else 0
+        return self.timing.issue if recount and (is_wait or instruction.counts is None) else 0
 
     def _work_out(self, instruction: Instruction) -> Cost:
         timing, unit, event = self.timing, instruction.opcode.unit, instruction.event
@@ -144,13 +154,14 @@ class Clock:
         counts = instruction.counts if recount is None else recount
         if counts is not None:
             self._wait(counts)
-        if recount is not None and (instruction.traits & op.COUNTER_WAIT or instruction.counts is None):
-            self.now += self.costs.timing.issue if recount else 0
+        self.number += 1
+        if counts is not None or instruction.traits & op.COUNTER_WAIT:
+            slot = self.costs.slot(instruction, recount)
+            self.now += slot
+            self.stalled += slot
             if instruction.traits & op.COUNTER_WAIT:
-                self.number += 1
                 return
         cost = self.costs.of(instruction)
-        self.number += 1
         if cost.unit == _MATRIX:
             self.now = self.done()
             self.free[_MATRIX] = self.now + cost.busy

@@ -42,6 +42,8 @@ class WaitTime(NamedTuple):
     #: For each execution. In a loop, `first` is for the first trip and `stall` for those long after.
     stall: int
     first: int
+    #: The part of either that is the wait's own issue.
+    slot: int
     #: Over a whole run of the function, if every loop makes `TRIPS` trips.
     total: int
     #: The position of the last to finish of the operations that it retires, or -1.
@@ -228,7 +230,8 @@ class Estimate:
         entries = max(trips // TRIPS, 1)
         total = entries * first.stall + (trips - entries) * stall
         shown = late[-1] if late[-1].producer >= 0 else first
-        time = WaitTime(stall, first.stall, total, shown.producer, shown.distance, shown.lead)
+        slot = self._costs.slot(self.function.code[position], self._counts.get(position))
+        time = WaitTime(stall, first.stall, slot, total, shown.producer, shown.distance, shown.lead)
         other = self.waits.get(position)
         if other is None or other.stall < stall:
             self._block_at[position] = block

@@ -8,6 +8,7 @@ from gcnasm_wait.encodings.families import FAMILIES
 from gcnasm_wait.encodings.mnemonics import Mnemonics
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.encodings.timing import TIMINGS, lane_bytes
+from gcnasm_wait.explain.timing_wording import estimate_sentence
 from gcnasm_wait.waits.stalls import TRIPS, estimate_stalls
 
 MI300 = TIMINGS["gfx942"]
@@ -53,27 +54,42 @@ def test_bytes_of_an_access(name, size):
 def test_work_between_load_and_wait_hides_latency():
     for work in 0, 10, 300:
         (stall,) = stalls(f"{LOAD_V1}{WORK * work}s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n")
-        assert (stall.cycles, stall.distance) == (max(MI300.memory - 4 * (work + 1), 0), work + 1)
+        assert (stall.cycles, stall.distance) == (max(MI300.memory - 4 * work, 4), work + 1)
+
+
+def test_a_wait_that_is_met_stalls_for_its_own_issue():
+    (stall,) = stalls(f"{LOAD_V1}{WORK * 300}s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n")
+    assert not stall.is_held
+    assert estimate_sentence(stall).startswith("estimated stall: only its own issue, 4 cycles")
+
+
+def test_needless_waits_do_not_shorten_a_loops_stall():
+    def time(needless):
+        body = LOAD_V1 + "s_waitcnt lgkmcnt(0)\n" * needless + "s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n"
+        return estimate_stalls(function_of(loop(body))).loops[0].time
+
+    assert time(0) == time(10)
 
 
 def test_mfma_passes_hide_latency():
     (stall,) = stalls(f"{LOAD_V1}{MFMA * 11}s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n")
-    assert stall.cycles == MI300.memory - 4 - 10 * 8 * 4 - 4
+    assert stall.cycles == MI300.memory - 10 * 8 * 4 - 4
 
 
 def test_scalar_load_outlasts_a_younger_lds_read():
     (stall,) = stalls("s_load_dword s4, s[0:1], 0\nds_read_b32 v1, v0\ns_waitcnt lgkmcnt(0)\n")
-    assert (stall.cycles, stall.distance) == (MI300.scalar - 8, 2)
+    assert (stall.cycles, stall.distance) == (MI300.scalar - 4, 2)
 
 
 def test_prefetch_is_seen_across_the_back_edge():
     (stall,) = stalls(LOAD_V1 + loop(f"s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n{LOAD_V1}{WORK * 50}"))
-    assert (stall.first, stall.cycles, stall.distance) == (MI300.memory - 4, MI300.memory - 4 * 52, 52)
+    assert (stall.first, stall.cycles, stall.distance) == (MI300.memory, MI300.memory - 4 * 51, 52)
 
 
 def test_wait_for_a_load_ahead_of_the_loop_stalls_once():
     (stall,) = stalls(LOAD_V1 + loop("s_waitcnt vmcnt(0)\nv_mov_b32 v3, v1\n"))
-    assert (stall.first, stall.cycles, stall.rank) == (MI300.memory - 4, 0, 1)
+    assert (stall.first, stall.cycles, stall.rank) == (MI300.memory, 4, 1)
+    assert stall.is_held_only_at_first
 
 
 def test_short_stall_in_a_loop_outranks_a_longer_one_outside():
@@ -98,7 +114,7 @@ def test_share_is_of_one_path_and_not_of_all():
 
 def test_missing_wait_is_estimated_as_made():
     (stall,) = stalls(f"{LOAD_V1}v_mov_b32 v3, v1\n")
-    assert stall.cycles == MI300.memory - 4
+    assert stall.cycles == MI300.memory
 
 
 @pytest.mark.parametrize(
@@ -140,5 +156,5 @@ def test_command_ranks_waits_and_times_loops():
     out = run("explain", EXAMPLE)[1].replace(f"{EXAMPLE}:", "")
     table = out.partition("by estimated stall\n")[2].splitlines()
     assert table[0].split() == ["estimate", "share", "saving", "distance"]
-    assert [row.split()[4] for row in table[1:-1]] == ["18:", "32:", "26:", "14:", "35:"]
-    assert table[-1] == "18: note: this loop takes an estimated 878 cycles a trip, 90% in waits, 4% in MFMA"
+    assert [row.split()[4] for row in table[1:-1]] == ["18:", "32:", "26:", "14:", "35:", "20:"]
+    assert table[-1] == "18: note: this loop takes an estimated 878 cycles a trip, 92% in waits, 4% in MFMA"

@@ -126,7 +126,7 @@ class TestCommand:
         assert status == 0 and "t.csv" not in err
         assert out.count("measured stall: none, since the trace has no hit here") == 1
         assert "measured stall: 50 cycles a hit over 4 hits, 80% of the kernel's time" in out
-        assert out.partition("beside the estimate\n")[2].splitlines()[1].split()[:3] == ["50", "80.0%", "63"]
+        assert out.partition("beside the estimate\n")[2].splitlines()[1].split()[:3] == ["50", "80.0%", "64"]
 
     def test_changed_count_is_said(self):
         _, out, err = self.explain(

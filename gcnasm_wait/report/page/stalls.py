@@ -14,7 +14,7 @@ def stalls(explanation: Explanation, rows: Rows) -> Json:
         row_of_wait(rows, wait): wait.stall.cycles
         for function in explanation.functions
         for wait in explanation.waits_of(function).values()
-        if wait.stall and wait.stall.cycles
+        if wait.stall and wait.stall.is_held
     }
     stalled = {index: each for index, each in explanation.measured.items() if each.stall}
     rankings = []
