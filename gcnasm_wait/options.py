@@ -183,7 +183,7 @@ class Options(NamedTuple):
         bool,
         Flag(
             "--fold",
-            "Also make one wait of a ladder of waits, where that costs no estimated stall.",
+            "Also make one wait of a ladder of waits, where that costs next to no estimated time.",
             is_for_fix=True,
         ),
     ] = False

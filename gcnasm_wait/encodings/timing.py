@@ -65,6 +65,9 @@ TIMINGS: Final = {
 # fmt: on
 
 MFMA_PASS: Final = 4
+#: The least difference in cycles that the estimate can tell. It is one issue on GCN and CDNA. On RDNA, it is
+#: less than what is left out for one dependent VALU instruction, which takes 5 (LLVM 22's SISchedule.td).
+RESOLUTION: Final = 4
 #: The operations that may queue for LDS before the next one stalls at issue (lds_throughput.md).
 #: The vector cache is assumed to be alike.
 BACKLOG: Final = 8

@@ -1,4 +1,4 @@
-"""`--fold`: one wait in place of a ladder, where that costs no estimated stall.
+"""`--fold`: one wait in place of a ladder, where the estimate cannot tell the two apart.
 
     s_waitcnt lgkmcnt(2)            s_waitcnt lgkmcnt(1)
     v_fmac_f32 v0, v1, v1           v_fmac_f32 v0, v1, v1
@@ -9,6 +9,9 @@
 If at most k - n operations are in flight at the *head* and n more are issued, at most k are at the *rung*.
 So the rung can go, and nothing anywhere is in flight that was not before: a fold is safe for registers,
 LDS and memory order alike, whatever the estimate says.
+
+A rung stays only if it saves at least the estimate's resolution. Each is judged with the earlier folds in
+place, so a ladder loses less than that for each wait that goes, however many passes it takes.
 """
 
 from collections.abc import Callable, Collection
@@ -21,6 +24,7 @@ from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, strongest
+from gcnasm_wait.encodings.timing import RESOLUTION
 from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.peephole import Change, safe_deletions
 from gcnasm_wait.repair.rebuild import BOUNDARY, beside, standing_waits
@@ -55,7 +59,7 @@ def fold_new_waits(revision: Revision) -> None:
 
 
 def _is_free(estimate: Estimate, change: _Recounts, given: _Recounts) -> bool:
-    return estimate.extra_cycles(change, given) <= 0
+    return estimate.extra_cycles(change, given) < RESOLUTION
 
 
 def _rungs(function: Function, revision: Revision) -> set[int]:

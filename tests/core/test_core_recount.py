@@ -190,6 +190,17 @@ def test_a_ladder_that_hides_latency_is_left():
     assert not fix(text, mcpu="gfx900", fold=True).changed
 
 
+@pytest.mark.parametrize(("load", "dwords", "left"), [("ds_load_b64", 2, 1), ("ds_load_b128", 4, 4)])
+def test_a_rung_stays_only_if_it_saves_the_resolution_of_the_estimate(load, dwords, left):
+    """These loads finish 4 or 8 cycles apart, so a rung saves 3 or 7."""
+    firsts = range(16, 16 + 4 * dwords, dwords)
+    text = "k:\n" + "".join(f"{load} v[{first}:{first + dwords - 1}], v9\n" for first in firsts)
+    text += "".join(f"v_mov_b32 v0, v{first}\n" + "v_mov_b32 v7, 0\n" * 7 for first in firsts) + "s_endpgm\n"
+    folded = fix(text, mcpu="gfx1100", wave64=False, fold=True).text
+    assert folded.count("s_waitcnt") == left
+    assert not fix(folded, mcpu="gfx1100", wave64=False, fold=True).changed
+
+
 LOOP = """k:
   ds_read_b32 v1, v9
   v_mov_b32 v0, v1
