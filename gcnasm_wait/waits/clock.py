@@ -149,6 +149,17 @@ class Clock:
         """When the work so far ends. A stall while the matrix pipeline is busy may cost nothing."""
         return max(self.now, self.free[_MATRIX])
 
+    def is_in_step_with(self, other: "Clock") -> bool:
+        """Whether all that is still to finish lies equally far ahead of both, so that any code takes as long."""
+        for own, others in zip(self.free, other.free, strict=True):
+            if max(own - self.now, 0) != max(others - other.now, 0):
+                return False
+        return all(self._unfinished(each) == other._unfinished(each) for each in range(q.COUNTER_COUNT))
+
+    def _unfinished(self, counter: int) -> list[tuple[int, bool]]:
+        now = self.now
+        return [(each.finish - now, each.is_ordered) for each in self.pending[counter] if each.finish > now]
+
     def step(self, position: int, instruction: Instruction, recount: Counts | None) -> None:
         """A `recount` that is empty deletes a wait. On any other instruction, it is a new wait ahead."""
         counts = instruction.counts if recount is None else recount

@@ -8,6 +8,7 @@ are seen in their steady state. Time is therefore linear in the code, however de
 The estimate orders waits and guides edits that are safe either way. Nothing's safety depends on it.
 """
 
+from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from gcnasm_wait.flow.loops import Loop, find_loops
@@ -284,28 +285,35 @@ class Estimate:
         clocks = self._arrivals[start] if is_kept else [self._before[block]]
         start = start if is_kept else block.start
         steps = max(reached) - start + _HORIZON
-        extra = 0
-        for clock in clocks:
-            extra += self._replay(clock, block, start, steps, change, given)
-            extra -= self._replay(clock, block, start, steps, _NONE, given)
-        return round(extra / len(clocks))
+        extra = [self._replay(clock, self._way(block, start, steps), change, given) for clock in clocks]
+        return round(sum(extra) / len(extra))
 
-    def _replay(
-        self, arrival: Clock, first: Block, start: int, steps: int, change: Recounts, given: Recounts
-    ) -> int:
-        """When a number of instructions are done. In a loop, the change holds for the first trip alone."""
-        clock, code, left = arrival.copy(), self.function.code, dict(change)
+    def _way(self, first: Block, start: int, steps: int) -> Iterator[int]:
+        """The positions of a number of instructions."""
         block: Block | None = first
         while block is not None and steps > 0:
-            for position in range(start, min(block.end, start + steps)):
-                recount = left.pop(position) if position in left else given.get(position)
-                clock.step(
-                    position, code[position], self._counts.get(position) if recount is None else recount
-                )
+            yield from range(start, min(block.end, start + steps))
             steps -= max(block.end - start, 1)
             block = self._follower(block)
             start = 0 if block is None else block.start
-        return clock.done()
+
+    def _replay(self, arrival: Clock, way: Iterator[int], change: Recounts, given: Recounts) -> int:
+        """How much later a way ends with a change. In a loop, the change holds for the first trip alone.
+
+        The clock forks at the first change. Once the two are in step again, the rest adds the same to both.
+        """
+        old, code, left = arrival.copy(), self.function.code, dict(change)
+        new: Clock | None = None
+        for position in way:
+            instruction, recount = code[position], given.get(position, self._counts.get(position))
+            if new is None and position in left:
+                new = old.copy()
+            old.step(position, instruction, recount)
+            if new is not None:
+                new.step(position, instruction, left.pop(position, recount))
+                if not left and instruction.counts is not None and new.is_in_step_with(old):
+                    break
+        return 0 if new is None else new.done() - old.done()
 
 
 def _trips(loop: Loop | None) -> int:

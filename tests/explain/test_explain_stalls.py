@@ -1,5 +1,7 @@
 """The stall estimate. Expected cycles are worked out from the table, and are model-labelled."""
 
+import random
+
 import pytest
 from explain_support import EXAMPLE, explain, run, waits_by_line
 
@@ -9,6 +11,7 @@ from gcnasm_wait.encodings.mnemonics import Mnemonics
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.encodings.timing import TIMINGS, lane_bytes
 from gcnasm_wait.explain.timing_wording import estimate_sentence
+from gcnasm_wait.waits.clock import Clock
 from gcnasm_wait.waits.stalls import TRIPS, estimate_stalls
 
 MI300 = TIMINGS["gfx942"]
@@ -141,6 +144,25 @@ def test_other_counts_cost_what_the_edited_code_does():
     assert ladder.time_with(2, change) == folded.time
     assert ladder.extra_cycles(change) == folded.time.cycles - ladder.loops[0].time.cycles != 0
     assert ladder.extra_cycles({2: {LDS: 1, LOAD: 0}}) == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_replay_that_ends_early_gives_what_the_whole_code_does(seed):
+    waits = [f"s_waitcnt {name}({count})\n" for name in ("vmcnt", "lgkmcnt") for count in (0, 1, 3)]
+    others = [LOAD_V1, "ds_read_b128 v[12:15], v0\n", "s_load_dword s4, s[0:1], 0\n", WORK * 9, MFMA]
+    function = function_of("".join(random.Random(seed).choices(waits + others * 2, k=60)))
+    estimate = estimate_stalls(function)
+    for position in estimate.waits:
+        for change in {position: {}}, {position: {LDS: 0, LOAD: 0}}:
+            assert estimate.extra_cycles(change) == estimate_stalls(function, change).cycles - estimate.cycles
+
+
+def test_a_saving_is_followed_only_until_the_clocks_are_in_step(monkeypatch):
+    estimate = estimate_stalls(function_of(f"{LOAD_V1}s_waitcnt vmcnt(0)\n" * 200))
+    passed, step = [], Clock.step
+    monkeypatch.setattr(Clock, "step", lambda clock, at, *rest: (passed.append(at), step(clock, at, *rest)))
+    assert estimate.extra_cycles({1: {}}) < 0
+    assert max(passed) == 3
 
 
 def test_loop_with_two_entries_and_a_subroutine():
