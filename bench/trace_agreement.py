@@ -60,14 +60,10 @@ def compare(kernel: TracedKernel, options: Options) -> None:
     print(f"{kernel.name[:60]}: {len(waits)} waits ran")
     if not waits:
         return
-    # A wait that is satisfied at once shows its own issue as a stall, which the estimate does not count.
-    floor = min(wait.measured.each for wait in waits)
-    beyond = [(w.stall.share, w.measured.stall - floor * w.measured.hits) for w in waits]
     print("Spearman, by share of the kernel:", spearman([(w.stall.share, w.measured.stall) for w in waits]))
     print(
         "  for comparison, being in a loop:", spearman([(w.stall.in_loop, w.measured.stall) for w in waits])
     )
-    print(f"  beyond the {floor} cycles that every hit shows:", spearman(beyond))
     each = [(w.stall.cycles, w.measured.stall / w.measured.hits) for w in waits]
     print("Spearman, by cycles for each hit:", spearman(each))
     estimated = sorted(waits, key=lambda wait: -wait.stall.share)

@@ -72,7 +72,7 @@ def _loops(function: Function, estimate: Estimate, measured: dict[int, Measured]
 
     found: dict[int, LoopCost] = {}
     for loop, header, time, trips in sorted(estimate.loops, key=lambda each: each.time.stall * each.trips):
-        # An `s_delay_alu` has no hits, and an `s_barrier` may have two for each trip.
+        # An `s_delay_alu` has no hits.
         rows = [measured.get(function.index(at)) for at in range(header, loop.header.end)] if measured else []
         hits = min((row.hits for row in rows if row and row.hits), default=0)
         seen = LoopMeasured(hits, *traced[loop]) if hits else None

@@ -15,6 +15,7 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.timing import timing_of
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Measured
 from gcnasm_wait.explain.trace_file import Row, Trace, TracedKernel
@@ -32,6 +33,8 @@ _NEAR: Final = 4
 
 # The verbs that the assembler takes under an old name and the disassembler prints under a new one.
 _RENAMED: Final = re.compile(r"(read)|(write)|ffb[hl]|ff1|flbit|cl[sz]|ctz")
+
+_BARRIERS: Final = ("s_barrier", "s_barrier_wait")
 
 _Key = tuple[object, ...]
 
@@ -96,8 +99,11 @@ def attach_trace(explanation: Explanation, trace: Trace) -> list[Match]:
 def _record(explanation: Explanation, matches: list[Match], measured: dict[int, Measured]) -> None:
     """A kernel is in a trace more than once if its code object was loaded again."""
     total = sum(row.latency + row.idle for match in matches for row in match.kernel.rows)
+    issue = timing_of(explanation.program.target).issue
     for match in matches:
-        for index, row in match.pairs.items():
+        barriers = _barriers(match.kernel.rows, issue)
+        for index, paired in match.pairs.items():
+            row = barriers.get(paired, paired)
             function, position = explanation.spots[index]
             is_wait = function.code[position].traits & op.COUNTER_WAIT
             old = measured.get(index, Measured(0, 0, 0, 0.0, ""))
@@ -110,6 +116,23 @@ def _record(explanation: Explanation, matches: list[Match], measured: dict[int, 
                 old.share + stall / max(total, 1),
                 row.text if index in match.recounted else "",
             )
+
+
+def _barriers(rows: list[Row], issue: int) -> dict[Row, Row]:
+    """The rows of barriers, each with one hit for an execution and with all but its issue as stall.
+
+    In AMD's traces, a barrier has two hits for each execution on CDNA. On RDNA, the time for which it holds
+    the wave is in its latency, and mostly not in its stall.
+    """
+    found: dict[Row, Row] = {}
+    following = 0
+    for row in reversed(rows):
+        if row.text.partition(" ")[0] in _BARRIERS:
+            hits = following if row.hits == 2 * following else row.hits
+            found[row] = row._replace(hits=hits, stall=max(row.stall or 0, row.latency - issue * hits))
+        elif row.hits:
+            following = row.hits
+    return found
 
 
 class _Code:
@@ -181,7 +204,9 @@ class _Code:
             follows = row.address <= most
             number = expected
             if not follows or expected >= len(self.keys) or self.keys[expected] != keys[place]:
-                number = self._resume(match, keys, place, expected, 0 if follows else row.address - least)
+                # A row that never ran would take the place of its twin that did, if its own code has changed.
+                gap = 0 if follows else row.address - least
+                number = self._resume(match, keys, place, expected, gap) if row.hits else -1
             if number < 0 or self.indices[number] in match.pairs:
                 if row.hits:
                     match.differences.append(Difference(row, self.indices[min(expected, len(self.keys) - 1)]))

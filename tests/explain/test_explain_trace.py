@@ -111,6 +111,27 @@ def test_instruction_added_since_the_trace_is_a_difference():
     assert stalls == {11: 200} and [each.row.line for each in match.differences] == [9]
 
 
+def test_row_that_never_ran_does_not_take_the_place_of_its_twin():
+    stalls, (match,) = traced(saved(ROWS), SOURCE.replace(f"{STEP}s_branch .Lend\n", "s_endpgm\n", 1))
+    assert (stalls, match.found) == ({8: 200}, match.executed)
+
+
+@pytest.mark.parametrize(
+    ("mcpu", "barrier", "figures"),
+    [
+        ("gfx942", "s_barrier", [8, 416, 400]),
+        ("gfx1100", "s_barrier", [4, 404, 0]),
+        ("gfx1150", "s_barrier", [4, 404, 60]),
+        ("gfx1201", "s_barrier_wait 0xffff", [4, 404, 0]),
+    ],
+)
+def test_barrier_has_its_whole_stall_for_each_execution(mcpu, barrier, figures):
+    explanation = explain(f"k:\n{barrier}\ns_endpgm\n", mcpu)
+    rows = [[1, 0, barrier, *figures, 0, ""], [1, 4, "s_endpgm", 4, 16, 0, 0, ""]]
+    attach_trace(explanation, read_trace(saved(rows).encode(), "t.csv"))
+    assert [(each.hits, each.each) for each in explanation.measured.values()] == [(4, 100), (4, 0)]
+
+
 class TestCommand:
     @pytest.fixture(autouse=True)
     def _files(self, tmp_path, monkeypatch):
