@@ -79,12 +79,13 @@ def explain_counter_waits(function: Function, origins: Origins, lacking: Lacking
                 wait.fields[-1].is_after = is_after
             if is_wait and instruction.reads:
                 wait.kept = [_RUN_TIME]
+    for_lds = {edit.position for edit in first}
     for position, own in lacking.items():
         for counter, (count, need) in own.items():
             name = function.decoder.counters.names[counter]
             for at in position, *waits_ahead(function, rewriter, position):
                 for field in waits[at].fields if at in waits else ():
-                    if field.name == name and any(edit.position == at for edit in first):
+                    if field.name == name and at in for_lds:
                         _require(field, count, need)
     for edit in edits:
         if edit.position in waits:

@@ -24,7 +24,7 @@ from gcnasm_wait.flow.solver import replay
 from gcnasm_wait.insert import add_counter_waits
 from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.peephole import safe_deletions
+from gcnasm_wait.peephole import Change, safe_deletions
 from gcnasm_wait.repair.fold import fold_new_waits
 from gcnasm_wait.repair.rebuild import beside, standing_waits
 from gcnasm_wait.repair.serving import nearest_waits, unserved
@@ -96,18 +96,22 @@ def _drain_nearest(revision: Revision, only_named: bool, limits: _Limits) -> boo
     """Set to zero the nearest counts above each consumer that lacks a wait. Returns whether any lacks one."""
     decoder, lines = revision.rewriter.decoder, _lines(revision)
     drained: dict[int, Counts] = {}
+    firsts: dict[int, list[int]] = {}
+    for first, line in lines.items():
+        for number in line:
+            firsts.setdefault(number, []).append(first)
     is_lacking = False
     for number, function in enumerate(revision.functions):
         plan = plan_feasible_waits(function)
         is_lacking = is_lacking or bool(plan.sites)
         for counter, consumers in unserved(plan.function).items() if plan.sites else ():
             able: dict[int, int] = {}
-            for first, line in lines.items():
-                wait = _wait_of(revision, line)
+            for first in firsts.get(number, []):
+                wait = _wait_of(revision, lines[first])
                 names = (
                     named_counters(decoder, wait) if only_named else decoder.waits.fields(wait.opcode.name)
                 )
-                able.update(dict.fromkeys(line.get(number, []) if counter in names else [], first))
+                able.update(dict.fromkeys(lines[first][number] if counter in names else [], first))
             for position in nearest_waits(plan.function, consumers, able):
                 drained.setdefault(able[position], {})[counter] = 0
     proposals: list[Proposal] = []
@@ -159,12 +163,16 @@ def _loosen(revision: Revision, written: dict[int, Instruction]) -> None:
         due = idle if len(idle) < len(due) else []
 
     # Some hazards end only at a wait for zero.
-    proposals = _changes(revision, trials, lines, written)
-    safe: list[Proposal] = []
-    for number, function in enumerate(revision.functions):
-        changes = [proposal.edits for proposal in proposals if proposal.number == number]
-        safe += [Proposal(number, change) for change in safe_deletions(function, revision.rewriter, changes)]
-    revision.make(safe)
+    changes: dict[int, list[Change]] = {}
+    for proposal in _changes(revision, trials, lines, written):
+        changes.setdefault(proposal.number, []).append(proposal.edits)
+    revision.make(
+        [
+            Proposal(number, change)
+            for number in sorted(changes)
+            for change in safe_deletions(revision.functions[number], revision.rewriter, changes[number])
+        ]
+    )
 
 
 def _acts(trials: dict[int, Loosening], line: _Line, counter: int) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.flow.backward import Walk
+from gcnasm_wait.hazards.blame import blocks_at
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.waits.brackets import conflicts
 from gcnasm_wait.waits.plan import Plan
@@ -28,8 +29,8 @@ def nearest_waits(function: Function, consumers: list[int], waits: Collection[in
     found: set[int] = set()
     # Paths that several consumers share lead to the same waits, so each stretch is walked once.
     passed: set[tuple[int, int]] = set()
-    for consumer in consumers:
-        walk = Walk([each for each in function.blocks if each.start <= consumer < each.end], consumer, None)
+    for consumer, blocks in blocks_at(function, consumers).items():
+        walk = Walk(blocks, consumer, None)
         while walk.advance():
             for position in walk.positions():
                 if position in waits:

@@ -150,7 +150,7 @@ class Clock:
         return max(self.now, self.free[_MATRIX])
 
     def is_in_step_with(self, other: "Clock") -> bool:
-        """Whether all that is still to finish lies equally far ahead of both, so that any code takes as long."""
+        """Whether all that is unfinished lies equally far ahead of both, so that any code takes as long."""
         for own, others in zip(self.free, other.free, strict=True):
             if max(own - self.now, 0) != max(others - other.now, 0):
                 return False
