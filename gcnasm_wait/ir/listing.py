@@ -101,6 +101,8 @@ class Listing:
         self.label_indices = array("I")
         #: Where each of `ranges` starts.
         self.starts: list[int] = []
+        #: By position: the fewest bytes that it can take, once that has been asked.
+        self.least_sizes: dict[int, int] = {}
         self._positions: dict[tuple[int, int], int] = {}
 
     def range_at(self, position: int) -> SymbolRange:

@@ -87,9 +87,12 @@ def size_at(listing: Listing, position: int) -> tuple[int, int]:
 def spanning(listing: Listing, anchor: int, offset: int) -> Pin:
     """All that may lie between a position and the byte at an offset from it."""
     before, end = whole_section(listing, anchor)
-    reach, left = anchor, abs(offset)
+    reach, left, least = anchor, abs(offset), listing.least_sizes
     while left > 0 and (reach < end if offset > 0 else reach > before + 1):
-        left -= size_at(listing, reach if offset > 0 else reach - 1)[0]
+        position = reach if offset > 0 else reach - 1
+        if position not in least:
+            least[position] = size_at(listing, position)[0]
+        left -= least[position]
         reach += 1 if offset > 0 else -1
     return (anchor - 1, reach - 1) if offset > 0 else (reach - 1, anchor)
 

@@ -6,6 +6,7 @@ from support import fix, needs
 
 import gcnasm_wait
 from gcnasm_wait.binary import tools
+from gcnasm_wait.ir import sizes
 
 GET, SET = "s_getpc_b64 s[4:5]", "s_setpc_b64 s[4:5]"
 SCALAR_LOAD, SCALAR_USE = "s_load_dword s6, s[0:1], 0", "s_add_u32 s7, s6, 1"
@@ -174,3 +175,16 @@ def test_force_zero_says_where_its_drains_do_not_fit(llvm):
     result = gcnasm_wait.fix(lines("k:", USE, "s_endpgm", ".org 8"), mcpu="gfx942", force_zero=True)
     assert not result.changed
     assert [finding.message for finding in result.findings if "no drain was added" in finding.message]
+
+
+def test_instruction_that_many_pins_span_is_sized_once(monkeypatch):
+    sized = []
+
+    def counted(program, name, operands, index):
+        sized.append(index)
+        return 4, 4
+
+    monkeypatch.setattr(sizes, "instruction_size", counted)
+    loads = [f"s_load_dword s{6 + n}, s[4:5], {400 + 4 * n}" for n in range(20)]
+    gcnasm_wait.check(lines("k:", GET, *loads, *["v_mov_b32 v1, 0"] * 150, "s_endpgm"), mcpu="gfx942")
+    assert 100 <= len(sized) <= 400
