@@ -1,6 +1,6 @@
 """Count what gcnasm-wait makes of a collection of files, as a Markdown table with a row per repository.
 
-    python tools/survey.py MANIFEST [--findings OUT.jsonl] [--all-paths] [--no-assemble]
+    python tools/survey.py MANIFEST [--findings OUT.jsonl] [--all-paths] [--no-lds] [--no-assemble]
 
 The manifest is a JSON list of objects with `path` and `repo`, and optionally `mcpu`, `wave64`,
 `include_dirs`, `defsym` and `workgroup_size`. Relative paths count from the manifest's folder. The columns
@@ -26,13 +26,14 @@ from gcnasm_wait.binary.recognise import is_compiled
 from gcnasm_wait.cli.inputs import check_bytes
 from gcnasm_wait.encodings.targets import parse_target
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import LDS_STATUSES, CheckResult, InputError
+from gcnasm_wait.results import LDS_STATUSES, RACE_CODES, CheckResult, InputError
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
 
 CHECK_COLUMNS = ("files", "fully analysed")
 ASSEMBLER_COLUMNS = ("assembled", "assembled and fully analysed", "expanded to the same code")
 VERDICT_COLUMNS = {status: f"LDS {status}" for status in LDS_STATUSES}
+LDS_CODES = (*RACE_CODES, "unchecked-lds-access", "unchecked-lds-copy")
 
 
 def machine_code(source: bytes, options: Options) -> list[bytes] | None:
@@ -86,7 +87,7 @@ def survey(path: Path, options: Options, assemble: bool) -> dict[str, Any]:
     return {"counts": counts, "seconds": seconds, "refusal": refusal, **asdict(result)}
 
 
-def options_of(entry: dict[str, Any], folder: Path, all_paths: bool) -> Options:
+def options_of(entry: dict[str, Any], folder: Path, all_paths: bool, lds: bool) -> Options:
     return Options(
         mcpu=entry.get("mcpu"),
         wave64=entry.get("wave64"),
@@ -94,6 +95,7 @@ def options_of(entry: dict[str, Any], folder: Path, all_paths: bool) -> Options:
         defsym=entry.get("defsym", {}),
         workgroup_size=str(entry["workgroup_size"]) if "workgroup_size" in entry else None,
         all_paths=all_paths,
+        ignore=() if lds else LDS_CODES,
     )
 
 
@@ -113,13 +115,14 @@ def main() -> None:
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--findings", type=Path, help="write each file's results, as JSON lines")
     parser.add_argument("--all-paths", action="store_true", help="count the paths that cannot run too")
+    parser.add_argument("--no-lds", dest="lds", action="store_false", help="do not look for races in LDS")
     parser.add_argument("--no-assemble", dest="assemble", action="store_false", help="do not try llvm-mc")
     arguments = parser.parse_args()
     folder = arguments.manifest.parent
     rows: dict[str, Counter[str]] = {}
     with arguments.findings.open("w") if arguments.findings else io.StringIO() as details:
         for entry in json.loads(arguments.manifest.read_text()):
-            options = options_of(entry, folder, arguments.all_paths)
+            options = options_of(entry, folder, arguments.all_paths, arguments.lds)
             record = survey(folder / entry["path"], options, arguments.assemble)
             rows.setdefault(entry["repo"], Counter()).update(record["counts"])
             print(json.dumps({"path": entry["path"], **record}), file=details, flush=True)
