@@ -12,13 +12,14 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir.function import Block
+from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.lds import expressions as x
 from gcnasm_wait.lds.bits import ADD, AND, BITWISE, COMPARES, MUL, SHL, SHR, SUB, WORD
-from gcnasm_wait.lds.effects import ANYTHING, EXEC, Assignments, Effects, numbers
+from gcnasm_wait.lds.effects import ANYTHING, EXEC, SCC, Assignments, Effects, numbers
 from gcnasm_wait.lds.expressions import Expression, Node, Read
 from gcnasm_wait.lds.forms import Form
 from gcnasm_wait.lds.survey import Survey
+from gcnasm_wait.values.scalars import Scalars
 
 #: By register, the bits that are kept.
 Demand = dict[int, int]
@@ -54,7 +55,7 @@ class Slice:
         self.survey, self.function = survey, survey.function
         self._forms, self._barriers, self._exact = survey.forms, survey.barriers, exact
         self._effects = Effects(survey.function)
-        self._assignments: dict[int, Assignments] = {}
+        self._assignments = _address_carries(survey.function)
         #: By the index of each block from which an access or a barrier can be reached.
         self.steps: dict[int, list[Step]] = {}
         self.conditions: dict[int, Expression] = {}
@@ -152,6 +153,14 @@ class Slice:
             for index, argument in enumerate(expression.arguments):
                 if not isinstance(argument, int):
                     self._need(argument, kept and _reaching(expression, index, kept), demand, position)
+
+
+def _address_carries(function: Function) -> dict[int, Assignments]:
+    """The addition that finishes a jump's address clears SCC, which code may test where the jump lands."""
+    ends = (function.code[block.end - 1] for block in function.blocks if block.end > block.start)
+    if not any(each.opcode.flow == op.JUMP_REGISTER for each in ends):
+        return {}
+    return {position: {SCC: 0} for position in Scalars(function).without_carry}
 
 
 def _reaching(node: Node, index: int, kept: int) -> int:

@@ -97,7 +97,8 @@ class Scalars:
         for position, instruction in enumerate(code):
             if instruction.writes & FOLLOWED & ~self._ever_set:
                 self._ever_set |= self._written(position)
-        self._without_carry = {self._address_step(block) for block in function.blocks}
+        #: The positions of the additions that clear SCC ahead of a jump.
+        self.without_carry = {self._address_step(block) for block in function.blocks}
         # Wave64 is also the guess where nothing shows the size, and the choice for a file with both sizes.
         self._may_be_wave32 = (
             decoder.wave64
@@ -272,8 +273,8 @@ class Scalars:
         return row
 
     def _effect(self, position: int) -> Effect:
-        if position in self._without_carry or position in self._blind_calls:
-            return Effect(self._written(position), clears_scc=position in self._without_carry)
+        if position in self.without_carry or position in self._blind_calls:
+            return Effect(self._written(position), clears_scc=position in self.without_carry)
         instruction = self.function.code[position]
         if instruction not in self._effects:
             self._effects[instruction] = self._read_effect(position)

@@ -20,6 +20,7 @@ from lds_support import (
     kernel,
     with_waits,
 )
+from support import needs
 
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.lds.handovers import accesses_beyond, handovers
@@ -198,6 +199,16 @@ def test_addresses_that_are_all_arguments_are_explored_only_for_an_order(rest, s
     body = START + "v_add_u32 v1, s4, v1|" + WRITE + rest
     _, verdict = judged(kernel(body).replace(".name", pointer))
     assert (verdict.status, verdict.graph is not None) == (status, is_explored)
+
+
+@needs("llvm-mc")
+@pytest.mark.parametrize(("bit", "expected"), [(1, "proved"), (0, "missing-barrier RAW")])
+def test_a_subroutine_that_returns_to_its_branch_has_cleared_scc(bit, expected):
+    """The subroutine is entered if SCC is `bit`. If it were entered twice, it would jump the barrier."""
+    body = f"""{WRITE}{WAIT}s_bitcmp1_b32 s4, 0|s_getpc_b64 s[8:9]|s_nop 0|s_nop 0|s_cbranch_scc{bit} .Lsub
+        s_barrier|{READ}{WAIT}{USE}s_endpgm
+        .Lsub:|s_add_u32 s8, s8, 8|s_addc_u32 s9, s9, 0|s_setpc_b64 s[8:9]"""
+    assert outcome(body) == expected
 
 
 def test_a_race_has_a_witness():
