@@ -1,6 +1,7 @@
 """The stall estimate. Expected cycles are worked out from the table, and are model-labelled."""
 
 import random
+from collections import UserDict
 
 import pytest
 from explain_support import EXAMPLE, explain, run, waits_by_line
@@ -11,7 +12,6 @@ from gcnasm_wait.encodings.mnemonics import Mnemonics
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.encodings.timing import TIMINGS, lane_bytes
 from gcnasm_wait.explain.timing_wording import estimate_sentence
-from gcnasm_wait.waits.clock import Clock
 from gcnasm_wait.waits.stalls import TRIPS, estimate_stalls
 
 MI300 = TIMINGS["gfx942"]
@@ -157,12 +157,17 @@ def test_a_replay_that_ends_early_gives_what_the_whole_code_does(seed):
             assert estimate.extra_cycles(change) == estimate_stalls(function, change).cycles - estimate.cycles
 
 
-def test_a_saving_is_followed_only_until_the_clocks_are_in_step(monkeypatch):
+def test_a_saving_is_followed_only_until_the_clocks_are_in_step():
+    passed = []
+
+    class Watched(UserDict):
+        def get(self, position, default=None):
+            passed.append(position)
+            return default
+
     estimate = estimate_stalls(function_of(f"{LOAD_V1}s_waitcnt vmcnt(0)\n" * 200))
-    passed, step = [], Clock.step
-    monkeypatch.setattr(Clock, "step", lambda clock, at, *rest: (passed.append(at), step(clock, at, *rest)))
-    assert estimate.extra_cycles({1: {}}) < 0
-    assert max(passed) == 3
+    assert estimate.extra_cycles({1: {}}, Watched()) < 0
+    assert passed == [1, 2, 3]
 
 
 def test_loop_with_two_entries_and_a_subroutine():
