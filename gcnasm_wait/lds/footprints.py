@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from math import prod
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from gcnasm_wait.lds.bits import WORD, Bits
 from gcnasm_wait.lds.forms import TENSOR_FIELDS, Form, Role, Unchecked
@@ -11,6 +11,9 @@ from gcnasm_wait.lds.lanes import Lanes, Layout
 
 #: By wave of the workgroup: a set of bytes, and the address that its bit 0 stands for.
 Pieces = tuple[tuple[int, int], ...]
+
+#: More than any processor's LDS, and less than the addresses with which kernels switch lanes off.
+_LARGEST_LAYOUT: Final = 1 << 19
 
 
 class Addresses(NamedTuple):
@@ -73,12 +76,19 @@ class _Base:
 
 
 class Footprints:
-    """Makes accesses. Patterns are kept, since waves and buffers mostly repeat one at other addresses."""
+    """Makes accesses. Patterns are kept, since waves and buffers mostly repeat one at other addresses.
 
-    def __init__(self, waves: int, capacity: int) -> None:
+    Hardware drops an access beyond its `capacity`. But nothing checks a dynamic size before the launch, so
+    such a layout may not fit. Its known addresses are judged as they stand, lest a proof rest on lost data.
+    """
+
+    def __init__(self, waves: int, capacity: int, is_dynamic: bool) -> None:
         self.waves = waves
         self.capacity = capacity
+        #: Known addresses count up to here.
+        self._extent = _LARGEST_LAYOUT if is_dynamic else capacity
         self._all = (1 << capacity) - 1
+        self._all_known = (1 << self._extent) - 1
         self._accesses: dict[tuple[int, _Base, int], Access] = {}
         self._bases: dict[object, _Base] = {}
         self._patterns: dict[object, tuple[int, int]] = {}
@@ -121,10 +131,7 @@ class Footprints:
             )
             base.addresses = Addresses(layout, address.bits, tuple([surely for surely, _ in active]))
         self._last = address, shape, base
-        end = limit[0] | limit[1]
-        return self._access(
-            position, form.role, base, first, self._all if end >= self.capacity else (1 << end) - 1
-        )
+        return self._access(position, form.role, base, first, limit[0] | limit[1])
 
     def by_tensor(
         self, position: int, role: Role, waves: Sequence[int], descriptors: Sequence[Sequence[Bits]]
@@ -145,13 +152,16 @@ class Footprints:
                     pieces[wave] = (pattern or 0, address[0]) if is_known else (self._all, 0)
                     is_sure = is_sure and is_known
             self._bases[key] = _Base(
-                tuple([(p, s) if s < self.capacity else (0, 0) for p, s in pieces]), is_sure
+                tuple([(p, s) if s < self._extent else (0, 0) for p, s in pieces]), is_sure
             )
-        return self._access(position, role, self._bases[key], 0, self._all)
+        return self._access(position, role, self._bases[key], 0, WORD)
 
-    def _access(self, position: int, role: Role, base: _Base, offset: int, within: int) -> Access:
-        key = position, base, within.bit_length()
+    def _access(self, position: int, role: Role, base: _Base, offset: int, limit: int) -> Access:
+        whole = self._all_known if base.is_sure else self._all
+        end = min(limit, whole.bit_length())
+        key = position, base, end
         if key not in self._accesses:
+            within = whole if end == whole.bit_length() else (1 << end) - 1
             self._accesses[key] = Access(len(self._accesses), position, role, base, offset, within)
         return self._accesses[key]
 
@@ -159,9 +169,9 @@ class Footprints:
         """The addresses of some lanes of a wave."""
         addresses = _chosen(data, lanes)
         least = min(addresses, default=0)
-        if max(addresses, default=0) >= self.capacity + reach:
+        if max(addresses, default=0) >= self._extent + reach:
             wrapped = [(address + reach & WORD) - reach for address in addresses]
-            addresses = [address for address in wrapped if address < self.capacity + reach]
+            addresses = [address for address in wrapped if address < self._extent + reach]
             least = min(addresses, default=0)
         key = tuple([address - least for address in addresses])
         if key not in self._patterns:
@@ -181,11 +191,11 @@ class Footprints:
         sides = [get(f"tile{n}") for n in range(2 if gathers else 3 if iterates else 5)]
         while len(sides) > 1 + gathers and not sides[-1]:
             sides.pop()
-        length = min(prod(sides) * size, self.capacity)
+        length = min(prod(sides) * size, self._extent)
         pattern = (1 << length) - 1
         if iterates:
             step = get("increment") * size
-            for n in range(1, min(get("tile3") + 1, self.capacity // step + 1) if step else 0):
+            for n in range(1, min(get("tile3") + 1, self._extent // step + 1) if step else 0):
                 pattern |= (1 << length) - 1 << n * step
         if role is Role.WRITE and get("pads"):
             interval, amount = 8 << get("pad_interval"), 4 * (get("pad_amount") + 1)
@@ -193,7 +203,7 @@ class Footprints:
             if key not in self._patterns:
                 data, run = pattern.to_bytes(pattern.bit_length() // 8 + 1, "little"), interval // 8
                 rows = [int.from_bytes(data[at : at + run], "little") for at in range(0, len(data), run)]
-                rows = rows[: self.capacity // (interval + amount) + 1]
+                rows = rows[: self._extent // (interval + amount) + 1]
                 self._patterns[key] = sum([row << n * (interval + amount) for n, row in enumerate(rows)]), 0
             pattern = self._patterns[key][0]
         return None if any(unknown for _, unknown in used) else pattern

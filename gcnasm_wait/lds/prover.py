@@ -59,7 +59,7 @@ def _is_all_passed_in(kernel: Kernel) -> bool:
 def _verdict(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
     function = survey.function
     launch = Launch(kernel, shape, 64 if function.decoder.wave64 else 32)
-    footprints = Footprints(launch.layout.waves, kernel.target.family.lds_bytes)
+    footprints = Footprints(launch.layout.waves, kernel.target.family.lds_bytes, not kernel.fixed_lds_size)
 
     budget = _BUDGET + _BUDGET_EACH * len(function.code)
     runner = Runner(Slice(survey), launch, footprints)

@@ -211,6 +211,15 @@ def test_a_subroutine_that_returns_to_its_branch_has_cleared_scc(bit, expected):
     assert outcome(body) == expected
 
 
+@pytest.mark.parametrize(
+    ("base", "fixed_size", "status"),
+    [(0x14000, 0, "racy"), (0x14000, 512, "proved"), (0xF00000, 0, "proved")],
+)
+def test_a_dynamic_layout_that_does_not_fit_is_judged_as_it_stands(base, fixed_size, status):
+    body = f"{START}v_add_u32 v1, {base}, v1|v_add_u32 v2, {base}, v2|{WRITE}{BARRIER}{READ}{WAIT}{USE}"
+    assert judged(kernel(body, settings=[f"group_segment_fixed_size {fixed_size}"]))[1].status == status
+
+
 def test_a_race_has_a_witness():
     function, verdict = judged(kernel(START + CASES["only for one argument"][0]))
     [race] = verdict.races
