@@ -223,19 +223,15 @@ def _splice(function: Function, edits: list[Edit], reuse: bool) -> Function:
     places += old_places[done:]
     growths = _growths(len(old_code), edits, BEFORE)
     edited.may_split, split = function.may_split, function.split
-    if (
-        split is not None
-        and on_edges
-        and any(_is_ambiguous(b, on_edges) for b in function.blocks + split.blocks)
-    ):
+    if split is not None and on_edges and any(_is_ambiguous(block, on_edges) for block in function.blocks):
         edited.may_split = True
     elif split is not None:
         edited.split = moved = split.like()
         moved.code, moved.places, moved.traits = code, places, edited.traits
         _take_graph(moved, split, reuse)
-        _move_blocks(moved, growths, on_edges)
+        _move_blocks(moved, growths, on_edges, True)
     _take_graph(edited, function, reuse)
-    _move_blocks(edited, growths, on_edges)
+    _move_blocks(edited, growths, on_edges, False)
     return edited
 
 
@@ -256,8 +252,11 @@ def _take_graph(new: Function, old: Function, reuse: bool) -> None:
         new.copy_graph(old)
 
 
-def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int]) -> None:
-    """`on_edges` gives, by the end of a block, how many instructions go on its edge that falls through."""
+def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int], is_split: bool) -> None:
+    """`on_edges` gives, by the end of a block, how many instructions go on its edge that falls through.
+
+    In a split graph a block may fall into several copies of the next, and each of those edges gets them.
+    """
     blocks = function.blocks
     leaving = (
         [(b, on_edges[b.end]) for b in blocks if b.end in on_edges and b.end > b.start] if on_edges else []
@@ -267,8 +266,12 @@ def _move_blocks(function: Function, growths: list[int], on_edges: dict[int, int
         block.end += growths[block.end]
     added: list[Block] = []
     for block, length in leaving:
+        following = [] if block.fall_through is None else [block.fall_through]
+        if is_split and following:
+            following = [each for each in block.successors if each.start == block.end]
         block.end -= length
-        if block.fall_through is not None:
+        for target in following:
+            block.fall_through = target
             added.append(Block(block.end, block.end + length))
             block.split_fall_through(added[-1])
     if added:
