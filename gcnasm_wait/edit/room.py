@@ -1,14 +1,15 @@
 """Whether the edits, taken together, leave code that the assembler can still lay out.
 
 A branch reaches 128 KiB, `.org` cannot move backwards, padding cannot be negative, and a `.byte` holds
-a short distance only. Each statement gets a least and a most address. Cheap bounds on the sizes settle
-nearly every file; the text's own bounds are tried next, and then the sizes that llvm-mc gives.
+a short distance only. Each statement gets a least and a most address. The sizes that mnemonics allow
+settle nearly every file; those that the operands allow are tried next, and then the sizes that llvm-mc gives.
 """
 
 import re
 from array import array
 from bisect import bisect_left
 from contextlib import suppress
+from functools import cache
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -16,9 +17,9 @@ from gcnasm_wait.edit.rewrite import EDIT_BYTES
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.sequences import BRANCH_REACH, FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir import sizes
-from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Place, index_of, place_of, side_of
+from gcnasm_wait.ir.function import AT, BEFORE, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.ir.sizes import LONGEST_INSTRUCTION, UNBOUNDED
+from gcnasm_wait.ir.sizes import UNBOUNDED
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.expressions import ExpressionError, Relative, absolute, compute, parse
@@ -34,14 +35,21 @@ _LOCAL: Final = re.compile(r"(\d+)([bf])")
 _MOST_NESTING: Final = 64
 
 
+@cache
+def _is_branch(mnemonic: str) -> bool:
+    return _BRANCH.match(mnemonic) is not None
+
+
 class Ruler:
     """Where statements land once some changes are made. Addresses count from the start of a section."""
 
     def __init__(self, program: Program, exact: list[int] | None, rough: bool = False) -> None:
-        """`exact` has the addresses before any change. With `rough`, no instruction's text is read."""
+        """`exact` has the addresses before any change. With `rough`, no operands are read."""
         self.program = program
         self._exact, self._rough = exact, rough
+        #: The bytes that are added, by place and by statement.
         self._growth: dict[int, int] = {}
+        self._growth_around: dict[int, int] = {}
         count = len(program.statements)
         #: The least and the most address of each statement, ahead of what is inserted before it.
         self.least = array("q", bytes(8 * count))
@@ -66,6 +74,9 @@ class Ruler:
         for place, code in changes.items():
             if added := len(code) - (side_of(place) == AT):
                 self._growth[place] = EDIT_BYTES * added
+                self._growth_around[index_of(place)] = (
+                    self._grown_around(index_of(place)) + EDIT_BYTES * added
+                )
         program = self.program
         for index, statement in enumerate(program.statements):
             if statement.kind == lexer.LABEL:
@@ -88,12 +99,11 @@ class Ruler:
         return self._growth.get(place, 0)
 
     def _grown_around(self, index: int) -> int:
-        return sum([self.grown(place_of(index, side)) for side in (BEFORE, AT, AFTER)])
+        return self._growth_around.get(index, 0)
 
     def _lay_out_section(self, indices: list[int]) -> None:
         statements, exact = self.program.statements, self._exact
         pads_branches = self.program.target.has(Rdna.BRANCH_OFFSET)
-        edited = {index_of(place) for place in self._growth}
         least = most = far = 0
         self._last_org = -1
         for number, index in enumerate(indices):
@@ -114,14 +124,12 @@ class Ruler:
                 low = high = 256
             elif statement.name == ".amdhsa_kernel":
                 low = high = 64
-            if statement.kind == lexer.INSTRUCTION and _BRANCH.match(statement.name):
+            if statement.kind == lexer.INSTRUCTION and _is_branch(statement.name):
                 self._branches.append(index)
                 if pads_branches and self._may_get_nop(indices, number):
                     high = max(high, 8)
-            if index in edited:
-                growth = self._grown_around(index)
-                low, high = low + growth, high + growth
-            least, most, far = least + low, min(most + high, UNBOUNDED), far + high
+            growth = self._grown_around(index)
+            least, most, far = least + low + growth, min(most + high + growth, UNBOUNDED), far + high + growth
 
     def _may_get_nop(self, indices: list[int], number: int) -> bool:
         """The assembler puts a nop after a branch that would have the faulty offset."""
@@ -141,12 +149,12 @@ class Ruler:
         return False
 
     def _instruction_size(self, index: int) -> tuple[int, int]:
-        if self._rough:
-            return 4, LONGEST_INSTRUCTION
         statement = self.program.statements[index]
-        text = f"{statement.name} {statement.operands}"
+        text = statement.name if self._rough else f"{statement.name} {statement.operands}"
         size = self._sizes.get(text)
-        if size is None:
+        if size is None and self._rough:
+            size = self._sizes[text] = sizes.mnemonic_size(self.program.target, text)
+        elif size is None:
             size = sizes.instruction_size(self.program, statement.name, statement.operands, index)
             if not self._assigned:  # Otherwise the same text may have another value elsewhere.
                 self._sizes[text] = size

@@ -5,9 +5,11 @@ Source: the chapters on microcode formats in AMD's instruction set guides.
 """
 
 import re
+from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.source.program import Program
 
@@ -53,22 +55,32 @@ _COUNTED: Final = (".fill", ".space", ".skip", ".zero")
 _PLAIN_STRING: Final = re.compile(r'"[ !#-\[\]-~]*"')
 
 
-def instruction_size(program: Program, name: str, operands: str, index: int) -> tuple[int, int]:
-    target, name = program.target, name.lower()
+@cache
+def mnemonic_size(target: Target, name: str) -> tuple[int, int]:
+    """The bounds that hold whatever the operands are."""
+    name = name.lower()
     if _WITHOUT_LITERAL.match(name):
         return 4, 4
     if _SMEM.match(name):
         return (8, 8) if target.has(Feature.LONG_SMEM) else (4, 8)
     if name.startswith("image_"):
-        return (
-            (12, 12)
-            if target.has(Feature.LONG_VMEM)
-            else (8, LONGEST_INSTRUCTION if ", [" in operands else 8)
-        )
+        return (12, 12) if target.has(Feature.LONG_VMEM) else (8, LONGEST_INSTRUCTION)
     if _VMEM.match(name):
         return (12, 12) if target.has(Feature.LONG_VMEM) else (8, 8)
     if not name.startswith(("s_", "v_")):
         return 8, 8
+    if "scale" in name or target.has(Feature.LITERAL64):
+        return 4, LONGEST_INSTRUCTION
+    return 4, 12 if name.startswith("v_") and target.has(Feature.VOP3_LITERAL) else 8
+
+
+def instruction_size(program: Program, name: str, operands: str, index: int) -> tuple[int, int]:
+    target, name = program.target, name.lower()
+    least, most = mnemonic_size(target, name)
+    if name.startswith("image_") and ", [" not in operands:
+        return least, least
+    if least == most or name.startswith("image_") or _SMEM.match(name):
+        return least, most
     try:
         parts = syntax.split(operands)
     except ValueError:

@@ -63,28 +63,36 @@ def with_feasible_paths(function: Function, limits: Limits = LIMITS) -> Function
 
 
 def _classes(copies: dict[int, list[Copy]]) -> Classes:
-    """For each copy, the first of its stop from which the same paths lead on."""
-    classes = {copy: each[0] for each in copies.values() for copy in each}
-    due = dict.fromkeys([index for index, each in copies.items() if len(each) > 1])
-    sources: dict[int, dict[int, None]] = {}
-    for index in due:
-        for copy in copies[index]:
+    """For each copy, the first of its stop from which the same paths lead on.
+
+    The copies of a stop begin as one class. A copy is due again when a successor has left its class, and
+    then differs from all in its own class that are not due. So the 64 trips of a loop part in 64 steps.
+    """
+    numbers = {copy: number for number, each in enumerate(copies.values()) for copy in each}
+    sizes = [len(each) for each in copies.values()]
+    due = {numbers[each[0]]: dict.fromkeys(each) for each in copies.values() if len(each) > 1}
+    sources: dict[Copy | None, list[Copy]] = {}
+    for members in due.values():
+        for copy in members:
             for successor in copy.successors:
-                if successor is not None:
-                    sources.setdefault(successor.block.index, {})[index] = None
+                sources.setdefault(successor, []).append(copy)
     while due:
-        index, _ = due.popitem()
-        firsts: dict[tuple[Copy | None, ...], Copy] = {}
-        parted = {
-            copy: firsts.setdefault(
-                (classes[copy], *[each and classes[each] for each in copy.successors]), copy
-            )
-            for copy in copies[index]
-        }
-        if any(first is not classes[copy] for copy, first in parted.items()):
-            classes.update(parted)
-            due.update(sources.get(index, {}))
-    return classes
+        number, members = due.popitem()
+        alike: dict[tuple[int, ...], list[Copy]] = {}
+        for copy in members:
+            ahead = tuple([-1 if each is None else numbers[each] for each in copy.successors])
+            alike.setdefault(ahead, []).append(copy)
+        leaving = sorted(alike.values(), key=len)
+        if len(members) == sizes[number]:
+            leaving.pop()
+        for group in leaving:
+            numbers.update(dict.fromkeys(group, len(sizes)))
+            sizes[number] -= len(group)
+            sizes.append(len(group))
+        for source in [each for group in leaving for copy in group for each in sources.get(copy, [])]:
+            due.setdefault(numbers[source], {})[source] = None
+    firsts: dict[int, Copy] = {}
+    return {copy: firsts.setdefault(number, copy) for copy, number in numbers.items()}
 
 
 def _merge_excess(outline: Outline, copies: dict[int, list[Copy]], classes: Classes, growth: int) -> None:

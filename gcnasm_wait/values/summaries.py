@@ -26,18 +26,22 @@ class Summary:
         self.key = frozenset(registers.items()), frozenset(narrowed.items())
         #: What it costs to carry over an edge. A formula costs more than a constant or a register's range.
         formulas = [value for value in registers.values() if not isinstance(value, int)]
-        formulas += [term for term in narrowed if term.parts]
+        #: The formulas that have a range of their own.
+        self._tests = [term for term in narrowed if term.parts]
+        formulas += self._tests
         self.weight = 4 + (len(registers) + len(narrowed)) // 4 + 2 * sum(map(terms.size, formulas))
 
     def about(self, register: int) -> object:
         """What it says of a register, for telling summaries apart."""
-        value = self.registers.get(register, terms.unknown(register))
+        value = self.registers.get(register)
         if isinstance(value, int):
             return value
-        inner = terms.unknowns_in(value)
-        tests = [
-            item for item in self.narrowed.items() if item[0].parts and inner[0] in terms.unknowns_in(item[0])
-        ]
+        if value is None and not self._tests:
+            return self.narrowed.get(terms.unknown(register))
+        inner = terms.unknowns_in(terms.unknown(register) if value is None else value)
+        tests = [(term, self.narrowed[term]) for term in self._tests if inner[0] in terms.unknowns_in(term)]
+        if value is None and not tests:
+            return self.narrowed.get(inner[0])
         return value, frozenset(tests), *[self.narrowed.get(each) for each in inner]
 
     def facts(self) -> Facts:
