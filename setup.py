@@ -19,11 +19,15 @@ HOT = """
     encodings/registers textio lexer
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
-    ir/* flow/* values/* cfg_from_asm waits/* hazards/* edit/* insert peephole review/warnings
-    review/budget
-    repair/drains repair/rebuild
+    ir/* flow/* values/* cfg_from_asm waits/* lds/* hazards/* edit/* insert peephole
+    review/barriers review/budget review/faults review/races review/warnings
+    repair/drains repair/races repair/rebuild repair/recheck
 """
-COLD = ("__init__.py", "shapes.py", "ir/kernel.py", "ir/metadata.py", "ir/operands.py")
+#: These need `cached_property` or dataclasses, or run only for a finding or for `explain`.
+COLD = (
+    *("__init__.py", "ir/shapes.py", "ir/kernel.py", "ir/metadata.py"),
+    *("lds/banks.py", "lds/handovers.py", "lds/phases.py", "lds/races.py", "lds/witnesses.py"),
+)
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 
 

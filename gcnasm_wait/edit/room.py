@@ -73,10 +73,8 @@ class Ruler:
         """Give each statement its addresses after these changes."""
         for place, code in changes.items():
             if added := len(code) - (side_of(place) == AT):
-                self._growth[place] = EDIT_BYTES * added
-                self._growth_around[index_of(place)] = (
-                    self._grown_around(index_of(place)) + EDIT_BYTES * added
-                )
+                index, growth = index_of(place), EDIT_BYTES * added
+                self._growth[place], self._growth_around[index] = growth, self._grown_around(index) + growth
         program = self.program
         for index, statement in enumerate(program.statements):
             if statement.kind == lexer.LABEL:

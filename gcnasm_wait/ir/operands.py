@@ -6,17 +6,15 @@ of 16. Most instructions are only ever asked for their register sets, so these a
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from gcnasm_wait.ir.operand_registers import FLAGS, split, split_pair
 from gcnasm_wait.source.expressions import NotConstant, Relative, as_relative, compute, parse
 from gcnasm_wait.source.symbols import SymbolValues
 
 
-@dataclass(frozen=True, slots=True)
-class Register:
+class Register(NamedTuple):
     """`mask` is all that it may stand for, which under an unknown bank or index is more than it names."""
 
     text: str
@@ -27,16 +25,14 @@ class Register:
     is_modified: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Constant:
+class Constant(NamedTuple):
     """An integer, as a signed 64-bit number."""
 
     text: str
     value: int
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     """`plus - minus + offset`, where the first two are labels as written (`f@rel32@lo`, `1b`), or empty."""
 
     text: str
@@ -45,8 +41,7 @@ class Reference:
     offset: int
 
 
-@dataclass(frozen=True, slots=True)
-class Keyword:
+class Keyword(NamedTuple):
     """Anything else: `off`, `null`, `src_shared_base`, `sendmsg(...)`, or a real number such as `1.0`."""
 
     text: str
@@ -57,8 +52,7 @@ Operand = Register | Constant | Reference | Keyword
 Modifier = int | tuple[int, ...] | str
 
 
-@dataclass(frozen=True, slots=True)
-class Operands:
+class Operands(NamedTuple):
     positional: tuple[Operand, ...]
     modifiers: Mapping[str, Modifier]
     #: Of a `v_dual_` pair: the second half's mnemonic and operands.

@@ -1,7 +1,6 @@
 """One look through a function for its LDS accesses and barriers, and for what else bears on them."""
 
 import re
-from functools import cached_property
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
@@ -47,6 +46,8 @@ class Survey:
         self.barriers: dict[int, int] = {}
         #: The position of something that may order waves and is not followed, or None.
         self.foreign: int | None = None
+        self._forms: dict[int, Form] | None = None
+        self._premises: Premises | None = None
         for position, instruction in enumerate(function.code):
             if instruction.traits & (op.CALLS | op.RETURNS):
                 raise Unchecked(position, "the function that is called here may use LDS", "inline it")
@@ -61,13 +62,17 @@ class Survey:
                 elif barrier:
                     self.barriers[position] = barrier
 
-    @cached_property
+    @property
     def forms(self) -> dict[int, Form]:
-        return {position: form_of(self.function, position, role) for position, role in self.roles.items()}
+        if self._forms is None:
+            self._forms = {at: form_of(self.function, at, role) for at, role in self.roles.items()}
+        return self._forms
 
-    @cached_property
+    @property
     def premises(self) -> Premises:
-        return premises_of(self.function, self.entry)
+        if self._premises is None:
+            self._premises = premises_of(self.function, self.entry)
+        return self._premises
 
     def _skip(self, start: int) -> None:
         code = self.function.code
