@@ -20,6 +20,7 @@ from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.reader import read
+from gcnasm_wait.values.paths import LIMITS
 
 SEEDS = range(*map(int, os.environ.get("REPAIR_SEEDS", "0:28").split(":")))
 KIN = {"gfx700": ["gfx600"], "gfx90a": ["gfx900", "gfx908"], "gfx942": ["gfx950"]}
@@ -118,6 +119,21 @@ def test_a_repair_is_clean_settled_and_safe_on_every_run(seed):
         errors = check(in_a_row(head, run), **common | {"all_paths": True}).findings
         assert [each.message for each in errors if each.severity == "error"] == []
         assert core_simulator.faults("\n".join(for_the_simulator(run)), machine) == []
+
+
+@pytest.mark.parametrize("seed", [81, 127])
+def test_a_wait_on_an_edge_serves_every_copy_that_the_edge_falls_into(seed, monkeypatch):
+    """With no room to grow, these seeds merge a block whose successor keeps two copies."""
+    monkeypatch.setattr(LIMITS, "growth", 0)
+    rng, lines = random.Random(seed), ["k:"]
+    for block in range(8):
+        work = [f"global_load_dword v{rng.randint(1, 4)}, v0, s[0:1]", f"v_mov_b32 v9, v{rng.randint(1, 4)}"]
+        lines += [f"L{block}:", *rng.sample(work, rng.randint(1, 2)), *["v_mov_b32 v8, 0"] * 3]
+        lines.append(f"s_cmp_lt_u32 s{rng.randint(4, 6)}, {rng.randint(1, 3)}")
+        lines.append(f"s_cbranch_scc1 L{rng.randrange(8)}")
+    result = fix("\n".join([*lines, "s_endpgm\n"]), mcpu="gfx900")
+    assert result.findings == []
+    assert check(result.text, mcpu="gfx900").ok
 
 
 DEAD = """\
