@@ -134,7 +134,7 @@ class Terms:
             if isinstance(b, int):
                 return EXACT[operation](a, b)
             if operation in (AND, OR, XOR, ADD, MUL, EQUAL):
-                a, b = b, a
+                return self.apply(operation, b, a)
         if operation not in COMPARES and b == {AND: WORD, MUL: 1}.get(operation, 0):
             return a
         if operation in BITWISE or (self.is_by_cases(a) and self.is_by_cases(b)):
