@@ -90,7 +90,7 @@ class Layout:
         if operation not in SCALING:
             return Lanes(*combine(operation, self.lanes(a), self.lanes(b), self.ones, self.full))
         if operation == MUL and isinstance(a, int):
-            a, b = b, a
+            return Lanes(*scale(operation, self.lanes(b), a, self.ones, self.full))
         if isinstance(b, int):
             return Lanes(*scale(operation, self.lanes(a), b, self.ones, self.full))
         return self.call(EXACT[operation], (a, b))
