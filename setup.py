@@ -26,7 +26,14 @@ HOT = """
 #: These need `cached_property` or dataclasses, or run only for a finding or for `explain`.
 COLD = (
     *("__init__.py", "ir/shapes.py", "ir/kernel.py", "ir/metadata.py"),
-    *("lds/banks.py", "lds/handovers.py", "lds/phases.py", "lds/races.py", "lds/verdict.py", "lds/witnesses.py"),
+    *(
+        "lds/banks.py",
+        "lds/handovers.py",
+        "lds/phases.py",
+        "lds/races.py",
+        "lds/verdict.py",
+        "lds/witnesses.py",
+    ),
 )
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 

@@ -45,10 +45,10 @@ class Outline:
                 self.edges[block.index] = _outcomes(block) if is_test else block.successors
         for block in reversed(blocks):
             self._pass_through(block)
-        #: The indices of the stops to which some edge leads back.
+        #: By the index of each stop to which some edge leads back: the last stop that has such an edge.
         self.headers = {
-            self.ahead[successor.index].index
-            for index, successors in self.edges.items()
+            self.ahead[successor.index].index: index
+            for index, successors in sorted(self.edges.items())
             for successor in successors
             if self.ahead[successor.index].index <= index
         }

@@ -62,7 +62,7 @@ class Copy:
         self.summary = summary
         #: For each of its `Outline.edges`: the copy of the stop ahead, or None if no run takes that edge.
         self.successors: list[Copy | None] = []
-        #: By the index of each loop's header, on the path by which it was first reached.
+        #: By the index of the header of each loop around it, on the path by which it was first reached.
         self.trips = trips
         #: The working instructions in the stops on that path, and how many branches could go either way.
         self.length = 0
@@ -209,7 +209,10 @@ class Paths:
         if index in self.outline.headers and self.work_left > 0:
             is_again = source.block.index >= index and index in copy.trips
             trip = _Trip(copy.trips[index].number + 1 if is_again else 1, copy)
-            copy.trips = {header: each for header, each in copy.trips.items() if header < index}
+            latches = self.outline.headers
+            copy.trips = {
+                header: each for header, each in copy.trips.items() if header < index <= latches[header]
+            }
             copy.trips[index] = trip
         summaries = self._summaries(copy)
         copy.length += self.outline.lengths[index]
