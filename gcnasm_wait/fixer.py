@@ -16,7 +16,6 @@ from gcnasm_wait.repair import races, recheck
 from gcnasm_wait.repair.confine import confined
 from gcnasm_wait.repair.draft import draft_of
 from gcnasm_wait.repair.drains import add_drains
-from gcnasm_wait.repair.rebuild import rebuild_waits
 from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, TextEdit, for_a_build
 from gcnasm_wait.review import warnings
 from gcnasm_wait.review.faults import program_faults
@@ -66,6 +65,8 @@ def _stages(revision: Revision, options: Options) -> None:
     if options.force_zero or options.drain_before:
         add_drains(revision, options.drain_before)
     if options.rebuild and not options.force_zero:
+        from gcnasm_wait.repair.rebuild import rebuild_waits
+
         races.add_waits(revision, options, partial(rebuild_waits, options=options))
     elif recounts:
         from gcnasm_wait.repair.recount import recount_waits

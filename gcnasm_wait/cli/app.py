@@ -1,6 +1,7 @@
 """The commands as typer declares them. Each loads its own module only when it runs."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from typing import Annotated, Final, Literal
 
@@ -218,7 +219,14 @@ def bisect(
     return run_bisect(file, common, test, repeat, timeout, output)
 
 
+def _drop_other_commands(words: list[str]) -> None:
+    """Typer builds every command's parser before it runs one, which a small file would feel."""
+    named = [each for each in app.registered_commands if [each.name] == words[:1]]
+    app.registered_commands = named or app.registered_commands
+
+
 def run() -> int:
+    _drop_other_commands(sys.argv[1:])
     try:
         app(prog_name="gcnasm-wait")
     except SystemExit as stop:

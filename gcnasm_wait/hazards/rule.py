@@ -1,9 +1,8 @@
 """One row of a rule table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Final
+from typing import Final, NamedTuple
 
 from gcnasm_wait.hazards.roles import ALL, Side
 from gcnasm_wait.ir.instruction import Instruction
@@ -28,8 +27,7 @@ FOREVER: Final = 0
 WAIT_STATES: Final = "any"
 
 
-@dataclass(frozen=True)
-class Cure:
+class Cure(NamedTuple):
     kind: int
     text: str = ""
 

@@ -5,13 +5,11 @@ needs it to be there, so whatever is missing or cannot be read is unknown.
 """
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Argument:
+class Argument(NamedTuple):
     offset: int
     size: int
     #: As code object v3 spells it: `by_value`, `global_buffer`, `hidden_group_size_x` and so on.
@@ -21,8 +19,7 @@ class Argument:
     name: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Metadata:
+class Metadata(NamedTuple):
     required_workgroup_size: tuple[int, ...] | None = None
     max_workgroup_size: int | None = None
     arguments: tuple[Argument, ...] = ()

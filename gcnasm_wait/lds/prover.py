@@ -24,7 +24,6 @@ from gcnasm_wait.lds.stretches import Runner
 from gcnasm_wait.lds.survey import Survey, roles_in
 from gcnasm_wait.lds.usage import Usage
 from gcnasm_wait.lds.verdict import Verdict
-from gcnasm_wait.lds.witnesses import Search
 
 #: In steps, and further steps for each instruction.
 _BUDGET: Final = 40_000
@@ -88,6 +87,8 @@ def _suspected(survey: Survey, graph: Graph, usage: Usage) -> Verdict:
     if (position := _other_order(survey, graph)) is not None:
         reason = "waves may be ordered here by something other than the workgroup's barrier"
         return Verdict(function, "unchecked", position=position, reason=reason, graph=graph)
+    from gcnasm_wait.lds.witnesses import Search
+
     search = Search(graph, survey.entry, usage)
     if races := search.run():
         return Verdict(
