@@ -185,6 +185,23 @@ def test_the_shape_of_the_workgroup():
 
 
 @pytest.mark.parametrize(
+    ("masking", "status"),
+    [
+        ("v_mov_b32 v5, 0|v_bitop3_b32 v0, v5, v0, 63 bitop3:0x78", "proved"),
+        ("v_mov_b32 v5, 0|v_bitop3_b32 v0, v5, v0, 63 bitop3:0x96", "unchecked"),
+        ("s_movk_i32 s9, 0x3ff|v_and_or_b32 v0, v0, s9, 0", "proved"),
+        ("s_movk_i32 s9, 0x3ff|v_bfi_b32 v0, s9, v0, 0", "proved"),
+        ("s_movk_i32 s9, 0x3ff|v_bfi_b32 v0, s9, 0, v0", "unchecked"),
+        ("s_movk_i32 s9, 0x7ff|v_and_or_b32 v0, v0, s9, 0", "unchecked"),
+        ("s_movk_i32 s9, 0x3ff|s_add_u32 s9, s9, s2|v_and_or_b32 v0, v0, s9, 0", "unchecked"),
+    ],
+)
+def test_any_bitwise_instruction_may_mask_y_and_z_off(masking, status):
+    text = kernel(f"{masking}|{START}{WRITE}{SYNC}{READ}{USE}", settings=["system_vgpr_workitem_id 2"])
+    assert judged(text, "gfx950")[1].status == status
+
+
+@pytest.mark.parametrize(
     ("rest", "status", "is_explored"),
     [
         ("ds_read_b32 v3, v1|" + USE, "unchecked", False),
