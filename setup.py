@@ -58,7 +58,8 @@ class BuildIfPossible(build_ext):
         if extension.name.endswith("__mypyc") and "gcc" in getattr(self.compiler, "compiler_so", [""])[0]:
             # All the code is in this one file, and link-time optimisation spreads it over the cores.
             # It calls into Python all the time, and does so directly without the PLT.
-            extension.extra_compile_args = [*usual, "-flto", "-fno-plt"]
+            # Looking for warnings in so large a file would take minutes.
+            extension.extra_compile_args = [*usual, "-flto", "-fno-plt", "-w"]
             extension.extra_link_args = [f"-flto={os.cpu_count() or 1}", "-O2"]
             with suppress(CCompilerError):
                 super().build_extension(extension)

@@ -13,7 +13,7 @@ MODES = [{}, {"recount": True}, {"rebuild": True}, {"prune": True}, {"fold": Tru
 
 
 def recount_keeps_lines_and_order(text, machine):
-    output = repaired(text, machine, all_paths=True, recount=True)
+    output = repaired(text, machine, recount=True)
     names = iter(line.split()[:1] for line in output.splitlines())
     assert all(line.split()[:1] in names for line in text.splitlines()), "a line is gone"
     if check(text, **machine.options).ok:
@@ -41,7 +41,7 @@ def recount_leaves_exact_counts(text, machine):
 
 
 def fold_leaves_no_more_in_flight(text, machine):
-    assert outstanding(repaired(text, machine, all_paths=True, fold=True), machine) <= outstanding(
+    assert outstanding(repaired(text, machine, fold=True), machine) <= outstanding(
         fix(text, **machine.options).text, machine
     )
 
