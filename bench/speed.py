@@ -5,7 +5,8 @@
 Measures the installed command, which should be a compiled build (`pip install .`). The two programs
 take turns, and each ratio is the median over the turns. In a turn of growth, a run at 1,000,000 is set
 against the mean of ten at 100,000 around it, since a short run can dodge a busy machine and a long one
-cannot. Beside `-j 2` stands what two unrelated processes gain, which is all that the machine has to give.
+cannot. Each large input is also timed *plain*: on all paths, and without the codes for LDS.
+Beside `-j 2` stands what two unrelated processes gain, which is all that the machine has to give.
 Prints a table, and exits 1 if a goal is missed.
 Inputs are made once and kept in OUT_DIR. Needs clang-22 and llvm-22.
 """
@@ -32,6 +33,9 @@ FAST_SHAPES = ("straight", "gemm", "kernels")
 COMPILER_TARGETS = ("gfx942", "gfx1100", "gfx1201")
 MOST_MEGABYTES = 700
 MOST_GROWTH = 12
+PLAIN = ("--all-paths", "--ignore=lds-race,missing-barrier,unchecked-lds-access")
+#: With values followed and LDS proved: a shape against its plain run, and compiler output against llvm-mc.
+MOST_FOR_VALUES = 2
 #: The counts at which the shapes of repeats.py are set against each other, and the depth of `doubling`.
 FEW, MANY, DEPTH = 300, 3000, 25
 MOST_SECONDS_AT_DEPTH = 5
@@ -119,11 +123,26 @@ def compiler_file(out: Path, mcpu: str, lines: int) -> Path:
     return path
 
 
-def against_assembler(path: Path, mcpu: str, goal: float, runs: int) -> Row:
-    ours, theirs = in_turns(runs, lambda: cost(fix(path)), lambda: cost(assemble(path, mcpu)))
+def compared(name: str, ours: Sequence[float], theirs: Sequence[float], goal: float | None) -> Row:
     ratio = median_ratio(ours, theirs)
     figures = f"{median(ours):.2f} s against {median(theirs):.2f} s: {ratio:.2f}x"
-    return Row(path.stem, figures, f"{goal:g}x", ratio <= goal)
+    return Row(name, figures, f"{goal:g}x" if goal else "", ratio <= goal if goal else None)
+
+
+def small_input(path: Path, runs: int) -> Row:
+    ours, theirs = in_turns(runs, lambda: cost(fix(path)), lambda: cost(assemble(path, "gfx942")))
+    return compared(path.stem, ours, theirs, 6)
+
+
+def large_input(path: Path, mcpu: str, plain_goal: float, runs: int) -> Iterator[Row]:
+    ours, plain, theirs = in_turns(
+        runs, lambda: cost(fix(path)), lambda: cost([*fix(path), *PLAIN]), lambda: cost(assemble(path, mcpu))
+    )
+    is_compiled = path.name.startswith("compiler")
+    yield compared(f"{path.stem}, plain", plain, theirs, plain_goal)
+    yield compared(path.stem, ours, theirs, MOST_FOR_VALUES if is_compiled else None)
+    if not is_compiled:
+        yield compared(f"{path.stem}, against plain", ours, plain, MOST_FOR_VALUES)
 
 
 def growth(small: Path, large: Path, runs: int) -> Row:
@@ -166,15 +185,15 @@ def depth(out: Path, command: str) -> Row:
 def rows(out: Path, runs: int, only: str) -> Iterator[Row]:
     for mcpu in COMPILER_TARGETS:
         if re.search(only, f"compiler-{mcpu}-{LINES}"):
-            yield against_assembler(compiler_file(out, mcpu, LINES), mcpu, 1, runs)
+            yield from large_input(compiler_file(out, mcpu, LINES), mcpu, 1, runs)
     if re.search(only, "compiler-gfx942-1000"):
-        yield against_assembler(compiler_file(out, "gfx942", 1000), "gfx942", 6, 4 * runs)
+        yield small_input(compiler_file(out, "gfx942", 1000), 4 * runs)
     if re.search(only, "gemm-1000"):
-        yield against_assembler(shape_file(out, "gemm", 1000), "gfx942", 6, 4 * runs)
+        yield small_input(shape_file(out, "gemm", 1000), 4 * runs)
     for shape in SHAPES:
         if re.search(only, f"{shape}-{LINES}"):
             goal = 1 if shape in FAST_SHAPES else 3
-            yield against_assembler(shape_file(out, shape, LINES), "gfx942", goal, runs)
+            yield from large_input(shape_file(out, shape, LINES), "gfx942", goal, runs)
         if re.search(only, f"{shape}-{10 * LINES}"):
             yield growth(shape_file(out, shape, LINES), shape_file(out, shape, 10 * LINES), 1 + runs // 2)
     for command in ("check", "fix"):
