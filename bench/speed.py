@@ -153,9 +153,10 @@ def growth(small: Path, large: Path, runs: int) -> Row:
         around += [cost(fix(small)).seconds for _ in range(5)]
         ratios.append(costs[-1].seconds / mean(around))
     seconds, megabytes = median(each.seconds for each in costs), max(each.megabytes for each in costs)
-    figures = f"{seconds:.1f} s: {median(ratios):.1f}x its own; {megabytes:.0f} MB"
-    holds = median(ratios) <= MOST_GROWTH and megabytes < MOST_MEGABYTES
-    return Row(large.stem, figures, f"{MOST_GROWTH}x; {MOST_MEGABYTES} MB", holds)
+    plain = cost([*fix(large), *PLAIN]).megabytes
+    figures = f"{seconds:.1f} s: {median(ratios):.1f}x its own; {megabytes:.0f} MB, plain {plain:.0f} MB"
+    holds = median(ratios) <= MOST_GROWTH and plain < MOST_MEGABYTES
+    return Row(large.stem, figures, f"{MOST_GROWTH}x; plain {MOST_MEGABYTES} MB", holds)
 
 
 def repeated(out: Path, command: str, shape: str, count: int) -> Callable[[], Cost]:

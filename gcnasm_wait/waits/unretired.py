@@ -6,7 +6,7 @@ The planner then finds the weakest wait, as it does for a register.
 
 import re
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import counters as q
@@ -89,20 +89,21 @@ def _is_drained(function: Function, barrier: int) -> bool:
 def _unretired(function: Function, writes: set[int], barriers: set[int], tag: int) -> list[Unretired]:
     bare: dict[int, Instruction] = {}
     for at, each in enumerate(function.code):
-        bare[at] = Instruction(
-            each.opcode,
-            "",
-            traits=each.traits & op.CALLS,
-            must_be_ready=tag if at in barriers else 0,
-            event=each.event and _leaving(each.event, tag if at in writes else 0),
-            counts=each.counts,
-        )
+        event = each.event and _leaving(each.event, tag if at in writes else 0)
+        instruction = _bare(each.opcode, each.traits & op.CALLS, tag if at in barriers else 0, event)
+        bare[at] = instruction if each.counts is None else instruction.replace(counts=each.counts)
     plan = plan_waits(variant(feasible(function), bare))
     found = [
         Unretired(at, plan.added[at] or {}, own[0].producer if own else -1)
         for at, own in causes(Producers(plan))
     ]
     return sorted(found, key=lambda each: each.barrier)
+
+
+@lru_cache(4096)
+def _bare(opcode: op.Opcode, traits: int, must_be_ready: int, event: Event | None) -> Instruction:
+    """An instruction without registers. Those that are alike share one, which saves memory."""
+    return Instruction(opcode, "", traits=traits, must_be_ready=must_be_ready, event=event)
 
 
 @cache
