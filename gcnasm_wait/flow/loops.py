@@ -4,6 +4,8 @@ A *region* is a strongly connected component. Within one, a block that an edge l
 loop, which holds the later blocks that reach that edge.
 """
 
+from heapq import heapify, heappop, heappush
+
 from gcnasm_wait.ir.function import Block
 
 
@@ -17,6 +19,12 @@ class Loop:
         self.blocks: list[Block] = []
         self.on_every_trip: list[Block] = []
         self.is_on_every_outer_trip = False
+        #: It and the loops within it are numbered from `number` on, and there are `count` of them.
+        self.number = 0
+        self.count = 1
+
+    def holds(self, inner: "Loop | None") -> bool:
+        return inner is not None and self.number <= inner.number < self.number + self.count
 
 
 def order_blocks(blocks: list[Block]) -> list[list[Block]]:
@@ -71,6 +79,7 @@ def order_blocks(blocks: list[Block]) -> list[list[Block]]:
 def find_loops(blocks: list[Block]) -> list[Loop]:
     """The loops of one region or of several consecutive ones, each ahead of those that it holds."""
     innermost = _innermost_loops(blocks)
+    _number(list(dict.fromkeys(innermost.values())))
     #: For each loop, the index of its furthest block that any of its blocks so far leads to.
     furthest: dict[Loop, int] = {}
     for block in blocks:
@@ -84,15 +93,22 @@ def find_loops(blocks: list[Block]) -> list[Loop]:
         if furthest.setdefault(loop, block.index) <= block.index:
             loop.on_every_trip.append(block)
         for successor in block.successors:
-            if successor.index > furthest[loop] and _holds(loop, innermost.get(successor.index)):
+            if successor.index > furthest[loop] and loop.holds(innermost.get(successor.index)):
                 furthest[loop] = successor.index
     return list(furthest)
 
 
-def _holds(loop: Loop, inner: Loop | None) -> bool:
-    while inner is not None and inner is not loop:
-        inner = inner.outer
-    return inner is loop
+def _number(loops: list[Loop]) -> None:
+    """Each loop is listed ahead of the one that holds it. Its number is first an offset from that one's."""
+    outermost = 0
+    for loop in loops:
+        if loop.outer is None:
+            loop.number, outermost = outermost, outermost + loop.count
+        else:
+            loop.number = loop.outer.count
+            loop.outer.count += loop.count
+    for loop in reversed(loops):
+        loop.number += 0 if loop.outer is None else loop.outer.number
 
 
 def _innermost_loops(blocks: list[Block]) -> dict[int, Loop]:
@@ -100,29 +116,35 @@ def _innermost_loops(blocks: list[Block]) -> dict[int, Loop]:
     innermost: dict[int, Loop] = {}
     #: By the index of each block that is in a loop: the header of some loop around it.
     absorbed_by: dict[int, int] = {}
-    #: By a header's index: the blocks outside its loop that lead into it.
-    entering: dict[int, list[Block]] = {}
+    #: By a header's index: the blocks ahead of it that lead into its loop, as a heap with the last on top.
+    entering: dict[int, list[int]] = {}
+    by_index = {block.index: block for block in blocks}
     for header in reversed(blocks):
-        work = [each for each in header.predecessors if each.index >= header.index]
-        if not work:
+        work = [-each.index for each in header.predecessors]
+        heapify(work)
+        if not work or -work[0] < header.index:
             continue
         loop = innermost[header.index] = Loop(header)
-        outside = [each for each in header.predecessors if each.index < header.index]
-        while work:
-            block = work.pop()
-            index = block.index
+        while work and -work[0] >= header.index:
+            index = -heappop(work)
             while index in absorbed_by:
                 absorbed_by[index] = absorbed_by.get(absorbed_by[index], absorbed_by[index])
                 index = absorbed_by[index]
-            if index < header.index:
-                outside.append(block)
-            elif index != header.index:
+            if index != header.index:
                 absorbed_by[index] = header.index
                 if index in entering:
                     innermost[index].outer = loop
-                    work += entering[index]
+                    work = _merged(work, entering.pop(index))
                 else:
                     innermost[index] = loop
-                    work += block.predecessors
-        entering[header.index] = list(dict.fromkeys(outside))
+                    work = _merged(work, sorted([-each.index for each in by_index[index].predecessors]))
+        entering[header.index] = work
     return innermost
+
+
+def _merged(heap: list[int], other: list[int]) -> list[int]:
+    """The smaller goes into the larger, since an irreducible graph hands many entries from loop to loop."""
+    smaller, larger = (heap, other) if len(heap) < len(other) else (other, heap)
+    for entry in smaller:
+        heappush(larger, entry)
+    return larger
