@@ -59,7 +59,7 @@ class BuildIfPossible(build_ext):
             # All the code is in this one file, and link-time optimisation spreads it over the cores.
             # It calls into Python all the time, and does so directly without the PLT.
             # Looking for warnings in so large a file would take minutes.
-            extension.extra_compile_args = [*usual, "-flto", "-fno-plt", "-w"]
+            extension.extra_compile_args = [*usual, "-flto", "-fno-plt", "-w", "-Wno-all"]
             extension.extra_link_args = [f"-flto={os.cpu_count() or 1}", "-O2"]
             with suppress(CCompilerError):
                 super().build_extension(extension)
