@@ -148,11 +148,11 @@ class Ruler:
 
     def _instruction_size(self, index: int) -> tuple[int, int]:
         statement = self.program.statements[index]
-        text = statement.name if self._rough else f"{statement.name} {statement.operands}"
+        if self._rough:
+            return sizes.mnemonic_size(self.program.target, statement.name)
+        text = f"{statement.name} {statement.operands}"
         size = self._sizes.get(text)
-        if size is None and self._rough:
-            size = self._sizes[text] = sizes.mnemonic_size(self.program.target, text)
-        elif size is None:
+        if size is None:
             size = sizes.instruction_size(self.program, statement.name, statement.operands, index)
             if not self._assigned:  # Otherwise the same text may have another value elsewhere.
                 self._sizes[text] = size

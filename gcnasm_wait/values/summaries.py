@@ -36,8 +36,6 @@ class Summary:
         value = self.registers.get(register)
         if isinstance(value, int):
             return value
-        if value is None and not self._tests:
-            return self.narrowed.get(terms.unknown(register))
         inner = terms.unknowns_in(terms.unknown(register) if value is None else value)
         tests = [(term, self.narrowed[term]) for term in self._tests if inner[0] in terms.unknowns_in(term)]
         if value is None and not tests:
