@@ -33,6 +33,7 @@ from gcnasm_wait.hazards.roles import writes
 from gcnasm_wait.hazards.scan import Scan, is_idle, last_before, next_work, register_name
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.ages import EMPTY, Queue, prepend, union_of, youngest
 
 _EXPERT_MODE: Final = 2
 _OLDEST_RESULT: Final = 14
@@ -62,26 +63,13 @@ _AT_RETURN: Final = "expert-work-then-return"
 _RULES: Final = {"va_vdst": "expert-valu-then-memory", "vm_vsrc": "expert-memory-then-write"}
 
 
-def _age(ages: list[int], youngest: int) -> None:
-    ages.insert(0, youngest)
-    if len(ages) > _OLDEST_RESULT + 1:
-        oldest = ages.pop()
-        ages[_OLDEST_RESULT] |= oldest
-
-
-def _merge(ages: list[int], others: list[int]) -> None:
-    ages.extend([0] * (len(others) - len(ages)))
-    for age, registers in enumerate(others):
-        ages[age] |= registers
-
-
 class _State:
     __slots__ = ("classes", "held", "on", "results", "sources")
 
     def __init__(self) -> None:
         self.on = False
-        #: By class, then by age.
-        self.results: list[list[int]] = [[], [], [], []]
+        #: By class.
+        self.results: list[Queue] = [EMPTY] * (_MATRIX + 1)
         self.sources: dict[_Key, int] = {}
         #: All of `sources`.
         self.held = 0
@@ -91,7 +79,7 @@ class _State:
     def copy(self) -> "_State":
         twin = _State()
         twin.on, twin.held, twin.classes = self.on, self.held, self.classes
-        twin.results = [list(ages) for ages in self.results]
+        twin.results = list(self.results)
         twin.sources = dict(self.sources)
         return twin
 
@@ -102,17 +90,17 @@ class _State:
             self.held |= registers
 
     def issue_valu(self, kind: int, registers: int) -> None:
-        ordered = self.results[_MATRIX]
+        results = self.results
         if kind == _MATRIX:
-            for ages in self.results[:_MATRIX]:
-                _merge(ordered, ages)
-                ages.clear()
+            for other in range(_MATRIX):
+                results[_MATRIX] = union_of(results[_MATRIX], results[other])
+                results[other] = EMPTY
             self.classes &= ~_VALU_CLASSES
         else:
             self.classes |= 1 << kind
-            if ordered:
-                _age(ordered, 0)
-        _age(self.results[kind], registers)
+            if results[_MATRIX]:
+                results[_MATRIX] = prepend((0,), results[_MATRIX], _OLDEST_RESULT, False)
+        results[kind] = prepend((registers,), results[kind], _OLDEST_RESULT, False)
 
     def is_mixed(self, classes: int) -> bool:
         return (self.classes & classes).bit_count() > 1
@@ -146,8 +134,7 @@ class _Expert(Analysis[_State]):
         joined.on = old.on or new.on
         joined.held |= new.held
         joined.classes |= new.classes
-        for ages, others in zip(joined.results, new.results, strict=True):
-            _merge(ages, others)
+        joined.results = [union_of(*both) for both in zip(old.results, new.results, strict=True)]
         for key, registers in new.sources.items():
             joined.sources[key] = joined.sources.get(key, 0) | registers
         same = joined.on == old.on and joined.classes == old.classes and joined.results == old.results
@@ -237,11 +224,10 @@ class _Expert(Analysis[_State]):
         used = reads | loads | loads << _SOURCE_SHIFT
         count, registers = _NO_WAIT, 0
         for kind, ages in enumerate(state.results):
-            for age in range(min(len(ages), count)):
-                if ages[age] & used != 0:
-                    cautious = self.strict and kind != _MATRIX and state.is_mixed(_VALU_CLASSES)
-                    count, registers = 0 if cautious else age, ages[age] & used
-                    break
+            age = youngest(ages, used)
+            if 0 <= age < count:
+                cautious = self.strict and kind != _MATRIX and state.is_mixed(_VALU_CLASSES)
+                count, registers = 0 if cautious else age, ages[age] & used
         if registers != 0:
             registers = (registers | registers >> _SOURCE_SHIFT) & r.VECTORS
             self._demand(state, (position, "va_vdst", count, registers), found)
@@ -263,8 +249,7 @@ class _Expert(Analysis[_State]):
 
     def _alu_wait(self, state: _State, fields: dict[str, int]) -> None:
         results, sources = fields.get("va_vdst", _NO_WAIT), fields.get("vm_vsrc", _NO_WAIT)
-        for ages in state.results:
-            del ages[results:]
+        state.results = [ages[:results] for ages in state.results]
         if sources != _NO_WAIT:
             state.keep_sources({key: held for key, held in state.sources.items() if key[2] < sources})
         if results == 0:

@@ -29,11 +29,11 @@ from gcnasm_wait.repair.fold import fold_new_waits
 from gcnasm_wait.repair.rebuild import beside, standing_waits
 from gcnasm_wait.repair.serving import nearest_waits, unserved
 from gcnasm_wait.values.splitting import feasible
+from gcnasm_wait.waits.ages import youngest
 from gcnasm_wait.waits.feasible import plan_feasible_waits
 from gcnasm_wait.waits.loosening import Loosening, loosening_of
 from gcnasm_wait.waits.ordering import ORDERING_COUNTERS, idle_above, idle_from, ordering_points
 from gcnasm_wait.waits.plan import Plan
-from gcnasm_wait.waits.state import youngest
 from gcnasm_wait.waits.trials import Conflict, weakest_safe
 from gcnasm_wait.waits.variants import variant
 

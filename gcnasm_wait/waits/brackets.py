@@ -36,8 +36,9 @@ from gcnasm_wait.encodings.events import Event
 from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.ir.function import CALLED, Block, Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.ages import EMPTY, Queue, prepend, union_of, youngest
 from gcnasm_wait.waits.ignored import covered_by
-from gcnasm_wait.waits.state import EMPTY, XCNT_QUEUES, Queue, State, union_of, used_queues, youngest
+from gcnasm_wait.waits.state import XCNT_QUEUES, State, used_queues
 
 _COUNTED: Final[Queue] = (r.OUTSTANDING,)
 _UNRELATED: Final[Queue] = (0,)
@@ -332,10 +333,10 @@ class Brackets:
             queues[queue] = (entries[0] | entry,) if entries else alone
             return
         depth = counters.depth[queue]
-        queues[queue] = _prepend(alone, entries, depth, self.trusts_full)
+        queues[queue] = prepend(alone, entries, depth, self.trusts_full)
         for other in self.used.same_class[queue]:
             if queues[other]:
-                queues[other] = _prepend(_UNRELATED, queues[other], depth, self.trusts_full)
+                queues[other] = prepend(_UNRELATED, queues[other], depth, self.trusts_full)
 
     def _mix_with_flat(self, queue: int, entry: int) -> int:
         """While a flat is pending, all on its counter finishes in any order. Returns the entry to add."""
@@ -403,13 +404,6 @@ def _queues_of(function: Function) -> frozenset[int]:
         depth = function.decoder.counters.depth
         queues.update([queue for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS if depth[queue]])
     return frozenset(queues - {-1})
-
-
-def _prepend(alone: Queue, entries: Queue, depth: int, trusts_full: bool) -> Queue:
-    if len(entries) < depth:
-        return alone + entries
-    younger = alone + entries[: depth - 1]
-    return younger if trusts_full else (*younger, entries[depth - 1] | entries[-1])
 
 
 def conflicts(brackets: Brackets, instruction: Instruction) -> dict[int, tuple[int, int, int]]:

@@ -19,9 +19,10 @@ from gcnasm_wait.flow.loops import Loop, find_loops
 from gcnasm_wait.flow.solver import replay
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.values.turns import Edges, Turns
+from gcnasm_wait.waits.ages import Queue
 from gcnasm_wait.waits.brackets import conflicts
 from gcnasm_wait.waits.plan import Plan
-from gcnasm_wait.waits.state import Queue, State
+from gcnasm_wait.waits.state import State
 
 #: The room for a producer that may have overflown its counter.
 _ANY_NUMBER: Final = 1 << 30

@@ -1,4 +1,4 @@
-"""The brackets' state as a value, and the queues that it is made of."""
+"""The brackets' state as a value."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -9,11 +9,11 @@ from mypy_extensions import mypyc_attr
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings.counters import Counters
 from gcnasm_wait.encodings.registers import either
+from gcnasm_wait.waits.ages import EMPTY
+from gcnasm_wait.waits.ages import Queue as Queue
+from gcnasm_wait.waits.ages import union_of as union_of
+from gcnasm_wait.waits.ages import youngest as youngest
 
-#: A set of registers for each age, youngest first.
-Queue = tuple[int, ...]
-
-EMPTY: Final[Queue] = ()
 XCNT_QUEUES: Final = (q.SCALAR_REPLAY, q.VECTOR_REPLAY)
 
 
@@ -66,30 +66,6 @@ class State:
     def holds(self, queues: Iterable[int], registers: int, least_age: int = 0) -> bool:
         """Whether any of the registers may be in one of some queues."""
         return any(entry & registers for queue in queues for entry in self.entries(queue)[least_age:])
-
-
-def youngest(entries: Queue, registers: int) -> int:
-    """The least age at which any of the registers is in a queue, or -1."""
-    for age in range(len(entries)):
-        if entries[age] & registers:
-            return age
-    return -1
-
-
-def union_of(old: Queue, new: Queue) -> Queue:
-    """`old` itself if it already covers `new`."""
-    if not old:
-        return new
-    joined: list[int] | None = None
-    for age in range(min(len(old), len(new))):
-        entry = old[age] | new[age]
-        if entry != old[age]:
-            if joined is None:
-                joined = list(old)
-            joined[age] = entry
-    if len(new) > len(old):
-        return (old if joined is None else tuple(joined)) + new[len(old) :]
-    return old if joined is None else tuple(joined)
 
 
 def youngest_union(old: Queue, new: Queue) -> Queue:

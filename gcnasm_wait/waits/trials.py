@@ -11,8 +11,9 @@ from typing import NamedTuple
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.ir.function import Block
+from gcnasm_wait.waits.ages import youngest
 from gcnasm_wait.waits.plan import Plan
-from gcnasm_wait.waits.state import State, youngest
+from gcnasm_wait.waits.state import State
 
 
 class Conflict(NamedTuple):
