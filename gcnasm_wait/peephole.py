@@ -22,6 +22,7 @@ from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.splitting import feasible
+from gcnasm_wait.waits.ordering import idle_from
 from gcnasm_wait.waits.plan import Plan
 
 #: Edits that are made together or not at all.
@@ -215,7 +216,7 @@ def _opens_callable(function: Function, block: Block, position: int) -> bool:
     """Whether a caller that is not in the text may rely on a drain here."""
     if not block.entry or function.kernel is not None:
         return False
-    return all(function.code[at].traits & (op.FILLER | op.PROLOGUE) for at in range(block.start, position))
+    return position in idle_from(function.code, block.start)
 
 
 def _follows_ordered_gds(function: Function, position: int) -> bool:

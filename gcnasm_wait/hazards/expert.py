@@ -26,6 +26,7 @@ from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.immediates import HWREG_SCHED_MODE
 from gcnasm_wait.encodings.sequences import CLAUSE_LENGTH
+from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Reason
@@ -177,9 +178,9 @@ class _Expert(Analysis[_State]):
         """Whether this is a return, or the `s_setreg` that leaves the mode just before one."""
         code = self.scan.code
         if code[position].traits & op.SET_HWREG and _sets_mode(code[position]):
-            position += 1
-            while position < block.end and is_idle(code[position]) and not code[position].traits & op.RETURNS:
-                position += 1
+            position = fillers(
+                code, position + 1, block.end, lambda each: is_idle(each) and not each.traits & op.RETURNS
+            ).stop
         if position == block.end or code[position].opcode.unit not in (op.SALU, op.PSEUDO):
             return False
         return code[position].traits & (op.RETURNS | op.CALLS) == op.RETURNS
@@ -297,13 +298,13 @@ def _members_before(code: list[Instruction], block: Block, position: int) -> int
 
     Those leave `va_vdst` alone, so the same count serves ahead of the clause, which then stays whole.
     """
-    at = position
-    while at > block.start and position - at <= CLAUSE_LENGTH and code[at].opcode.unit in (op.VMEM, op.DS):
-        if code[at].traits & op.EXEMPT_FROM_ALU_WAITS:
-            return 0
-        at -= 1
+    at = fillers(code, position, max(block.start, position - CLAUSE_LENGTH - 1), _may_be_member).stop
     members = position - at - 1
     return members if code[at].traits & op.CLAUSE and members <= code[at].value & CLAUSE_LENGTH else 0
+
+
+def _may_be_member(instruction: Instruction) -> bool:
+    return instruction.opcode.unit in (op.VMEM, op.DS) and not instruction.traits & op.EXEMPT_FROM_ALU_WAITS
 
 
 def _rule(consumer: Instruction, field: str) -> str:

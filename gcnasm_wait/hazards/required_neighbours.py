@@ -9,12 +9,14 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.immediates import HWREG_MODE, MESSAGE_DEALLOC_VGPRS
+from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.padding import with_s_nop, with_v_nops
 from gcnasm_wait.hazards.scan import Scan, idle_before, is_idle, next_work, sites_of
 from gcnasm_wait.hazards.wording import counted
 from gcnasm_wait.ir.function import AFTER, BEFORE, LAUNCHED, Block, Edit, Function
+from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant
 
 #: STATUS, STATE_PRIV, EXCP_FLAG_PRIV and EXCP_FLAG_USER, which unfinished ALU work may yet change.
@@ -32,17 +34,14 @@ _SLOW_VALU: Final = (
 )
 
 
-def _directly_before(function: Function, block: Block, position: int, name: str, most: int) -> int:
-    """How many instructions of a name, up to `most`."""
-    count = 0
-    while position > block.start and count < most:
-        position -= 1
-        instruction = function.code[position]
-        if instruction.opcode.name == name:
-            count += 1
-        elif not (instruction.traits & _HINTS or is_idle(instruction)):
-            break
-    return count
+def _directly_before(function: Function, block: Block, position: int, name: str) -> int:
+    """How many instructions of a name."""
+
+    def may_lie_between(each: Instruction) -> bool:
+        return each.opcode.name == name or each.traits & _HINTS != 0 or is_idle(each)
+
+    run = fillers(function.code, position - 1, block.start - 1, may_lie_between)
+    return sum([function.code[at].opcode.name == name for at in run])
 
 
 def missing_neighbouring_nops(scan: Scan) -> list[Hazard]:
@@ -51,14 +50,14 @@ def missing_neighbouring_nops(scan: Scan) -> list[Hazard]:
     if has(Rdna.DEALLOC_NOP):  # SIInsertWaitcnts
         for position, block in sites_of(function, op.MESSAGE).items():
             releases = function.code[position].value == MESSAGE_DEALLOC_VGPRS
-            if releases and not _directly_before(function, block, position, "s_nop", 1):
+            if releases and not _directly_before(function, block, position, "s_nop"):
                 message = "s_sendmsg releases the VGPRs with no s_nop before it: 0 wait states, 1 needed"
                 hazards.append(
                     with_s_nop(scan, block, position, 1, Reason("nop-before-dealloc", -1, message))
                 )
     if has(Rdna.MODE_NOPS):  # fixSetRegMode, which matches only hwreg(MODE, 0, 1)
         for position, block in sites_of(function, op.SET_HWREG).items():
-            there = _directly_before(function, block, position, "v_nop", _V_NOPS_BEFORE_MODE)
+            there = _directly_before(function, block, position, "v_nop")
             if function.code[position].value & 0xFFFF == HWREG_MODE and there < _V_NOPS_BEFORE_MODE:
                 message = (
                     f"MODE is set with {counted(there, 'v_nop')} before it, {_V_NOPS_BEFORE_MODE} needed"
@@ -77,9 +76,7 @@ def missing_neighbouring_nops(scan: Scan) -> list[Hazard]:
 def _follower(function: Function, position: int) -> list[Hazard]:
     """`v_perm_pk16_*` must be followed at once by a short VALU instruction. Source: fixVPermPk16Hazard."""
     code = function.code
-    at = position + 1
-    while at < len(code) and code[at].opcode.unit == op.PSEUDO and not code[at].traits & op.RETURNS:
-        at += 1
+    at = fillers(code, position + 1, len(code), _is_marker).stop
     if at == len(code) or code[at].opcode.unit == op.PSEUDO:
         at = -1
     elif code[at].opcode.unit == op.VALU and not code[at].traits & op.DPP:
@@ -91,19 +88,18 @@ def _follower(function: Function, position: int) -> list[Hazard]:
     return [Hazard(position, "hazard", reason, (edit,))]
 
 
+def _is_marker(instruction: Instruction) -> bool:
+    return instruction.opcode.unit == op.PSEUDO and not instruction.traits & op.RETURNS
+
+
 def _opening_prefetch(function: Function) -> list[Hazard]:
     """LLVM 24 opens a kernel with a prefetch that must be in no clause, and has a `v_nop` before it."""
-    block = function.blocks[0]
-    for position in range(block.start, block.end):
-        opcode = function.code[position].opcode
-        if opcode.name == "global_prefetch_b8":
-            message = "the prefetch that opens the kernel has 0 VALU instructions before it, 1 needed"
-            return [
-                with_v_nops(function, block, position, 1, Reason("nop-before-first-prefetch", -1, message))
-            ]
-        if opcode.unit not in (op.SALU, op.PSEUDO):
-            break
-    return []
+    code, block = function.code, function.blocks[0]
+    first = fillers(code, block.start, block.end, lambda each: each.opcode.unit in (op.SALU, op.PSEUDO)).stop
+    if first == block.end or code[first].opcode.name != "global_prefetch_b8":
+        return []
+    message = "the prefetch that opens the kernel has 0 VALU instructions before it, 1 needed"
+    return [with_v_nops(function, block, first, 1, Reason("nop-before-first-prefetch", -1, message))]
 
 
 def cure_neighbouring_waits(scan: Scan, cures: Cures) -> None:

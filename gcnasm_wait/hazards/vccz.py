@@ -57,7 +57,7 @@ class _Vccz(BitAnalysis):
         return state
 
     def _is_restored(self, block: Block, position: int) -> bool:
-        at = position - len(idle_before(self.function, block, position)) - 1
+        at = idle_before(self.function, block, position).stop
         if at < block.start:
             return False
         move = self.function.code[at]

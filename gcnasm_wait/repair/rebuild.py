@@ -152,7 +152,7 @@ def _with_invalidations(function: Function, barriers: list[int]) -> set[int]:
     """From gfx10, compilers follow a barrier with an invalidation of the workgroup's own cache."""
     code, found = function.code, set(barriers)
     for barrier in barriers:
-        position = barrier + 1 + len(idle_from(code, barrier + 1))
+        position = idle_from(code, barrier + 1).stop
         if position < len(code) and code[position].text.lower() in _WORKGROUP_INVALIDATIONS:
             found.add(position)
     return found
