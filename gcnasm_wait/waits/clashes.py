@@ -12,6 +12,7 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 
@@ -68,25 +69,33 @@ def replaced_address(function: Function, producer: int, consumer: int) -> int:
 
 
 def chases_pointers(function: Function) -> bool:
-    """A quick test: if false, no load is first used as an address. It follows a loop round once."""
-    code = function.code
-    left = [0] * len(function.blocks)
-    for region in function.regions:
-        for block in region * (2 if len(region) > 1 or region[0] in region[0].successors else 1):
-            loaded = 0
-            for predecessor in block.predecessors:
-                loaded |= left[predecessor.index]
-            for position in range(block.start, block.end):
-                instruction = code[position]
-                used = loaded & instruction.must_be_ready
-                if used:
-                    if _may_clash(function, position, used & address_of(instruction)):
-                        return True
-                    loaded ^= used
-                if instruction.loads:
-                    loaded |= instruction.loads
-            left[block.index] = loaded
-    return False
+    """A quick test: if false, no load is first used as an address."""
+    unused = _UnusedLoads(function)
+    Solver(function, unused).solve()
+    return unused.may_clash
+
+
+class _UnusedLoads(BitAnalysis):
+    """The registers that were loaded and have not been used since. One possible clash ends the search."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.may_clash = False
+
+    def across(self, start: int, end: int, state: int) -> int:
+        code = self.function.code
+        for position in range(start, end):
+            if self.may_clash:
+                return 0
+            instruction = code[position]
+            used = state & instruction.must_be_ready
+            if used:
+                if instruction.event is not None:
+                    self.may_clash = _may_clash(self.function, position, used & address_of(instruction))
+                state ^= used
+            if instruction.loads:
+                state |= instruction.loads
+        return state
 
 
 def _may_clash(function: Function, consumer: int, address: int) -> bool:

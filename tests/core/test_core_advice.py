@@ -24,6 +24,7 @@ def said(mcpu, lines, **options):
         "buffer_load_dword v1, v1, s[0:3], 0 offen | buffer_store_dword v2, v1, s[0:3], 0 offen",
         "s_load_dwordx4 s[0:3], s[0:1], 0 | s_load_dword s4, s[0:1], 16",
         "L: ds_read_b32 v4, v2 | ds_read_b64 v[2:3], v6 | s_cbranch_scc1 L",
+        "A: ds_read_b32 v4, v2 | B: s_cbranch_scc0 A | ds_read_b64 v[2:3], v6 | s_cbranch_scc1 B",
         ".macro m d | ds_read_b32 \\d, v2 | .endm | m v2 | m v3",
     ],
 )
