@@ -4,7 +4,8 @@ Deleting a wait also deletes a wait state, and may delete what ends a hazard. So
 against the hazard rules, and withheld if it uncovers anything.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import pairwise
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -17,7 +18,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.flow.solver import replay
 from gcnasm_wait.hazards import stages
-from gcnasm_wait.hazards.blame import blocks_at, nearest_change
+from gcnasm_wait.hazards.blame import take_back
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.function import AT, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -70,37 +71,36 @@ def _tidy(revision: Revision, find: Callable[[Function, Legality], list[Change]]
 def safe_deletions(function: Function, rewriter: Rewriter, changes: list[Change]) -> list[Change]:
     """The changes that together uncover no hazard, not even one that only `--strict` reports.
 
-    Each round withholds at least one change, the nearest above each new hazard, so the rounds end.
-    Those whose withholding did not cure their hazard get one more trial.
+    The nearest change above each new hazard is withheld. Those whose withholding did not cure their
+    hazard get one more trial.
     """
     known: dict[tuple[int, str], int] | None = None
 
-    def uncovered_by(chosen: list[Change]) -> set[int]:
+    def search(numbers: Collection[int]) -> dict[int, tuple[int, int]]:
+        """By a hazard's place, since the edits move its position."""
         nonlocal known
-        trial = rewriter.apply(function, [edit for change in chosen for edit in change])
+        trial = rewriter.apply(function, [edit for number in numbers for edit in changes[number]])
         found = _hazards(trial)
         if trial is not function:
             trial.release()
         if found and known is None:
             known = _hazards(function)
-        return {place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)}
+        new = {place for (place, rule), lack in found.items() if lack > (known or {}).get((place, rule), 0)}
+        positions = {place: at for at, place in enumerate(function.places)} if new else {}
+        return {place: (positions.get(place, -1), -1) for place in new}
 
-    suspects: dict[int, Change] = {}  # by a hazard's place: what the last round withheld for it
-    innocent: list[Change] = []
-    while changes and (uncovered := uncovered_by(changes)):
-        for place in uncovered:
-            if place in suspects and suspects[place] not in innocent:
-                innocent.append(suspects[place])
-        consumers = {place: at for at, place in enumerate(function.places) if place in uncovered}
-        if len(consumers) < len(uncovered):  # A new instruction has a hazard, and no change can be blamed.
-            return []
-        blocks = blocks_at(function, consumers.values())
-        owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
-        nearest = {place: owners[nearest_change(blocks[at], at, owners)] for place, at in consumers.items()}
-        withheld = set(nearest.values())
-        suspects = {place: changes[number] for place, number in nearest.items()}
-        changes = [change for number, change in enumerate(changes) if number not in withheld]
-    return changes + innocent if innocent and not uncovered_by(changes + innocent) else changes
+    owners = {edit.position: number for number, change in enumerate(changes) for edit in change}
+    rounds = take_back(function, owners, search)
+    if not rounds:
+        return changes
+    if not set(function.places).issuperset(place for blamed in rounds for place in blamed):
+        return []  # A new instruction has a hazard, and no change can be blamed.
+    withheld = {number for blamed in rounds for number, _ in blamed.values()}
+    innocent = {blamed[place][0] for blamed, then in pairwise(rounds) for place in blamed if place in then}
+    safe = [number for number in range(len(changes)) if number not in withheld]
+    if innocent and not search([*safe, *innocent]):
+        safe += sorted(innocent)
+    return [changes[number] for number in safe]
 
 
 def _hazards(function: Function) -> dict[tuple[int, str], int]:

@@ -9,7 +9,7 @@ The error that this leaves is to call a wait needed, never to call it spare.
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable
-from typing import Final
+from typing import Final, TypeVar
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.opcodes import Opcode
@@ -28,6 +28,7 @@ _BUDGET: Final = 4000
 _FEWEST_GROUPS: Final = 3
 
 Changes = dict[int, Instruction]
+Key = TypeVar("Key")
 
 
 class Probe:
@@ -82,30 +83,49 @@ class Prober:
         return stages.all_missing(function, self.strict)
 
     def _blame(self, changes: Changes) -> tuple[dict[int, Hazard], list[int]]:
-        """Take changes back until the rest are harmless. Each round takes back at least one."""
-        blamed: dict[int, Hazard] = {}
-        certain: set[int] = set()
-        while changes:
-            found = [
-                hazard
-                for hazard in self._search(variant(self.function, changes))
+        """The hazard that is blamed on each harmful change, and those of them for which that is in doubt."""
+
+        def search(left: Collection[int]) -> dict[Hazard, tuple[int, int]]:
+            return {
+                hazard: (hazard.consumer, hazard.producer)
+                for hazard in self._search(variant(self.function, {at: changes[at] for at in left}))
                 if hazard.shortfall > self._known.get((hazard.consumer, hazard.rule), 0)
-            ]
-            if not found:
-                break
-            blocks = blocks_at(self.function, [hazard.consumer for hazard in found])
-            for hazard in found:
-                consumer, producer = hazard.consumer, hazard.producer
-                position = nearest_change(blocks[consumer], consumer, changes, producer)
-                is_alone = any(each.start <= producer < position <= consumer for each in blocks[consumer][:1])
-                is_alone = is_alone and not any(at in changes for at in range(producer, position))
-                if position not in certain:
-                    if is_alone or len(changes) == 1:
-                        certain.add(position)
-                        blamed[position] = hazard
-                    blamed.setdefault(position, hazard)
-            changes = {at: change for at, change in changes.items() if at not in blamed}
-        return blamed, sorted(blamed.keys() - certain)
+            }
+
+        first: dict[int, Hazard] = {}
+        certain: dict[int, Hazard] = {}
+        for blamed in take_back(self.function, {at: at for at in changes}, search):
+            for hazard, (position, is_certain) in blamed.items():
+                first.setdefault(position, hazard)
+                if is_certain:
+                    certain.setdefault(position, hazard)
+        return first | certain, sorted(first.keys() - certain.keys())
+
+
+def take_back(
+    function: Function,
+    owners: dict[int, int],
+    search: Callable[[Collection[int]], dict[Key, tuple[int, int]]],
+) -> list[dict[Key, tuple[int, bool]]]:
+    """Take changes back until the rest are harmless. Each round takes back at least one, so the rounds end.
+
+    `owners` has the number of the change at each changed position. `search` tries some of them, and gives
+    each new hazard's consumer and producer. The result has, for each round and each such hazard, the
+    change that is blamed and whether that is certain.
+    """
+    rounds: list[dict[Key, tuple[int, bool]]] = []
+    while owners and (found := search(dict.fromkeys(owners.values()))):
+        blocks = blocks_at(function, [consumer for consumer, _ in found.values()])
+        blamed: dict[Key, tuple[int, bool]] = {}
+        for key, (consumer, producer) in found.items():
+            position = _nearest_change(blocks[consumer], consumer, owners, producer)
+            is_alone = any(each.start <= producer < position <= consumer for each in blocks[consumer][:1])
+            is_alone = is_alone and not any(at in owners for at in range(producer, position))
+            blamed[key] = owners[position], is_alone or len(owners) == 1
+        rounds.append(blamed)
+        harmful = {number for number, _ in blamed.values()}
+        owners = {at: number for at, number in owners.items() if number not in harmful}
+    return rounds
 
 
 def blocks_at(function: Function, positions: Iterable[int]) -> dict[int, list[Block]]:
@@ -118,7 +138,7 @@ def blocks_at(function: Function, positions: Iterable[int]) -> dict[int, list[Bl
     return found
 
 
-def nearest_change(blocks: list[Block], consumer: int, changed: Collection[int], producer: int = -1) -> int:
+def _nearest_change(blocks: list[Block], consumer: int, changed: Collection[int], producer: int) -> int:
     """The changed position to blame for a hazard: the last that control passes on its way to the consumer."""
     if blocks:
         walk = Walk(blocks, consumer + 1, 0)
