@@ -232,8 +232,8 @@ def _zero_flags(instruction: Instruction) -> int:
 
 def _many_addresses(instruction: Instruction) -> int:
     """Six listed addresses make the instruction 16 bytes long."""
-    listed = instruction.operand_text.partition(" [")[2] or instruction.operand_text.partition(",[")[2]
-    return ALL if listed.partition("s[")[0].count("v") >= 6 else 0
+    operands = instruction.operands.positional
+    return ALL if len(operands) > 1 and operands[1].text.count(",") >= 5 else 0
 
 
 def _misaligned_offset(instruction: Instruction) -> int:

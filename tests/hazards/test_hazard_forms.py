@@ -164,3 +164,19 @@ def test_hardware_registers_have_llvms_numbers(mcpu):
     listing = llvm_mc("".join(f"s_getreg_b32 s0, hwreg({n})\n" for n in range(64)), mcpu).stdout.decode()
     operands = re.findall(r"hwreg\(.*\)", listing)
     assert [immediates.parse_hwreg(each, int, parse_target(mcpu)) & 63 for each in operands] == [*range(64)]
+
+
+@pytest.mark.parametrize(
+    ("addresses", "is_long"),
+    [
+        ("\t[v0, v2, v4, v6, v1, v3]", True),
+        (" [v[regs], v[regs+2], v[regs+4], v[regs+6], v[regs+1], v[regs+3]]", True),
+        (" [v[vaddr], v[vaddr+2], v[vaddr+4]]", False),
+        (" v[0:5]", False),
+    ],
+)
+def test_listed_addresses_are_counted_however_they_are_spelt(addresses, is_long):
+    name, dimensions = ("image_sample", 3) if "vaddr" in addresses else ("image_sample_d", 2)
+    image = f"{name} v[8:11],{addresses}, s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_{dimensions}D"
+    code = f"regs = 0; vaddr = 0; {image}; buffer_load_dword v30, off, s[12:15], 0 offset:2"
+    assert ("long-image-then-buffer" in rules_broken(code, "gfx1010")) == is_long
