@@ -1,9 +1,9 @@
 """Check and repair the waits in AMD GPU assembly."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gcnasm_wait._version import __version__
-from gcnasm_wait.results import InputError
 
 __all__ = [
     "CheckResult",
@@ -19,15 +19,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from gcnasm_wait.library import check, fix
-    from gcnasm_wait.results import CheckResult, Finding, FixResult, Note, TextEdit
+    from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, Note, TextEdit
 else:
     # The command passes through this module too, and starts faster without these.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from gcnasm_wait import library, results
-
-        return getattr(library if name.islower() else results, name)
+        return getattr(import_module(".library" if name.islower() else ".results", __name__), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

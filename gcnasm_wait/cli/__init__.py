@@ -1,1 +1,1 @@
-"""The commands. `app` and `flags` declare them to typer, and the other modules do their work."""
+"""The commands. `app` hands them to typer, and `flags` gives them the options that they share."""

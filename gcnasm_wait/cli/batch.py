@@ -53,6 +53,7 @@ def run_batch(
                     write_error(value)
                 deliver(common.name(file) if isinstance(file, str) else file.file, value)
                 delivered += 1
+            del value  # The next file needs its memory.
             bar.draw(delivered + len(waiting))
 
 
@@ -87,23 +88,12 @@ def _finish(task: Task[T], files: Sequence[str | InputError], common: Common) ->
         if index not in shared:
             yield index, _attempt(task, file, common, index > 0)
     if shared:
+        from gcnasm_wait.cli.workers import in_workers
+
+        # Largest first, so that no worker is left alone with a big file at the end.
+        jobs = sorted(shared.items(), key=lambda job: -_size(job[1]))
         with cleaning_up():
-            yield from _finish_in_parallel(task, shared, common, workers)
-
-
-def _finish_in_parallel(task: Task[T], paths: dict[int, str], common: Common, workers: int) -> _Finished[T]:
-    from gcnasm_wait.cli.workers import Killed, in_workers
-
-    # Largest first, so that no worker is left alone with a big file at the end.
-    order = sorted(paths, key=lambda index: -_size(paths[index]))
-    work = partial(_attempt, task, common=common, collect=True)
-    with closing(in_workers(work, [paths[index] for index in order], workers)) as done:
-        for place, value in done:
-            index = order[place]
-            if isinstance(value, Killed):
-                yield index, InputError("a worker process was killed before this file was done", paths[index])
-            else:
-                yield index, value
+            yield from in_workers(partial(_attempt, task, common=common, collect=True), jobs, workers)
 
 
 def _attempt(task: Task[T], file: str | InputError, common: Common, collect: bool) -> T | InputError:

@@ -4,29 +4,64 @@ import math
 import os
 import sys
 import tempfile
+from typing import Annotated
+
+from typer import Argument, Option
 
 from gcnasm_wait import textio
 from gcnasm_wait.binary.recognise import is_compiled
 from gcnasm_wait.bisect import Candidates, Drains, Search
+from gcnasm_wait.checker import check_text
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, cleaning_up, has_colour, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, is_same_file, read_bytes, write_bytes
-from gcnasm_wait.cli.inputs import check_bytes
+from gcnasm_wait.cli.flags import command
 from gcnasm_wait.cli.tester import Failure, Tester
 from gcnasm_wait.hazards.wording import counted
+from gcnasm_wait.options import COMMON_OFFERS, OFFERS
 from gcnasm_wait.report.explanation import format_flights
 from gcnasm_wait.report.text import PROGRAM, format_findings, format_line, format_notes, printable
 from gcnasm_wait.results import InputError
 
 
-def run_bisect(path: str, common: Common, test: str, repeat: int, timeout: float, output: str | None) -> int:
-    """The lines go to standard output, and progress to standard error."""
-    _check_usage(path, test, timeout, output)
-    name, options = common.name(path), common.options(path)
-    data = read_bytes(path, name)
+@command({"expand": OFFERS["expand"]} | COMMON_OFFERS)
+def bisect(
+    common: Common,
+    file: Annotated[str, Argument(metavar="FILE", help="The kernel that fails. It is never changed.")],
+    test: Annotated[
+        str,
+        Option(
+            "--test",
+            metavar="COMMAND",
+            help="A shell command that exits 0 if a candidate works. The candidate's path replaces {} and "
+            "is in $GCNASM_WAIT_FILE; if the command has neither, it is added as the last argument.",
+        ),
+    ],
+    repeat: Annotated[
+        int, Option("--repeat", metavar="N", min=1, help="A candidate works only if N runs in a row pass.")
+    ] = 3,
+    timeout: Annotated[
+        float,
+        Option("--timeout", metavar="SECONDS", help="Stop a run after this long, and count it as failed."),
+    ] = 600,
+    output: Annotated[
+        str | None,
+        Option("-o", "--output", metavar="OUT", help="Write the file with only the needed drains to OUT."),
+    ] = None,
+) -> int:
+    """Find the few lines at which --force-zero cures a kernel.
+
+    This is for a race through memory, which check cannot see. The exit status is 0 if the lines were
+    found, and 1 if check finds faults, the original does not fail, or --force-zero does not cure it.
+    """
+    _check_usage(file, test, timeout, output)
+    name, options = common.name(file), common.options(file)
+    data = read_bytes(file, name)
     if is_compiled(data):
         raise InputError("this is compiled code, and bisect needs assembly source", name)
-    checked = check_bytes(data, name, options)
+    text, encoding = textio.decode(data)
+    del data
+    checked = check_text(text, name, options)
     if not checked.ok:
         write_err(format_findings(checked.findings, has_colour(sys.stderr)))
         if checked.exit_code == 1:
@@ -35,10 +70,9 @@ def run_bisect(path: str, common: Common, test: str, repeat: int, timeout: float
             _say("some code could not be analysed, so no drain can be put there")
         return checked.exit_code
 
-    text, encoding = textio.decode(data)
     candidates = Candidates(text, name, options)
     with cleaning_up(), tempfile.TemporaryDirectory(prefix=f"{PROGRAM}-") as folder:
-        copy = os.path.join(folder, "stdin.s" if path == STDIO else os.path.basename(path))
+        copy = os.path.join(folder, "stdin.s" if file == STDIO else os.path.basename(file))
         tester = Tester(test, copy, repeat, timeout)
         found = _Run(candidates, tester, encoding).narrow()
     if found is None:
@@ -53,11 +87,7 @@ def run_bisect(path: str, common: Common, test: str, repeat: int, timeout: float
         (write_err if output == STDIO else write_out)(report + format_flights(explanation, indices, colour))
     _say(f"{len(found)} of {counted(len(candidates.drains), 'drain')} needed, found in {tester.runs} runs")
     if output is not None:
-        repaired = textio.encode(candidates.text(frozenset(found)), encoding)
-        if output == STDIO:
-            write_out(repaired)
-        else:
-            write_bytes(output, repaired)
+        write_bytes(output, textio.encode(candidates.text(frozenset(found)), encoding))
     return 0
 
 

@@ -8,27 +8,11 @@ from gcnasm_wait.cli.console import CommandError
 from gcnasm_wait.cli.files import STDIO
 from gcnasm_wait.cli.settings import layered, settings_for
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.options import Flag, Offer, Options, parse_workgroup_size
+from gcnasm_wait.options import Options, parse_workgroup_size
 from gcnasm_wait.review.selection import parse_names
 
 _INTEGER: Final = r"(-?)(?:0x([0-9a-f]+)|0b([01]+)|0o?([0-7]+)|(0|[1-9][0-9]{0,30}))"
 _PARSERS: Final = {"mcpu": parse_target, "default_mcpu": parse_target, "workgroup_size": parse_workgroup_size}
-
-# The flags that are about a run as a whole, and so are no options of the library.
-JOBS: Final = {
-    "jobs": Offer(
-        Flag("-j --jobs", "Work on N files at once; 0 is one for each processor. The default is 1.", "N"), int
-    )
-}
-STDIN_FILENAME: Final = {
-    "stdin_filename": Offer(
-        Flag("--stdin-filename", "The name of standard input, for messages, includes and settings.", "PATH"),
-        str,
-    )
-}
-NO_SETTINGS: Final = {
-    "no_settings": Offer(Flag("--no-settings", "Ignore [tool.gcnasm-wait] in pyproject.toml."), bool)
-}
 
 
 class Common:

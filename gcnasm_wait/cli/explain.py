@@ -5,7 +5,9 @@ import re
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from typer import Argument, Option
 
 from gcnasm_wait import textio
 from gcnasm_wait.binary.recognise import is_compiled
@@ -13,6 +15,7 @@ from gcnasm_wait.checker import analyse
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_out
 from gcnasm_wait.cli.files import STDIO, is_same_file, read_bytes, write_bytes
+from gcnasm_wait.cli.flags import command
 from gcnasm_wait.cli.fragments import group, with_fragments
 from gcnasm_wait.explain import wording
 from gcnasm_wait.explain.explanation import Explanation
@@ -20,7 +23,7 @@ from gcnasm_wait.explain.model import Wait
 from gcnasm_wait.explain.trace_file import Trace, read_trace
 from gcnasm_wait.explain.trace_match import Match, attach_trace
 from gcnasm_wait.lexer import Source
-from gcnasm_wait.options import Options
+from gcnasm_wait.options import COMMON_OFFERS, Options
 from gcnasm_wait.report.explanation import format_flights, format_lds, format_waits
 from gcnasm_wait.report.ranking import format_costs, format_matches, mismatch
 from gcnasm_wait.report.text import PROGRAM, format_findings, format_line
@@ -40,9 +43,43 @@ class _Subject(NamedTuple):
     source: Source | None = None
 
 
-def run_explain(targets: list[str], common: Common, html: str | None = None, trace: str | None = None) -> int:
-    """Explain a file or one line of it. The status is 1 if a wait that was explained is missing."""
-    path, included, asked, place = _inputs(targets, common)
+@command(COMMON_OFFERS)
+def explain(
+    common: Common,
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="FILE[:LINE]...",
+            help="The file, or one line of it. - is standard input. For a line of an included file, name "
+            "that beside the file that includes it.",
+        ),
+    ] = None,
+    html: Annotated[
+        str | None,
+        Option("--html", metavar="OUT", help="Write one self-contained page to OUT, in place of the text."),
+    ] = None,
+    trace: Annotated[
+        str | None,
+        Option("--trace", metavar="CSV", help="Show the stalls that rocprof's thread trace measured."),
+    ] = None,
+    rule: Annotated[
+        str | None,
+        Option("--rule", metavar="NAME", help="Read no file, but say what a code or rule means."),
+    ] = None,
+) -> int:
+    """Say what each wait is for, and how weak it could be.
+
+    For each wait: what it retires, which consumer needs it, the weakest count that would do, and why
+    it is kept when no register needs it, and its estimated stall. For any other line: what is in
+    flight there.
+    """
+    if rule is not None:
+        if files or html is not None or trace is not None:
+            raise CommandError("--rule takes no file and no --html or --trace")
+        from gcnasm_wait.cli.rule import run_rule
+
+        return run_rule(rule)
+    path, included, asked, place = _inputs(files or [STDIO], common)
     if html is not None and any(is_same_file(each, html) for each in (path, *included)):
         raise CommandError("--html names the input, which the page would replace")
     if trace is not None and html is not None and is_same_file(trace, html):
@@ -54,7 +91,8 @@ def run_explain(targets: list[str], common: Common, html: str | None = None, tra
     if is_compiled(data):
         subjects = _from_code(data, name, place, options)
     else:
-        subjects = _from_source(data, name, asked, place, options)
+        subjects = _from_source(textio.decode(data)[0], name, asked, place, options)
+    del data
     if trace is not None:
         name = "<stdin>" if trace == STDIO else trace
         subjects = _traced(subjects, read_trace(read_bytes(trace, name), name))
@@ -97,10 +135,10 @@ def _split(target: str) -> tuple[str, str]:
     return match.group(1), match.group(2)
 
 
-def _from_source(data: bytes, name: str, asked: str, place: str, options: Options) -> Iterator[_Subject]:
+def _from_source(text: str, name: str, asked: str, place: str, options: Options) -> Iterator[_Subject]:
     if "+" in place:
         raise InputError(f"this is source, so it takes a line and not '{place}'", name)
-    program, graphs = analyse(read(textio.decode(data)[0], name, options), options)
+    program, graphs = analyse(read(text, name, options), options)
     explanation = Explanation(program, graphs, options)
     source = next((each for each in program.source.included if is_same_file(each.name, asked)), None)
     yield _Subject(explanation, int(place) if place else None, explanation.problems, source=source)
@@ -151,11 +189,7 @@ def _explain(subject: _Subject, html: str | None) -> int:
     if html is not None:
         from gcnasm_wait.report.html import format_html
 
-        page = format_html(explanation, indices[0] if indices else -1).encode()
-        if html == STDIO:
-            write_out(page)
-        else:
-            write_bytes(html, page)
+        write_bytes(html, format_html(explanation, indices[0] if indices else -1).encode())
     elif heading:
         write_out(format_line(explanation.program.source.name, "note", heading, has_colour(sys.stdout)))
 

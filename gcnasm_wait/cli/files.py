@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from typing import Final
 
-from gcnasm_wait.cli.console import cleaning_up, reason
+from gcnasm_wait.cli.console import cleaning_up, reason, write_out
 from gcnasm_wait.results import InputError
 
 STDIO: Final = "-"
@@ -54,7 +54,10 @@ def write_bytes(path: str, data: bytes, expected: int | None = None) -> None:
     """Replace a file in one step, keeping its mode, its owner and the symbolic links to it.
 
     With `expected`, only if the file still has that `fingerprint` when all else is ready.
+    `-` is standard output.
     """
+    if path == STDIO:
+        return write_out(data)
     try:
         try:
             old = os.stat(path)

@@ -4,20 +4,22 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
+from typing import Annotated
+
+from typer import Argument, Option
 
 from gcnasm_wait import textio
 from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_error, write_out
 from gcnasm_wait.cli.files import STDIO, fingerprint, is_input, read_bytes, write_bytes
-from gcnasm_wait.cli.folders import SOURCE_SUFFIXES
-from gcnasm_wait.cli.fragments import Grouping, group
-from gcnasm_wait.cli.inputs import FixedBytes, find_files, fix_bytes
+from gcnasm_wait.cli.flags import JOBS, command
+from gcnasm_wait.cli.folders import SOURCE_SUFFIXES, find_files
+from gcnasm_wait.cli.fragments import group
+from gcnasm_wait.cli.inputs import FixedBytes, fix_bytes
 from gcnasm_wait.fixer import Passes, check_modes
-from gcnasm_wait.options import Options
-from gcnasm_wait.report.diff import format_diff
+from gcnasm_wait.options import OFFERS, Options
 from gcnasm_wait.report.text import format_findings, format_line
 from gcnasm_wait.results import InputError, exit_status
 
@@ -25,23 +27,43 @@ from gcnasm_wait.results import InputError, exit_status
 _Done = tuple[FixedBytes, int]
 
 
-@dataclass
 class _Fragment:
     """A named file that another includes. Each file that does so takes it as the one before left it."""
 
-    name: str
-    original: str
-    encoding: str
-    #: The fingerprint of what the disk holds.
-    read: int
-    text: str
-    passes: Passes = field(default_factory=list)
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self.original, self.encoding = textio.decode(data)
+        #: The fingerprint of what the disk holds.
+        self.read = fingerprint(data)
+        self.text = self.original
+        self.passes: Passes = []
 
 
-def run_fix(
-    paths: Sequence[str], common: Common, output: str | None, in_place: bool, diff: bool, check: bool
+@command(OFFERS | JOBS)
+def fix(
+    common: Common,
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[FILE]...",
+            help="Assembly files, or folders of .s, .asm and .amdgcn files. None, or -, is standard input.",
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, Option("-o", "--output", metavar="OUT", help="Write to OUT, not to standard output.")
+    ] = None,
+    in_place: Annotated[
+        bool, Option("-i", "--in-place", help="Replace each file that needs a change, in one step.")
+    ] = False,
+    diff: Annotated[bool, Option("--diff", help="Write a patch, for 'git apply' or 'patch -p1'.")] = False,
+    check: Annotated[bool, Option("--check", help="Write no file, and exit 1 if one would change.")] = False,
 ) -> int:
-    """Repair each file, write what was asked for, and return the worst exit status of any file."""
+    """Add each missing wait, as weak as is safe.
+
+    Every other byte is kept. The assembly goes to standard output, and whatever could not be
+    repaired is reported on standard error.
+    """
+    paths = files or []
     _check_usage(paths, output, in_place, diff, check)
     try:
         check_modes(Options(**common.given))
@@ -65,7 +87,7 @@ def run_fix(
         if in_place:
             if changed:
                 write_bytes(name, data, read)
-        elif output is not None and output != STDIO:
+        elif output is not None:
             write_bytes(output, data, read if onto_input else None)
         elif diff or not check:
             write_out(data)
@@ -82,46 +104,34 @@ def run_fix(
             status = 2
             write_error(error)
 
-    files = find_files(paths, SOURCE_SUFFIXES, not common.no_settings)
-    if in_place or diff:
-        files = _without_aliases(files)
-    grouping = group(files, common)
-    if "lines" in common.given and len(grouping.tops) > 1:
+    inputs = find_files(paths, SOURCE_SUFFIXES, not common.no_settings)
+    tops, includes = group(_without_aliases(inputs) if in_place or diff else inputs, common)
+    if "lines" in common.given and len(tops) > 1:
         raise CommandError("--lines needs one file, with any that it includes")
-    fragments = {
-        os.path.realpath(path): _read(path) for found in grouping.fragments.values() for path in found
-    }
-    shared = _shared(grouping)
+    uses = Counter(path for found in includes.values() for path in found)
+    fragments = {os.path.realpath(path): _Fragment(path, read_bytes(path, path)) for path in uses}
+    # Of the files that include one of these, one may need a wait that another can spare.
+    shared = [path for path, count in uses.items() if count > 1]
     if Options(**common.given).loosens:
         for path in shared:
             message = "several files include this one, so it is left as it is; name it beside one of them"
             write_err(format_line(fragments.pop(os.path.realpath(path)).name, "warning", message, colour))
         shared = []
-    for batch in [[each] for each in grouping.tops] if shared else [grouping.tops]:
+    for batch in [[each] for each in tops] if shared else [tops]:
         texts = {
             top: {real: fragments[real].text for real in map(os.path.realpath, found) if real in fragments}
-            for top, found in grouping.fragments.items()
+            for top, found in includes.items()
         }
         run_batch(partial(_repair, as_diff=diff, texts=texts), batch, common, deliver)
     for each in fragments.values():
         if diff:
+            from gcnasm_wait.report.diff import format_diff
+
             write_out(format_diff(each.name, each.original, each.passes, each.encoding))
         if check and each.text != each.original:
             write_err(format_line(each.name, "note", "fix would change this file", colour))
             status = max(status, 1)
     return status
-
-
-def _read(path: str) -> _Fragment:
-    data = read_bytes(path, path)
-    text, encoding = textio.decode(data)
-    return _Fragment(path, text, encoding, fingerprint(data), text)
-
-
-def _shared(grouping: Grouping) -> list[str]:
-    """The fragments that several files include. A wait that one of them can spare, another may need."""
-    uses = Counter(path for found in grouping.fragments.values() for path in found)
-    return [path for path, count in uses.items() if count > 1]
 
 
 def _repair(path: str, name: str, options: Options, as_diff: bool, texts: dict[str, dict[str, str]]) -> _Done:

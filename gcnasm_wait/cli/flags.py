@@ -2,15 +2,38 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any, Final
 
 import typer
 
 from gcnasm_wait.cli.common import Common
-from gcnasm_wait.options import Offer
+from gcnasm_wait.options import Flag, Offer
+
+_Function = Callable[..., Any]
+
+# The flags that are about a run as a whole, and so are no options of the library.
+JOBS: Final = {
+    "jobs": Offer(
+        Flag("-j --jobs", "Work on N files at once; 0 is one for each processor. The default is 1.", "N"), int
+    )
+}
+_STDIN_FILENAME: Final = {
+    "stdin_filename": Offer(
+        Flag("--stdin-filename", "The name of standard input, for messages, includes and settings.", "PATH"),
+        str,
+    )
+}
+NO_SETTINGS: Final = {
+    "no_settings": Offer(Flag("--no-settings", "Ignore [tool.gcnasm-wait] in pyproject.toml."), bool)
+}
 
 
-def with_flags(function: Callable[..., Any], offers: Mapping[str, Offer]) -> Callable[..., Any]:
+def command(offers: Mapping[str, Offer]) -> Callable[[_Function], _Function]:
+    """Make a command of a function that returns an exit status, with these flags as its `common`."""
+    return lambda function: with_flags(function, {**offers, **_STDIN_FILENAME, **NO_SETTINGS})
+
+
+def with_flags(function: _Function, offers: Mapping[str, Offer]) -> _Function:
     """The function as typer must see it: with a parameter for each offer in place of its own `common`.
 
     It is then called with the flags that were given, together as that `Common`.
@@ -23,7 +46,7 @@ def with_flags(function: Callable[..., Any], offers: Mapping[str, Offer]) -> Cal
         return function(common=Common(**given), **values)
 
     vars(call)["__signature__"] = inspect.Signature(own + added)
-    call.__annotations__ = {each.name: each.annotation for each in own + added}
+    call.__doc__ = function.__doc__
     return call
 
 
@@ -32,7 +55,6 @@ def _parameter(name: str, offer: Offer) -> inspect.Parameter:
     kind: Any = list[str] if offer.kind in (tuple, Mapping) else offer.kind
     least = 0 if kind is int else None
     option = typer.Option(
-        *flag.names.split(), help=flag.help, metavar=flag.metavar, min=least, show_default=False
+        None, *flag.names.split(), help=flag.help, metavar=flag.metavar, min=least, show_default=False
     )
-    annotation = Annotated[kind | None, option]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind)

@@ -1,14 +1,13 @@
-"""Which files a folder stands for, and a count of what it does not."""
+"""Which files the paths on a command line stand for, and a count of what their folders hold besides."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import Final
 
-from gcnasm_wait.cli.console import reason
+from gcnasm_wait.cli.console import CommandError, reason
+from gcnasm_wait.cli.files import STDIO
 from gcnasm_wait.cli.settings import is_excluded, suffixes_for
-from gcnasm_wait.report.text import PROGRAM
 from gcnasm_wait.results import InputError
 
 SOURCE_SUFFIXES: Final = (".s", ".asm", ".amdgcn")
@@ -31,23 +30,42 @@ _REASONS: Final = (_PREPROCESSED, _HOST, _PACKED, _LINK, _EXCLUDED, _HIDDEN, _OT
 PassedOver = Counter[tuple[str, str]]
 
 
-def format_passed_over(passed: PassedOver) -> str:
-    """A line to go before the summary, if there is anything to say."""
-    return f"{PROGRAM}: {_in_words(passed)}\n" if passed else ""
+def find_files(
+    paths: Sequence[str], suffixes: tuple[str, ...], use_settings: bool, passed: PassedOver | None = None
+) -> list[str | InputError]:
+    """The files to work on, each once, with an error in the place of a folder that gave none.
+
+    Named paths keep their order, and a folder's files are sorted. No path means standard input.
+    What folders hold besides is counted in `passed`.
+    """
+    if paths.count(STDIO) > 1:
+        raise CommandError("standard input can be read only once")
+    found: dict[object, str | InputError] = {}
+    for path in paths or [STDIO]:
+        entries: list[str | InputError] = [path]
+        if path != STDIO and os.path.isdir(path):
+            search = _Search(suffixes, use_settings)
+            entries = search.files(path)
+            if passed is not None:
+                passed.update(search.passed)
+        for entry in entries:
+            is_file = isinstance(entry, str) and entry != STDIO
+            found.setdefault(os.path.abspath(str(entry)) if is_file else entry, entry)
+    return list(found.values())
 
 
-def _in_words(passed: PassedOver) -> str:
+def in_words(passed: PassedOver) -> str:
     counted = [f"{passed[each]:,} {each[passed[each] != 1]}" for each in _REASONS if passed[each]]
     return f"passed over {', '.join(counted)}"
 
 
-@dataclass
-class Search:
+class _Search:
     """A search through one folder."""
 
-    suffixes: tuple[str, ...]
-    use_settings: bool
-    passed: PassedOver = field(default_factory=Counter)
+    def __init__(self, suffixes: tuple[str, ...], use_settings: bool) -> None:
+        self.suffixes = suffixes
+        self.use_settings = use_settings
+        self.passed = PassedOver()
 
     def files(self, folder: str) -> list[str | InputError]:
         """In sorted order. A run that looked at nothing must not pass for a clean one, so it is an error."""
@@ -56,7 +74,7 @@ class Search:
             return found
         message = f"this folder has no {', '.join(self._suffixes_in(folder))} files"
         if self.passed[_PREPROCESSED] or self.passed[_HOST]:
-            message += f" to check; {_in_words(self.passed)}"
+            message += f" to check; {in_words(self.passed)}"
         return [InputError(message, folder)]
 
     def _suffixes_in(self, folder: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait import textio
 from gcnasm_wait.binary.recognise import is_binary
@@ -18,23 +18,21 @@ from gcnasm_wait.results import InputError
 from gcnasm_wait.source.includes import find_include
 from gcnasm_wait.source.reader import read
 
-_INCLUDE: Final = re.compile(rb'\.include\s*"([^"\n]*)"', re.IGNORECASE)
+_INCLUDE: Final = rb'(?i)\.include\s*"([^"\n]*)"'
 #: The bytes that tell an object from text.
 _HEAD: Final = 4096
 
 
-class Grouping(NamedTuple):
-    #: The files that no other includes, in their order.
-    tops: list[str | InputError]
-    #: By top-level file: the named files that it includes, at any depth.
-    fragments: dict[str, list[str]]
+def group(
+    files: Sequence[str | InputError], common: Common
+) -> tuple[list[str | InputError], dict[str, list[str]]]:
+    """The files that no other includes, in their order; and by those, the named files included at any depth.
 
-
-def group(files: Sequence[str | InputError], common: Common) -> Grouping:
-    """A file is a fragment only if the reader really includes it, so that none goes unchecked."""
+    A file is a fragment only if the reader really includes it, so that none goes unchecked.
+    """
     named = {os.path.realpath(each): each for each in files if isinstance(each, str) and each != STDIO}
     if len(named) < 2:
-        return Grouping(list(files), {})
+        return list(files), {}
     mentions: dict[str, list[bytes]] = {}
     likely = {
         path: _mentioned(path, common, mentions) & named.keys() - {real} for real, path in named.items()
@@ -50,7 +48,7 @@ def group(files: Sequence[str | InputError], common: Common) -> Grouping:
     tops = [
         each for each in files if not isinstance(each, str) or named.get(os.path.realpath(each)) not in taken
     ]
-    return Grouping(tops, {top: found for top, found in fragments.items() if found})
+    return tops, {top: found for top, found in fragments.items() if found}
 
 
 def with_fragments(options: Options, paths: Sequence[str]) -> Options:
@@ -82,7 +80,7 @@ def _include_names(path: str) -> list[bytes]:
         return []
     with open(path, "rb") as file:
         head = file.read(_HEAD)
-        return [] if is_binary(head) else _INCLUDE.findall(head + file.read())
+        return [] if is_binary(head) else re.findall(_INCLUDE, head + file.read())
 
 
 def _included(path: str, common: Common) -> list[str]:

@@ -14,6 +14,8 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Final, NoReturn, TypeVar
 
+from gcnasm_wait.results import InputError
+
 T = TypeVar("T")
 
 #: A forked worker starts with everything loaded, but only Linux forks safely.
@@ -21,25 +23,21 @@ _START_METHOD: Final = "fork" if sys.platform == "linux" else "spawn"
 _OTHER_END_GONE: Final = (EOFError, OSError)
 
 
-class Killed:
-    """Stands for the value of a job whose worker died."""
-
-
 def in_workers(
-    work: Callable[[str], T], jobs: Sequence[str], count: int
-) -> Generator[tuple[int, T | Killed], None, None]:
-    """Each job's index and value, as it is done. `work` and its values must be picklable.
+    work: Callable[[str], T], jobs: Sequence[tuple[int, str]], count: int
+) -> Generator[tuple[int, T | InputError], None, None]:
+    """A job is a number and a path. Gives each number with its value, which like `work` must be picklable.
 
     Jobs start in the order given, `count` at a time. Closing the generator stops the workers.
     """
     context: Any = multiprocessing.get_context(_START_METHOD)
-    left = list(reversed(range(len(jobs))))
-    busy: dict[Any, int] = {}
+    left = list(reversed(jobs))
+    busy: dict[Any, tuple[int, str]] = {}
 
     def give(channel: Connection) -> None:
         busy[channel] = left.pop()
         with suppress(*_OTHER_END_GONE):  # Reading from it will tell.
-            channel.send(jobs[busy[channel]])
+            channel.send(busy[channel][1])
 
     with ExitStack() as workers:
         while left or busy:
@@ -52,16 +50,17 @@ def in_workers(
                 give(ours)
             ready: list[Any] = wait(busy)
             for channel in ready:
-                index = busy.pop(channel)
+                number, path = busy.pop(channel)
                 try:
                     value = channel.recv()
                 except _OTHER_END_GONE:
-                    value = Killed()
-                if left and not isinstance(value, Killed):
-                    give(channel)
+                    value = InputError("a worker process was killed before this file was done", path)
                 else:
+                    if left:
+                        give(channel)
+                if channel not in busy:
                     channel.close()
-                yield index, value
+                yield number, value
 
 
 def _serve(work: Callable[[str], object], channel: Connection, parents_ends: list[Connection]) -> NoReturn:

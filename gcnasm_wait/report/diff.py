@@ -6,9 +6,10 @@ survive. What changed is known from the edits, so nothing is searched for.
 
 import io
 import os
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain
 from typing import Final, NamedTuple
 
 from gcnasm_wait import textio
@@ -30,15 +31,12 @@ class _Change(NamedTuple):
 
 def format_diff(name: str, text: str, passes: list[list[TextEdit]], encoding: str = "utf-8") -> bytes:
     """The patch that makes some passes of sorted edits to a text, which is empty if they change nothing."""
-    lines = list(textio.Lines(text))
-    edited: list[_Line] = list(enumerate(lines))
+    edited: list[_Line] = list(enumerate(textio.Lines(text)))
+    old, old_starts = _encoded(edited, encoding)
     for edits in passes:
         edited = _after(edited, edits)
-    old_lines = [textio.encode(line, encoding) for line in lines]
-    new_lines = [textio.encode(line, encoding) for _, line in edited]
-    old, new = (io.BytesIO(b"".join(each)).readlines() for each in (old_lines, new_lines))
-    old_starts, new_starts = _starts(old_lines), _starts(new_lines)
-    kept = [(old_starts[origin], new_starts[at]) for at, (origin, _) in enumerate(edited) if origin >= 0]
+    new, new_starts = _encoded(edited, encoding)
+    kept = ((old_starts[origin], new_starts[at]) for at, (origin, _) in enumerate(edited) if origin >= 0)
     hunks: list[list[_Change]] = []
     for change in _changes(kept, old, new):
         if hunks and change.old_start - hunks[-1][-1].old_end <= 2 * _CONTEXT:
@@ -69,19 +67,27 @@ def _after(lines: list[_Line], edits: list[TextEdit]) -> list[_Line]:
     return result + lines[done:]
 
 
-def _starts(lines: list[bytes]) -> list[int]:
-    return list(accumulate(map(len, lines), initial=0))
+def _encoded(lines: list[_Line], encoding: str) -> tuple[list[bytes], Sequence[int]]:
+    """The bytes, cut into lines as `patch` cuts them; and the offset at which each of `lines` begins."""
+    stream = io.BytesIO()
+    starts = _starts(stream.write(textio.encode(line, encoding)) for _, line in lines)
+    stream.seek(0)
+    return stream.readlines(), starts
 
 
-def _changes(kept: list[tuple[int, int]], old: list[bytes], new: list[bytes]) -> Iterator[_Change]:
+def _starts(sizes: Iterable[int]) -> Sequence[int]:
+    return array("Q", accumulate(sizes, initial=0))
+
+
+def _changes(kept: Iterable[tuple[int, int]], old: list[bytes], new: list[bytes]) -> Iterator[_Change]:
     """All that lies between the kept lines, which are given by their offsets in bytes before and after.
 
     To `patch`, a lone CR or UTF-16 may join a kept line to a changed one, so each pair is compared.
     """
-    old_starts, new_starts = _starts(old), _starts(new)
-    pairs = [(bisect_right(old_starts, a) - 1, bisect_right(new_starts, b) - 1) for a, b in kept]
+    old_starts, new_starts = _starts(map(len, old)), _starts(map(len, new))
+    pairs = ((bisect_right(old_starts, a) - 1, bisect_right(new_starts, b) - 1) for a, b in kept)
     old_done = new_done = 0
-    for i, j in [*pairs, (len(old), len(new))]:
+    for i, j in chain(pairs, [(len(old), len(new))]):
         if i >= old_done and j >= new_done and old[i : i + 1] == new[j : j + 1]:
             if old[old_done:i] != new[new_done:j]:
                 yield _Change(old_done, i, new_done, j)

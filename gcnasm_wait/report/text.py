@@ -81,19 +81,19 @@ def format_summary(outcomes: Sequence[Outcome]) -> str:
     analysed = sum(len(outcome.result.analysed) for outcome in outcomes)
     skipped = sum(len(outcome.result.not_analysed) for outcome in outcomes)
     severities = [finding.severity for outcome in outcomes for finding in outcome.findings]
-    parts = [f"analysed {_count(analysed, 'function')} in {_count(len(outcomes) - unread, 'file')}"]
-    missed = [_count(number, noun) for number, noun in ((skipped, "function"), (unread, "file")) if number]
+    parts = [f"analysed {count_of(analysed, 'function')} in {count_of(len(outcomes) - unread, 'file')}"]
+    missed = [count_of(number, noun) for number, noun in ((skipped, "function"), (unread, "file")) if number]
     if missed:
         parts.append(f"could not analyse {' and '.join(missed)}")
     statuses = [status for outcome in outcomes for status in outcome.result.lds.values()]
     if statuses:
         counted = [f"{statuses.count(each):,} {each}" for each in LDS_STATUSES if each in statuses]
         parts.append(f"LDS: {', '.join(counted)}")
-    found = [_count(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities]
+    found = [count_of(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities]
     if found or not missed:
         parts.append(", ".join(found) or "no findings")
     return f"{PROGRAM}: {'; '.join(parts)}\n"
 
 
-def _count(number: int, noun: str) -> str:
+def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,8 +10,7 @@ from elftools.elf.elffile import ELFFile
 from objects_support import HIP, TOOLCHAIN, WAIT, assemble, bundle, check, kernel, places, run, without
 
 from gcnasm_wait.binary.containers import members
-from gcnasm_wait.cli.folders import OBJECT_SUFFIXES, SOURCE_SUFFIXES
-from gcnasm_wait.cli.inputs import find_files
+from gcnasm_wait.cli.folders import OBJECT_SUFFIXES, SOURCE_SUFFIXES, find_files
 from gcnasm_wait.results import InputError
 
 pytestmark = TOOLCHAIN

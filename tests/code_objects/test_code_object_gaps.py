@@ -9,8 +9,8 @@ import gcnasm_wait
 from gcnasm_wait.binary.image_addresses import is_cut_short, widened
 from gcnasm_wait.binary.load import read_code
 from gcnasm_wait.cfg_from_asm import build
-from gcnasm_wait.cli.folders import OBJECT_SUFFIXES
-from gcnasm_wait.cli.inputs import check_bytes, find_files
+from gcnasm_wait.cli.folders import OBJECT_SUFFIXES, find_files
+from gcnasm_wait.cli.inputs import check_bytes
 from gcnasm_wait.options import Options
 
 pytestmark = TOOLCHAIN

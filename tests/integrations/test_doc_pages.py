@@ -16,7 +16,7 @@ import pytest
 import typer.main
 from support import ROOT, needs, tool
 
-from gcnasm_wait.cli.app import app
+from gcnasm_wait.cli.app import COMMANDS, application
 from gcnasm_wait.cli.pyproject import OVERRIDE_KEYS, TOP_KEYS
 from gcnasm_wait.results import CODES, NOT_ANALYSED
 
@@ -76,7 +76,7 @@ def test_commands_do_what_the_page_shows(page, monkeypatch):
 
 def test_reference_lists_every_option_code_and_key():
     page = (ROOT / "docs/cli.md").read_text()
-    commands = typer.main.get_command(app).commands.values()
+    commands = typer.main.get_command(application(COMMANDS)).commands.values()
     flags = [flag for command in commands for p in command.params for flag in p.opts if flag.startswith("-")]
     for word in *flags, *CODES, *TOP_KEYS, *OVERRIDE_KEYS:
         assert re.search(rf"`{word}[` ]", page), word

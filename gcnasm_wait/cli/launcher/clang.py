@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import Final
 
-from gcnasm_wait.cli.console import CommandError, write_err, write_out
+from gcnasm_wait.cli.console import CommandError, write_err
 from gcnasm_wait.cli.files import STDIO, read_bytes, write_bytes
 from gcnasm_wait.cli.launcher import linker
 from gcnasm_wait.cli.launcher.jobs import Job, Plan, plan, with_flags
@@ -169,10 +169,7 @@ def _compile(job: Job, origin: str, known: dict[str, object], stage: Stage, scra
     verdict = stage.filter(read_bytes(raw, name), Unit(name, origin, known))
     write_err(verdict.messages)
     if not verdict.status:
-        if output == STDIO:
-            write_out(verdict.data)
-        else:
-            write_bytes(output, verdict.data)
+        write_bytes(output, verdict.data)
     return verdict.status
 
 

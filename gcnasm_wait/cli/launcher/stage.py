@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Final, NamedTuple
 
-from gcnasm_wait.cli.common import NO_SETTINGS, Common, parse_defsyms
+from gcnasm_wait.cli.common import Common, parse_defsyms
 from gcnasm_wait.cli.console import CommandError, has_colour, internal_error, reason, write_err
 from gcnasm_wait.cli.files import STDIO, read_bytes
 from gcnasm_wait.cli.launcher.line_markers import to_source_lines
@@ -198,7 +198,7 @@ def stage_from_environment() -> Stage:
         return Stage(Common())  # Most builds set none, and need not wait for typer to load.
     import typer
 
-    from gcnasm_wait.cli.flags import with_flags
+    from gcnasm_wait.cli.flags import NO_SETTINGS, with_flags
 
     def stage(
         common: Common,

@@ -40,7 +40,9 @@ def view(content: str | bytes, name: str, kind: Kind, options: Options) -> View:
         if not text:
             raise InputError("there is no instruction in this file's GPU code", name)
         return View(text, [problem for each in views for problem in each.problems])
-    return _of_text(content if isinstance(content, str) else textio.decode(content)[0], name, kind, options)
+    if isinstance(content, bytes):
+        content = textio.decode(content)[0]
+    return _of_text(content, name, kind, options)
 
 
 def _of_text(text: str, name: str, kind: Kind, options: Options) -> View:
