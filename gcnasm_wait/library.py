@@ -10,7 +10,7 @@ from gcnasm_wait.checker import analyse, check_text
 from gcnasm_wait.edit.editor import applied
 from gcnasm_wait.edit.scope import scope_of
 from gcnasm_wait.fixer import Passes, check_modes, for_output, has_failed, repair_text
-from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Offer, Options, workgroup_size_text
+from gcnasm_wait.options import COMMON_OFFERS, OFFERS, Flag, Options, workgroup_size_text
 from gcnasm_wait.results import CheckResult, FixResult, InputError
 from gcnasm_wait.review.selection import parse_names
 from gcnasm_wait.source.reader import read
@@ -18,7 +18,7 @@ from gcnasm_wait.source.reader import read
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def options_from(keywords: Mapping[str, Any], offers: Mapping[str, Offer] = OFFERS) -> Options:
+def options_from(keywords: Mapping[str, Any], offers: Mapping[str, Flag] = OFFERS) -> Options:
     """Raises TypeError for an unknown keyword, and ValueError for a value that is none of its choices."""
     for name, value in keywords.items():
         if name not in offers:
@@ -36,7 +36,7 @@ def options_from(keywords: Mapping[str, Any], offers: Mapping[str, Offer] = OFFE
     )
 
 
-def _showing(offers: Mapping[str, Offer]) -> Callable[[_Function], _Function]:
+def _showing(offers: Mapping[str, Flag]) -> Callable[[_Function], _Function]:
     """Have `help` and `inspect` list a function's keywords in place of `**options`."""
 
     def decorate(function: _Function) -> _Function:

@@ -21,6 +21,12 @@ class Flag(NamedTuple):
     metavar: str | None = None
     is_setting: bool = False
     is_for_fix: bool = False
+    #: `bool`, `int`, `str`, `tuple`, `Mapping`, or a `Literal` of its choices. A field's type gives it.
+    kind: Any = str
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.kind)
 
 
 class Options(NamedTuple):
@@ -257,23 +263,12 @@ def workgroup_size_text(size: object) -> str:
     return ",".join(map(str, parse_workgroup_size(text)))
 
 
-class Offer(NamedTuple):
-    """An option that users can give."""
-
-    flag: Flag
-    #: `bool`, `str`, `tuple`, `Mapping`, or a `Literal` of its choices.
-    kind: Any
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return get_args(self.kind)
-
-
-def _offer(annotation: Any) -> Offer:
+def _offer(annotation: Any) -> Flag:
     kind, flag = get_args(annotation)
+    assert isinstance(flag, Flag)
     if type(None) in get_args(kind):
         kind = get_args(kind)[0]
-    return Offer(flag, kind if get_origin(kind) in (None, Literal) else get_origin(kind))
+    return flag._replace(kind=kind if get_origin(kind) in (None, Literal) else get_origin(kind))
 
 
 #: By field: the options of `fix`, and those of them that every command has.
@@ -282,4 +277,4 @@ OFFERS: Final = {
     for name, annotation in Options.__annotations__.items()
     if name not in ("drain_before", "fragments")
 }
-COMMON_OFFERS: Final = {name: offer for name, offer in OFFERS.items() if not offer.flag.is_for_fix}
+COMMON_OFFERS: Final = {name: offer for name, offer in OFFERS.items() if not offer.is_for_fix}

@@ -8,6 +8,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO, Final, NamedTuple
 
 from gcnasm_wait.binary import archives, kpack
@@ -50,10 +51,10 @@ def is_code_object(data: bytes) -> bool:
     return data.startswith(ELF_MAGIC) and data[18:20] == b"\xe0\0"
 
 
-def lacks_gpu_code(file: BinaryIO, path: str = "") -> bool:
+def lacks_gpu_code(path: str) -> bool:
     """Whether it is plainly a file for the host alone. Reads little of one with much GPU code, or none."""
-    head = file.read(20)
-    try:
+    with suppress(Unreadable, OSError), open(path, "rb") as file:
+        head = file.read(20)
         if head.startswith(ELF_MAGIC) and not is_code_object(head):
             sections = _bundle_sections(file)
             if not sections or sum(each.size for each in sections) > _LARGEST_EMPTY_BUNDLE:
@@ -64,23 +65,20 @@ def lacks_gpu_code(file: BinaryIO, path: str = "") -> bool:
             return not is_binary(head)
         file.seek(0)
         return all(each.data is not None and is_empty(each.data) for each in members(file.read(), path))
-    except Unreadable:
-        return False
+    return False  # What is wrong with it is reported when its turn comes.
 
 
-def kpacks_of(file: BinaryIO, path: str) -> list[str]:
-    """The real paths of the kpacks that hold all of a library's GPU code. Empty if any is elsewhere."""
-    try:
+def lies_in(path: str, packs: set[str]) -> bool:
+    """Whether all of a library's GPU code is in some kpacks, which are given by their real paths."""
+    with suppress(Unreadable, OSError), open(path, "rb") as file:
         sections = _bundle_sections(file)
-        if [each.name for each in sections] != [kpack.REFERENCE_SECTION]:
-            return []
-        file.seek(sections[0].offset)
-        reference = kpack.reference_in(file.read(min(sections[0].size, _LARGEST_EMPTY_BUNDLE)), path)
-        next(_referred(reference, path))
-    except Unreadable:
-        return []
-    folder = os.path.dirname(os.path.realpath(path))
-    return [os.path.realpath(os.path.join(folder, pack)) for pack in reference.packs]
+        if [each.name for each in sections] == [kpack.REFERENCE_SECTION]:
+            file.seek(sections[0].offset)
+            reference = kpack.reference_in(file.read(min(sections[0].size, _LARGEST_EMPTY_BUNDLE)), path)
+            next(_referred(reference, path))
+            folder = os.path.dirname(os.path.realpath(path))
+            return all(os.path.realpath(os.path.join(folder, pack)) in packs for pack in reference.packs)
+    return False
 
 
 def is_empty(code_object: bytes) -> bool:

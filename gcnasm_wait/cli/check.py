@@ -15,7 +15,7 @@ from gcnasm_wait.cli.flags import JOBS, command
 from gcnasm_wait.cli.folders import OBJECT_SUFFIXES, SOURCE_SUFFIXES, PassedOver, find_files, in_words
 from gcnasm_wait.cli.fragments import group, with_fragments
 from gcnasm_wait.cli.inputs import check_bytes
-from gcnasm_wait.cli.settings import baseline_of
+from gcnasm_wait.cli.settings import project_of
 from gcnasm_wait.options import COMMON_OFFERS, Options
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.paths import from_working_directory
@@ -46,13 +46,14 @@ class _Baselines:
         self._common = common
         self._given = to_read or to_write
         self._is_writing = to_write is not None
-        self._use_settings = not (none or common.no_settings)
+        self._use_settings = not (self._given or none or common.no_settings)
         self._by_path: dict[str, Baseline] = {}
         if self._given:
             self._at(self._given)  # A faulty one stops the run before any work is done.
 
     def apply(self, name: str, result: CheckResult) -> CheckResult:
-        path = self._given or (baseline_of(name) if self._use_settings else None)
+        project = project_of(name) if self._use_settings else None
+        path = project.baseline if project else self._given
         if path is None:
             return result
         apply = self._at(path).record if self._is_writing else self._at(path).without_known

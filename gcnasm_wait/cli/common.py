@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Any, Final
 
 from gcnasm_wait.cli.console import CommandError
 from gcnasm_wait.cli.files import STDIO
-from gcnasm_wait.cli.settings import layered, settings_for
+from gcnasm_wait.cli.settings import layered, project_of
 from gcnasm_wait.encodings.targets import parse_target
 from gcnasm_wait.options import Options, parse_workgroup_size
 from gcnasm_wait.review.selection import parse_names
 
-_INTEGER: Final = r"(-?)(?:0x([0-9a-f]+)|0b([01]+)|0o?([0-7]+)|(0|[1-9][0-9]{0,30}))"
+_INTEGER: Final = r"-?(?:0x[0-9a-f]+|0b[01]+|0o[0-7]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,30})"
 _PARSERS: Final = {"mcpu": parse_target, "default_mcpu": parse_target, "workgroup_size": parse_workgroup_size}
 
 
@@ -44,8 +45,9 @@ class Common:
 
     def options(self, path: str, ahead: Mapping[str, Any] | None = None) -> Options:
         """The settings for `path`, overridden by the flags, overridden by `ahead`."""
-        settings = {} if self.no_settings else settings_for(self.name(path))
-        return Options(**layered(layered(settings, self.given), ahead or {}))
+        project = None if self.no_settings else project_of(self.name(path))
+        settings = project.layers(self.name(path)) if project else []
+        return Options(**reduce(layered, [*settings, self.given, ahead or {}]))
 
 
 def parse_defsyms(definitions: Iterable[str]) -> dict[str, int]:
@@ -56,10 +58,7 @@ def parse_defsyms(definitions: Iterable[str]) -> dict[str, int]:
         match = re.fullmatch(_INTEGER, value, re.IGNORECASE)
         if not name or match is None:
             raise CommandError(f"--defsym takes NAME=INTEGER, not '{definition}'")
-        sign, *forms = match.groups()
-        number = next(
-            int(sign + digits, base) for digits, base in zip(forms, (16, 2, 8, 10), strict=True) if digits
-        )
+        number = int(value, 8 if match["octal"] else 0)
         if not -(1 << 63) <= number < 1 << 63:
             raise CommandError(f"--defsym {definition}: the value does not fit a signed 64-bit integer")
         symbols[name] = number

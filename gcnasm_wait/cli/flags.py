@@ -7,33 +7,32 @@ from typing import Any, Final
 import typer
 
 from gcnasm_wait.cli.common import Common
-from gcnasm_wait.options import Flag, Offer
+from gcnasm_wait.options import Flag
 
 _Function = Callable[..., Any]
 
 # The flags that are about a run as a whole, and so are no options of the library.
 JOBS: Final = {
-    "jobs": Offer(
-        Flag("-j --jobs", "Work on N files at once; 0 is one for each processor. The default is 1.", "N"), int
+    "jobs": Flag(
+        "-j --jobs", "Work on N files at once; 0 is one for each processor. The default is 1.", "N", kind=int
     )
 }
 _STDIN_FILENAME: Final = {
-    "stdin_filename": Offer(
-        Flag("--stdin-filename", "The name of standard input, for messages, includes and settings.", "PATH"),
-        str,
+    "stdin_filename": Flag(
+        "--stdin-filename", "The name of standard input, for messages, includes and settings.", "PATH"
     )
 }
 NO_SETTINGS: Final = {
-    "no_settings": Offer(Flag("--no-settings", "Ignore [tool.gcnasm-wait] in pyproject.toml."), bool)
+    "no_settings": Flag("--no-settings", "Ignore [tool.gcnasm-wait] in pyproject.toml.", kind=bool)
 }
 
 
-def command(offers: Mapping[str, Offer]) -> Callable[[_Function], _Function]:
+def command(offers: Mapping[str, Flag]) -> Callable[[_Function], _Function]:
     """Make a command of a function that returns an exit status, with these flags as its `common`."""
     return lambda function: with_flags(function, {**offers, **_STDIN_FILENAME, **NO_SETTINGS})
 
 
-def with_flags(function: _Function, offers: Mapping[str, Offer]) -> _Function:
+def with_flags(function: _Function, offers: Mapping[str, Flag]) -> _Function:
     """The function as typer must see it: with a parameter for each offer in place of its own `common`.
 
     It is then called with the flags that were given, together as that `Common`.
@@ -50,9 +49,8 @@ def with_flags(function: _Function, offers: Mapping[str, Offer]) -> _Function:
     return call
 
 
-def _parameter(name: str, offer: Offer) -> inspect.Parameter:
-    flag = offer.flag
-    kind: Any = list[str] if offer.kind in (tuple, Mapping) else offer.kind
+def _parameter(name: str, flag: Flag) -> inspect.Parameter:
+    kind: Any = list[str] if flag.kind in (tuple, Mapping) else flag.kind
     least = 0 if kind is int else None
     option = typer.Option(
         None, *flag.names.split(), help=flag.help, metavar=flag.metavar, min=least, show_default=False

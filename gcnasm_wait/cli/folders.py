@@ -7,7 +7,7 @@ from typing import Final
 
 from gcnasm_wait.cli.console import CommandError, reason
 from gcnasm_wait.cli.files import STDIO
-from gcnasm_wait.cli.settings import is_excluded, suffixes_for
+from gcnasm_wait.cli.settings import project_in, project_of
 from gcnasm_wait.results import InputError
 
 SOURCE_SUFFIXES: Final = (".s", ".asm", ".amdgcn")
@@ -78,10 +78,10 @@ class _Search:
         return [InputError(message, folder)]
 
     def _suffixes_in(self, folder: str) -> tuple[str, ...]:
-        chosen = suffixes_for(folder) if self.use_settings else None
-        if chosen is None:
+        project = project_in(os.path.abspath(folder)) if self.use_settings else None
+        if project is None or project.suffixes is None:
             return self.suffixes
-        return (*chosen, *(each for each in self.suffixes if each not in SOURCE_SUFFIXES))
+        return (*project.suffixes, *(each for each in self.suffixes if each not in SOURCE_SUFFIXES))
 
     def _walk(self, folder: str) -> Iterator[str | InputError]:
         try:
@@ -103,7 +103,7 @@ class _Search:
     def _reason_to_pass(self, entry: os.DirEntry[str], suffixes: tuple[str, ...]) -> tuple[str, str] | None:
         if entry.name.startswith(".") and not (entry.name == _KPACK and _KPACK in suffixes):
             return _HIDDEN
-        if self.use_settings and is_excluded(entry.path):
+        if self.use_settings and (project := project_of(entry.path)) and project.excludes(entry.path):
             return _EXCLUDED
         if entry.is_dir(follow_symlinks=False):
             return None
@@ -114,12 +114,20 @@ class _Search:
             return _PREPROCESSED if name.endswith(".S") else _OTHER
         if name.endswith(".so") and entry.is_symlink() and os.sep not in os.readlink(entry.path):
             return _LINK  # It is another name for a library in this folder.
-        return _HOST if name.endswith(_PERHAPS_HOST) and _is_for_host(entry.path) else None
+        if not name.endswith(_PERHAPS_HOST):
+            return None
+        from gcnasm_wait.binary.containers import lacks_gpu_code
+
+        return _HOST if lacks_gpu_code(entry.path) else None
 
     def _without_packed(self, found: list[str | InputError]) -> list[str | InputError]:
         """A library that refers to kpacks would repeat their findings, if they are among the files."""
         packs = {os.path.realpath(each) for each in found if isinstance(each, str) and each.endswith(_KPACK)}
-        kept = [each for each in found if not (packs and isinstance(each, str) and _lies_in(each, packs))]
+        if not packs:
+            return found
+        from gcnasm_wait.binary.containers import lies_in
+
+        kept = [each for each in found if not (isinstance(each, str) and lies_in(each, packs))]
         self.passed += Counter({_PACKED: len(found) - len(kept)})
         return kept
 
@@ -127,24 +135,3 @@ class _Search:
 def _without_version(name: str) -> str:
     stem, library, version = name.rpartition(".so.")
     return stem + ".so" if library and version.replace(".", "").isdigit() else name
-
-
-def _is_for_host(path: str) -> bool:
-    from gcnasm_wait.binary.containers import lacks_gpu_code
-
-    try:
-        with open(path, "rb") as file:
-            return lacks_gpu_code(file, path)
-    except OSError:
-        return False  # It is reported when its turn comes.
-
-
-def _lies_in(path: str, packs: set[str]) -> bool:
-    from gcnasm_wait.binary.containers import kpacks_of
-
-    try:
-        with open(path, "rb") as file:
-            own = kpacks_of(file, path)
-    except OSError:
-        return False
-    return bool(own) and packs.issuperset(own)

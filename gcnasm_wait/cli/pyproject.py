@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Final, NamedTuple
 
 from gcnasm_wait.encodings.targets import parse_target
-from gcnasm_wait.options import OFFERS, Offer, workgroup_size_text
+from gcnasm_wait.options import OFFERS, Flag, workgroup_size_text
 from gcnasm_wait.results import InputError
 from gcnasm_wait.review.selection import parse_names
 
@@ -35,13 +35,13 @@ _KINDS: Final = {
 }
 
 
-def _kind_of(offer: Offer) -> _Kind:
+def _kind_of(offer: Flag) -> _Kind:
     described = " or ".join(f'"{choice}"' for choice in offer.choices)
     return _KINDS.get(offer.kind) or _Kind(described, lambda value: value in offer.choices)
 
 
 OPTION_KEYS: Final = {
-    name.replace("_", "-"): _kind_of(offer) for name, offer in OFFERS.items() if offer.flag.is_setting
+    name.replace("_", "-"): _kind_of(offer) for name, offer in OFFERS.items() if offer.is_setting
 } | {"workgroup-size": _Kind("a number or a list of sides", lambda value: type(value) in (int, list, str))}
 TOP_KEYS: Final = OPTION_KEYS | {
     "baseline": _KINDS[str],
@@ -58,7 +58,7 @@ _WILDCARDS: Final = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 class Project:
-    """The checked table of one pyproject.toml. Methods take absolute paths under its folder."""
+    """The checked table of one pyproject.toml. Methods take paths that lie under its folder."""
 
     def __init__(self, root: str, table: dict[str, Any]) -> None:
         _check(table, TOP_KEYS, f"[{_TABLE}]")

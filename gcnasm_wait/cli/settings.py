@@ -33,37 +33,14 @@ def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
     }
 
 
-def settings_for(path: str) -> dict[str, Any]:
-    """The fields of `Options` that are set for a file. Raises InputError if the table is faulty."""
-    path = os.path.abspath(path)
-    project = _nearest(os.path.dirname(path))
-    values: dict[str, Any] = {}
-    for layer in project.layers(path) if project else ():
-        values = layered(values, layer)
-    return values
-
-
-def is_excluded(path: str) -> bool:
-    """Whether a search through a directory should pass over this file or folder."""
-    path = os.path.abspath(path)
-    project = _nearest(os.path.dirname(path))
-    return project is not None and project.excludes(path)
-
-
-def suffixes_for(folder: str) -> tuple[str, ...] | None:
-    """The endings of assembly files in a folder, if its settings choose them."""
-    project = _nearest(os.path.abspath(folder))
-    return None if project is None else project.suffixes
-
-
-def baseline_of(path: str) -> str | None:
-    """The path of the baseline that the settings of a file name."""
-    project = _nearest(os.path.dirname(os.path.abspath(path)))
-    return None if project is None else project.baseline
+def project_of(path: str) -> "Project | None":
+    """The table that governs a file. Raises InputError if it is faulty."""
+    return project_in(os.path.dirname(os.path.abspath(path)))
 
 
 @cache
-def _nearest(directory: str) -> "Project | None":
+def project_in(directory: str) -> "Project | None":
+    """The same for all that a folder holds. Its path must be absolute."""
     path = os.path.join(directory, "pyproject.toml")
     if os.path.isfile(path):
         data = read_bytes(path, path)
@@ -73,4 +50,4 @@ def _nearest(directory: str) -> "Project | None":
             if project := read_project(path, data):
                 return project
     parent = os.path.dirname(directory)
-    return _nearest(parent) if parent != directory else None
+    return project_in(parent) if parent != directory else None

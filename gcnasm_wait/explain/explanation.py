@@ -1,7 +1,8 @@
 """The explanation of a whole program, from any reader. Each function is worked out when first asked for."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Final, NamedTuple
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Final, NamedTuple
 
 from gcnasm_wait import findings, lexer
 from gcnasm_wait.cfg_from_asm import Graphs
@@ -10,7 +11,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.explain.costs import add_costs
 from gcnasm_wait.explain.counter_waits import explain_counter_waits
 from gcnasm_wait.explain.hazard_waits import add_hazard_waits
-from gcnasm_wait.explain.lds_notes import LdsNote, lds_notes
+from gcnasm_wait.explain.lds_notes import lds_notes
 from gcnasm_wait.explain.lds_waits import add_lds_needs, lacking_waits
 from gcnasm_wait.explain.model import Flight, LoopCost, Measured, Operation, Reason, Wait
 from gcnasm_wait.findings import Fault
@@ -22,9 +23,6 @@ from gcnasm_wait.review.races import verdict_of
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.splitting import feasible, never_run
 from gcnasm_wait.waits.producers import in_flight
-
-if TYPE_CHECKING:
-    from gcnasm_wait.lds.verdict import Verdict
 
 _NEVER_RUNS: Final = Reason("never runs", "no run reaches this line, so nothing is known of what it must do")
 
@@ -53,15 +51,17 @@ class Explanation:
         self.offsets = offsets or {}
         self.origins = Origins(program)
         self.options = options
-        self._verdicts: dict[Function, Verdict | None] = {}
+        #: As `check` has it. None if the function writes no LDS, or if races are ignored.
+        self.lds_verdict = verdicts = cache(lambda function: verdict_of(function, options))
+        #: By statement, for a function's barriers and its accesses to LDS.
+        self.lds_notes = cache(lambda function: lds_notes(function, verdicts(function)))
+        self._never_run = cache(never_run)
         self._waits: dict[Function, dict[int, Wait]] = {}
-        self._notes: dict[Function, dict[int, LdsNote]] = {}
         self._timed = timed
         self._loops: dict[Function, list[LoopCost]] = {}
         self._traced: set[Function] = set()
         #: By statement, for every instruction that a trace has.
         self.measured: dict[int, Measured] = {}
-        self._dead: dict[Function, set[int]] = {}
         #: By statement, for every instruction that was analysed.
         self.spots = {
             function.index(position): Spot(function, position)
@@ -84,7 +84,8 @@ class Explanation:
             add_hazard_waits(feasible(function), waits, self.options.strict)
             add_lds_needs(function, waits, verdict)
             self._loops[function] = add_costs(function, waits, self.measured) if self._timed else []
-            for position in self._never_run(function).intersection(_reached(function)):
+            in_graph = (at for block in function.blocks for at in range(block.start, block.end))
+            for position in self._never_run(function).intersection(in_graph):
                 if function.code[position].traits & (op.COUNTER_WAIT | op.ALU_WAIT | op.NOP):
                     waits[position] = Wait(function.index(position), True, kept=[_NEVER_RUNS])
             self._waits[function] = waits
@@ -103,27 +104,10 @@ class Explanation:
     def is_traced(self, function: Function) -> bool:
         return function in self._traced
 
-    def _never_run(self, function: Function) -> set[int]:
-        if function not in self._dead:
-            self._dead[function] = never_run(function)
-        return self._dead[function]
-
     def is_reached(self, index: int) -> bool:
         """Whether some path that can run has an instruction."""
         function, position = self.spots[index]
         return position not in self._never_run(function)
-
-    def lds_verdict(self, function: Function) -> "Verdict | None":
-        """As `check` has it. None if the function writes no LDS, or if races are ignored."""
-        if function not in self._verdicts:
-            self._verdicts[function] = verdict_of(function, self.options)
-        return self._verdicts[function]
-
-    def lds_notes(self, function: Function) -> dict[int, LdsNote]:
-        """By statement, for its barriers and its accesses to LDS."""
-        if function not in self._notes:
-            self._notes[function] = lds_notes(function, self.lds_verdict(function))
-        return self._notes[function]
 
     def wait_at(self, index: int) -> Wait | None:
         function, position = self.spots[index]
@@ -132,8 +116,11 @@ class Explanation:
     def lines(self) -> list[list[Wait]]:
         """Every wait, with the expansions of one line together, in the order of first appearance."""
         waits = [wait for function in self.functions for wait in self.waits_of(function).values()]
+        return self.by_line(sorted(waits, key=lambda wait: wait.at))
+
+    def by_line(self, waits: Iterable[Wait]) -> list[list[Wait]]:
         groups: dict[int, list[Wait]] = {}
-        for wait in sorted(waits, key=lambda wait: wait.at):
+        for wait in waits:
             groups.setdefault(self.origins.copies(wait.at)[0], []).append(wait)
         return list(groups.values())
 
@@ -163,21 +150,19 @@ class Explanation:
     def flights(self, indices: list[int]) -> list[list[Flight]]:
         """What may be in flight as control reaches each of some instructions."""
         by_function: dict[Function, list[int]] = {}
-        for index in indices:
-            by_function.setdefault(self.spots[index].function, []).append(index)
+        for function, position in (self.spots[index] for index in indices):
+            by_function.setdefault(function, []).append(position)
         answers: dict[int, list[Flight]] = {}
-        for function, own in by_function.items():
-            found = in_flight(feasible(function), [self.spots[index].position for index in own])
-            for index in own:
-                answers[index] = [
+        for function, positions in by_function.items():
+            found, names = in_flight(feasible(function), positions), function.decoder.counters.names
+            for position in positions:
+                answers[function.index(position)] = [
                     Flight(
                         name,
                         [Operation(function.index(at), each.ages[at]) for at in each.youngest_first()],
                         each.unlisted,
                     )
-                    for name, each in zip(
-                        function.decoder.counters.names, found[self.spots[index].position], strict=True
-                    )
+                    for name, each in zip(names, found[position], strict=True)
                     if each.ages or each.unlisted
                 ]
         return [answers[index] for index in indices]
@@ -199,8 +184,3 @@ class Explanation:
         if function.code[position].opcode.name == "wait_asyncmark":
             return f"wait_asyncmark({statement.operands})"
         return " ".join([statement.name, *statement.operands.split()])
-
-
-def _reached(function: Function) -> set[int]:
-    """The positions that some path has, whether or not it can run."""
-    return {position for block in function.blocks for position in range(block.start, block.end)}

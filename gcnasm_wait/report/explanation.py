@@ -74,8 +74,9 @@ def format_lds(explanation: Explanation, colour: bool) -> str:
         notes = explanation.lds_notes(function)
         for index in dict.fromkeys(explanation.origins.copies(at)[0] for at in notes):
             copies = explanation.origins.copies(index)
+            first = next(at for at in copies if _noted(explanation, at))
             note = _lds_note(explanation, copies)
-            if note is not None and note.kind != "no conflict" and _first_noted(explanation, copies) in notes:
+            if note is not None and note.kind != "no conflict" and first in notes:
                 text += format_line(explanation.place(index), "note", note.paragraph.heading, colour)
                 text += _format_remarks(explanation, note.paragraph.remarks, False, "")
         kinds = Counter(note.kind for note in notes.values())
@@ -100,10 +101,6 @@ def _format_fault(explanation: Explanation, fault: Fault, colour: bool) -> str:
 def _noted(explanation: Explanation, index: int) -> LdsNote | None:
     spot = explanation.spots.get(index)
     return None if spot is None else explanation.lds_notes(spot.function).get(index)
-
-
-def _first_noted(explanation: Explanation, indices: Sequence[int]) -> int:
-    return next(index for index in indices if _noted(explanation, index))
 
 
 def _lds_note(explanation: Explanation, indices: Sequence[int]) -> LdsNote | None:

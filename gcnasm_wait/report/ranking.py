@@ -33,11 +33,8 @@ def format_costs(explanation: Explanation, colour: bool) -> str:
 
 def ranked_lines(explanation: Explanation, function: Function) -> list[list[Wait]]:
     """The waits that stall, costliest first. The expansions of a line rank as one."""
-    groups: dict[int, list[Wait]] = {}
-    for wait in explanation.waits_of(function).values():
-        if wait.stall is not None:
-            groups.setdefault(explanation.origins.copies(wait.at)[0], []).append(wait)
-    lines = sorted(groups.values(), key=shares, reverse=True)
+    timed = (wait for wait in explanation.waits_of(function).values() if wait.stall is not None)
+    lines = sorted(explanation.by_line(timed), key=shares, reverse=True)
     return [waits for waits in lines if any(shares(waits))]
 
 

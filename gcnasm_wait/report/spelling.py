@@ -10,7 +10,7 @@ from typing import Final
 from gcnasm_wait.options import OFFERS
 
 _FIELDS: Final = {
-    flag: name for name, offer in OFFERS.items() for flag in re.findall(r"(?<!/)--[\w-]+", offer.flag.names)
+    flag: name for name, offer in OFFERS.items() for flag in re.findall(r"(?<!/)--[\w-]+", offer.names)
 }
 _VALUE: Final = "|".join([r"gfx[\w:+-]+", *(choice for offer in OFFERS.values() for choice in offer.choices)])
 # A flag and perhaps the values to choose from, as in "--lds-dma wait or trust".

@@ -45,10 +45,7 @@ class Rows:
 
 
 def list_rows(explanation: Explanation) -> Rows:
-    lister = _Lister(explanation)
-    lister.run()
-    _mark_skipped(explanation, lister.rows)
-    return lister.rows
+    return _Lister(explanation).run()
 
 
 class _Lister:
@@ -64,7 +61,7 @@ class _Lister:
         #: The statement of each row that comes from an expansion.
         self.expanded: dict[int, Statement] = {}
 
-    def run(self) -> None:
+    def run(self) -> Rows:
         explanation, rows = self.explanation, self.rows
         for wait in (wait for waits in explanation.lines() for wait in waits):
             for cure in wait.cures:
@@ -81,6 +78,8 @@ class _Lister:
                 rows.of_line.setdefault((source.name, statement.line), row)
             elif statement.frame.call is not None:
                 rows.written[row] = rows.of_line[source.name, statement.line]
+        _mark_skipped(explanation, rows)
+        return rows
 
     def _statement(self, index: int, statement: Statement) -> None:
         explanation, rows = self.explanation, self.rows
@@ -149,19 +148,13 @@ def _spelt(statement: Statement) -> str:
 
 def _mark_skipped(explanation: Explanation, rows: Rows) -> None:
     source = explanation.program.source
-    reached = {
-        function.index(position)
-        for function in explanation.functions
-        for block in function.blocks
-        for position in range(block.start, block.end)
-        if explanation.is_reached(function.index(position))
-    }
     assembled = set(source.continued) | {line + 1 for line in source.continued}
     for index, statement in enumerate(explanation.program.statements):
         if statement.frame.source is source:
             assembled.add(statement.line)
-        if statement.kind == lexer.INSTRUCTION and index not in reached:
-            is_dead = index in explanation.spots or not explanation.problems
+        is_analysed = index in explanation.spots
+        if statement.kind == lexer.INSTRUCTION and not (is_analysed and explanation.is_reached(index)):
+            is_dead = is_analysed or not explanation.problems
             rows.skipped[rows.of[index]] = "never reached" if is_dead else "not analysed"
     for line in range(0 if explanation.offsets else len(source.lines)):
         if line not in assembled:
