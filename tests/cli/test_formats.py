@@ -99,3 +99,14 @@ def test_finding_in_a_code_object_shows_kernel_and_offset():
 def test_text_from_the_input_cannot_drive_the_terminal():
     finding = Finding("bad-operand", "error", "'\x1b[2J'", "k\n.s", 1)
     assert format_findings([finding]) == "k\\x0a.s:1: error[bad-operand]: '\\x1b[2J'\n"
+
+
+def test_a_page_is_the_same_in_every_run(monkeypatch):
+    loop = b"k:\n.L0:\ns_waitcnt vmcnt(0)\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v4, v3\nds_read_b32 v2, v1\n"
+    loop += b"v_mov_b32 v4, v2\nglobal_load_dword v3, v0, s[0:1]\ns_cbranch_scc1 .L0\ns_endpgm\n"
+    pages = set()
+    for seed in "1234":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        pages.add(run("explain", "--mcpu=gfx942", "--html", "-", input=loop).stdout)
+    (page,) = pages
+    assert b'"waits":{"exact":1,"idle":1,"missing":1}' in page

@@ -76,7 +76,7 @@ def _loop(
 ) -> tuple[_Rank, Json]:
     positions = sorted({position for block in loop.blocks for position in range(block.start, block.end)})
     waits = [at for at in map(function.index, positions) if at in lines]
-    statuses = Counter(status for _, status in {lines[at] for at in waits})
+    statuses = Counter(status for _, status in sorted({lines[at] for at in waits}))
     header = function.index(loop.header.start)
     first = next((at for at in waits if lines[at][1] == "over-strong"), header)
     measured, estimated = cost.measured.stall if cost and cost.measured else 0, cost.weight if cost else 0
