@@ -30,14 +30,7 @@ def read_bytes(path: str, name: str) -> bytes:
         raise InputError(f"cannot read: {reason(error)}", name) from None
 
 
-def is_same_file(first: str, second: str) -> bool:
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False
-
-
-def is_input(path: str, output: str) -> bool:
+def is_same_file(path: str, output: str) -> bool:
     """Whether `output` is the file that `path` reads, which may be through standard input."""
     try:
         return os.path.samestat(os.stat(0 if path == STDIO else path), os.stat(output))

@@ -13,7 +13,7 @@ from gcnasm_wait import textio
 from gcnasm_wait.cli.batch import run_batch
 from gcnasm_wait.cli.common import Common
 from gcnasm_wait.cli.console import CommandError, has_colour, write_err, write_error, write_out
-from gcnasm_wait.cli.files import STDIO, fingerprint, is_input, read_bytes, write_bytes
+from gcnasm_wait.cli.files import STDIO, fingerprint, is_same_file, read_bytes, write_bytes
 from gcnasm_wait.cli.flags import JOBS, command
 from gcnasm_wait.cli.folders import SOURCE_SUFFIXES, find_files
 from gcnasm_wait.cli.fragments import group
@@ -70,7 +70,7 @@ def fix(
     except ValueError as error:
         raise CommandError(str(error)) from None
     colour = has_colour(sys.stderr)
-    onto_input = output is not None and is_input(paths[0] if paths else STDIO, output)
+    onto_input = output is not None and is_same_file(paths[0] if paths else STDIO, output)
     status = 0
 
     def write(name: str, done: _Done) -> int:

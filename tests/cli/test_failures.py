@@ -82,3 +82,12 @@ def test_unexpected_exception_outside_any_file(flag):
     assert done.returncode == 2
     assert done.stderr.startswith(b"gcnasm-wait: error: internal error")
     assert done.stderr.count(b"\n") == 1
+
+
+@pytest.mark.parametrize("words", ["explain - --html k.s", "bisect - --test false -o k.s"])
+def test_an_input_that_comes_on_standard_input_is_not_overwritten(words):
+    write({"k.s": SAFE})
+    with open("k.s", "rb") as source:
+        done = run(*words.split(), input=None, stdin=source)
+    assert done.returncode == 2 and b" names the " in done.stderr
+    assert Path("k.s").read_bytes() == SAFE
