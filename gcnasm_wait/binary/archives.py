@@ -11,7 +11,7 @@ from typing import Final
 
 from gcnasm_wait.binary.elf import part
 from gcnasm_wait.binary.recognise import THIN_ARCHIVE_MAGIC
-from gcnasm_wait.binary.sections import Unreadable, read_beside
+from gcnasm_wait.binary.sections import Unreadable
 
 #: The name and the size. Between them lie the date, owner, group and mode.
 _HEADER: Final = re.compile(rb"(?s)(.{16}).{32}(\d[\d ]{9})`\n")
@@ -21,8 +21,8 @@ _LONG_NAMES: Final = b"//"
 _INDEXES: Final = {b"/": ">I", b"/SYM64/": ">Q"}
 
 
-def files_in(data: bytes, path: str) -> Iterator[tuple[str, bytes]]:
-    """Each member's name and contents. A thin archive has only their paths, from its own folder."""
+def files_in(data: bytes) -> Iterator[tuple[str, bytes | None]]:
+    """Each member's name and contents. A thin archive has only names, which are paths from its folder."""
     is_thin, position, long_names = data.startswith(THIN_ARCHIVE_MAGIC), len(THIN_ARCHIVE_MAGIC), b""
     while position < len(data):
         header = _HEADER.fullmatch(part(data, position, _HEADER_BYTES, "a member's header"))
@@ -39,7 +39,7 @@ def files_in(data: bytes, path: str) -> Iterator[tuple[str, bytes]]:
         else:
             name, contents = _named(field, contents, long_names)
             if not name.startswith("__.SYMDEF"):  # That is BSD's index.
-                yield name, read_beside(path, name) if is_thin else contents
+                yield name, None if is_thin else contents
 
 
 def _named(field: bytes, contents: bytes, long_names: bytes) -> tuple[str, bytes]:

@@ -39,12 +39,14 @@ _COMPRESSED_HEADERS: Final = {1: "<8xI8x", 2: "<8xII8x", 3: "<8xQQ8x"}
 
 
 class Member(NamedTuple):
-    """`target` is as its bundle names it, and empty if none does. `data` is None for bitcode."""
+    """`target` is as its bundle names it, and empty if none does. `data` is None for bitcode or a problem."""
 
     target: str
     data: bytes | None
     #: The member of an archive that holds it, or the library from which a kpack took it.
     origin: str = ""
+    #: Why this member of an archive cannot be read. The others may still be.
+    problem: str = ""
 
 
 def is_code_object(data: bytes) -> bool:
@@ -93,11 +95,13 @@ def members(data: bytes, path: str = "") -> Iterator[Member]:
     if is_code_object(data):
         yield Member("", data)
     elif data.startswith(ARCHIVE_MAGICS):
-        for name, contents in archives.files_in(data, path):
+        for name, stored in archives.files_in(data):
+            contents = None
             try:
+                contents = read_beside(path, name) if stored is None else stored
                 yield from (each._replace(origin=name) for each in _archived(contents, path))
             except Unreadable as error:
-                raise Unreadable(f"{name}: {error}") from None
+                yield Member("", None, name, str(error) if contents is None else f"{name}: {error}")
     elif data.startswith(KPACK_MAGIC):
         yield from _packed(data, None)
     elif not data.startswith(ELF_MAGIC):

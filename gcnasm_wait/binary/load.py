@@ -19,7 +19,7 @@ from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import InputError
+from gcnasm_wait.results import InputError, Note
 from gcnasm_wait.source.declared import named_target, with_xnack
 
 _WHOLE_EXEC: Final = re.compile(r"s_\w+_(?:saveexec_b64|wrexec_b64|b64 .*\bexec\b)")
@@ -37,63 +37,91 @@ class _Run(NamedTuple):
 
 
 def read_code(data: bytes, name: str, options: Options) -> Iterator[Code]:
-    """Each code object that `options.mcpu` selects, one at a time. Raises InputError if there is none."""
+    """Each code object that `options.mcpu` selects, one at a time.
+
+    Raises InputError if there is none, or after the last if any could not be read.
+    """
     wanted = named_target("--mcpu", options.mcpu, name)
+    problems: dict[str, None] = {}
     try:
         for code in (_from_binary if is_binary(data) else _from_listing)(data, name, wanted, options):
+            if isinstance(code, str):
+                problems[code] = None
+                continue
             code.program.target = with_xnack(code.program.target, options.xnack)
             in_doubt = not code.program.target.has(Feature.IMAGE_DIM)
             yield code._replace(longest=count_coordinates(code.program.statements)) if in_doubt else code
     except (Unreadable, ToolError) as error:
-        raise InputError(str(error), name) from None
+        problems[str(error)] = None
+    if problems:
+        first, *others = problems
+        raise InputError(first, name, notes=tuple(Note("note", each, name, 0) for each in others))
 
 
-def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options) -> Iterator[Code]:
+def _from_binary(data: bytes, name: str, wanted: Target | None, options: Options) -> Iterator[Code | str]:
+    """In place of a code object that cannot be read comes the reason."""
     passed: dict[str, None] = {}
     found = False
-    is_compiled: dict[str, bool] = {}  # This says of each origin whether it has any machine code.
+    is_bitcode: dict[str, bool] = {}  # This says of each origin whether it has nothing but bitcode.
     for number, member in enumerate(containers.members(data, name), 1):
-        is_compiled[member.origin] = is_compiled.get(member.origin, False) or member.data is not None
-        if member.data is None:
-            continue
+        is_bitcode[member.origin] = is_bitcode.get(member.origin, True) and not (
+            member.data or member.problem
+        )
         try:
-            target = code_object.target_of(member.data, wanted or _default(options, name))
+            if member.problem:
+                raise Unreadable(member.problem)
+            if member.data is None:
+                continue
+            target = _target_of(member, member.data, wanted, wanted or _default(options, name))
+            if target is None or not _is_selected(target, wanted):
+                passed[describe(target) if target else member.target] = None
+                continue
+            which = (
+                "" if member.data is data else f"code object {number} of this file, for {describe(target)}"
+            )
+            which += f", from {member.origin}" if member.origin else ""
+            target = wanted if wanted and target.xnack is None else target
+            yield _decoded(Elf(member.data), target, name, options, which, member.origin)
         except Unreadable as error:
-            if not member.target:
-                raise Unreadable(f"{member.origin}: {error}" if member.origin else str(error)) from None
-            if wanted is None or re.search(rf"{wanted.processor}(?::|-?$)", member.target):
-                raise Unreadable(f"{member.target}: {error}; --mcpu selects other code") from None
-            passed[member.target] = None
-            continue
-        if not _is_selected(target, wanted):
-            passed[describe(target)] = None
-            continue
-        if not target.has(Feature.DISASSEMBLER):
-            raise Unreadable(f"LLVM cannot disassemble code for {target.processor}")
+            yield str(error)
         found = True
-        which = "" if member.data is data else f"code object {number} of this file, for {describe(target)}"
-        which += f", from {member.origin}" if member.origin else ""
-        if target.xnack is None and wanted is not None:
-            target = wanted
-        elf = Elf(member.data)
-        try:
-            sections = list(code_object.sections_of(elf, target).values())
-            decode_sections(sections, target, options)
-        except Unreadable as error:
-            raise Unreadable(f"{which}: {error}" if member.origin else str(error)) from None
-        except UnknownProcessor as error:
-            other = "; or select other code with --mcpu" if which and wanted is None else ""
-            raise Unreadable(f"cannot disassemble this code: {error}, or check the assembly{other}") from None
-        code = to_program(sections, target, name)
-        code.program.notes = code_object.metadata_of(elf)
-        yield code._replace(member=which)
     if passed and not found:
         raise Unreadable(f"this file has no code for {options.mcpu}, only for {', '.join(passed)}")
-    for origin in (origin for origin, has_code in is_compiled.items() if not has_code):
+    for origin in filter(is_bitcode.get, is_bitcode):
         whose = f"the GPU code of {origin}" if origin else "this file's GPU code"
-        raise Unreadable(f"{whose} is still bitcode or SPIR-V: check what it is linked into")
-    if not found:
+        yield f"{whose} is still bitcode or SPIR-V: check what it is linked into"
+    if not is_bitcode:
         raise Unreadable("this file holds no code for an AMD GPU")
+
+
+def _target_of(
+    member: containers.Member, data: bytes, wanted: Target | None, default: Target | None
+) -> Target | None:
+    """None if it is unknown, but its bundle shows that `--mcpu` leaves it out."""
+    try:
+        return code_object.target_of(data, default)
+    except Unreadable as error:
+        if not member.target:
+            raise Unreadable(f"{member.origin}: {error}" if member.origin else str(error)) from None
+        if wanted is None or re.search(rf"{wanted.processor}(?::|-?$)", member.target):
+            raise Unreadable(f"{member.target}: {error}; --mcpu selects other code") from None
+    return None
+
+
+def _decoded(elf: Elf, target: Target, name: str, options: Options, which: str, origin: str) -> Code:
+    if not target.has(Feature.DISASSEMBLER):
+        raise Unreadable(f"LLVM cannot disassemble code for {target.processor}")
+    try:
+        sections = list(code_object.sections_of(elf, target).values())
+        decode_sections(sections, target, options)
+    except Unreadable as error:
+        raise Unreadable(f"{which}: {error}" if origin else str(error)) from None
+    except UnknownProcessor as error:
+        other = "; or select other code with --mcpu" if which and not options.mcpu else ""
+        raise Unreadable(f"cannot disassemble this code: {error}, or check the assembly{other}") from None
+    code = to_program(sections, target, name)
+    code.program.notes = code_object.metadata_of(elf)
+    return code._replace(member=which)
 
 
 def _default(options: Options, name: str) -> Target | None:

@@ -130,6 +130,8 @@ class Baseline:
 
 def _was_sought(entry: Entry, result: CheckResult, options: Options) -> bool:
     """Whether this run would have reported it, had it still been there."""
+    if any(each.code == "machine-code" and not (each.function or each.line) for each in result.findings[-1:]):
+        return False  # A last finding like this stands for members that were not read, which may have it.
     return entry.function not in result.not_analysed and is_wanted(options, entry.code, entry.rule or None)
 
 

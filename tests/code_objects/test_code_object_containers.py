@@ -130,15 +130,34 @@ def test_every_member_of_an_archive_is_checked(tmp_path, flag):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"rdc.o": b"BC\xc0\xde amdgcn-amd-amdhsa"}, r"rdc\.o is still bitcode"),
+        ({"rdc.o": b"BC\xc0\xde amdgcn-amd-amdhsa"}, "rdc.o is still bitcode"),
         ({"gone.o": b""}, "not found"),
+        ({"cut.o": b"\x7fELF\2\1\1" + bytes(11) + b"\xe0\0"}, "cut.o: this file is damaged"),
+        ({"odd.o": b"\0hip_fatbin"}, "odd.o: this seems to hold GPU code"),
     ],
 )
-def test_a_member_that_cannot_be_checked_is_an_error(tmp_path, files, message):
-    path = archive(tmp_path, {"good.o": good(), **files}, "--thin")
+def test_a_member_that_cannot_be_checked_is_an_error_that_hides_no_other(tmp_path, files, message):
+    path = archive(tmp_path, {**dict.fromkeys(files, good()), "bad.o": bad()}, "--thin")
+    write(tmp_path, files)
     (tmp_path / "gone.o").unlink(missing_ok=True)
-    with pytest.raises(InputError, match=message):
-        faults(path.read_bytes(), path)
+    result = check_bytes(path.read_bytes(), str(path), Options())
+    assert [each.code for each in result.findings] == ["missing-wait", "machine-code"]
+    assert message in result.findings[-1].message and result.exit_code == 2
+
+
+def test_every_unreadable_member_is_named(tmp_path):
+    path = archive(tmp_path, {"a.o": b"\0hip_fatbin", "b.o": b"\0hip_fatbin"})
+    with pytest.raises(InputError, match=r"a\.o: ") as caught:
+        faults(path.read_bytes())
+    assert [note.message[:4] for note in caught.value.notes] == ["b.o:"]
+
+
+def test_a_baseline_keeps_the_entries_of_an_unreadable_member(tmp_path):
+    path, known = archive(tmp_path, {"good.o": good(), "bad.o": bad()}, "--thin"), tmp_path / "known.json"
+    assert command("check", path, "--write-baseline", known)[0] == 0
+    (tmp_path / "bad.o").unlink()
+    assert command("check", path, "--write-baseline", known)[0] == 2
+    assert "missing-wait" in known.read_text()
 
 
 def test_a_truncated_container_is_refused_wherever_it_is_cut(tmp_path):
