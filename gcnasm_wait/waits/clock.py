@@ -109,13 +109,12 @@ class Costs:
 class Pending:
     """An operation that no wait has retired yet, though it may have finished."""
 
-    __slots__ = ("finish", "is_ordered", "issued", "number", "position")
+    __slots__ = ("finish", "is_ordered", "number", "position")
 
-    def __init__(self, position: int, number: int, issued: int, finish: int, is_ordered: bool) -> None:
+    def __init__(self, position: int, number: int, finish: int, is_ordered: bool) -> None:
         self.position = position
         #: How many instructions the wave had issued, this one included.
         self.number = number
-        self.issued = issued
         self.finish = finish
         self.is_ordered = is_ordered
 
@@ -208,7 +207,7 @@ class Clock:
                 self.now = max(self.now, pending[0].finish)
                 pending = pending[1:]
             finish = max(taken, self.now) + cost.latency
-            new = Pending(position, self.number, self.now, finish, counters.ordered[queue])
+            new = Pending(position, self.number, finish, counters.ordered[queue])
             place = len(pending)
             while place and pending[place - 1].finish > new.finish:
                 if new.is_ordered and pending[place - 1].is_ordered:

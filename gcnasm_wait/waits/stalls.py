@@ -49,9 +49,8 @@ class WaitTime(NamedTuple):
     total: int
     #: The position of the last to finish of the operations that it retires, or -1.
     producer: int
-    #: The instructions and the cycles from that operation's issue to the wait.
+    #: The instructions from that operation to the wait.
     distance: int
-    lead: int
 
 
 class LoopTime(NamedTuple):
@@ -70,7 +69,6 @@ class _Visit(NamedTuple):
     stall: int
     producer: int
     distance: int
-    lead: int
 
 
 def estimate_stalls(function: Function, counts: Recounts = _NONE) -> "Estimate":
@@ -130,11 +128,7 @@ class Estimate:
         self._sum_up(region, loops, spans, visits)
 
     def _longest(self, blocks: list[Block]) -> Block | None:
-        best: Block | None = None
-        for block in blocks:
-            if best is None or (self._length[block], block.index) > (self._length[best], best.index):
-                best = block
-        return best
+        return max(blocks, key=lambda block: (self._length[block], block.index), default=None)
 
     def _source_of(self, block: Block) -> Block | None:
         """Where a loop has a second entry, the way from its header is preferred."""
@@ -144,13 +138,6 @@ class Estimate:
         earlier = [each for each in block.predecessors if each.index < block.index]
         first = 0 if loop is None else loop.header.index
         return self._longest([each for each in earlier if each.index >= first] or earlier)
-
-    def _trip(self, loop: Loop) -> list[Block]:
-        path = [self._latch[loop.header]]
-        while path[-1] in self._source and self._source[path[-1]].index >= loop.header.index:
-            path.append(self._source[path[-1]])
-        path.reverse()
-        return path
 
     def _follower(self, block: Block) -> Block | None:
         """Where a replay goes on. It stays in a loop once it is there."""
@@ -173,14 +160,10 @@ class Estimate:
                 continue
             before = clock.copy()
             clock.step(position, instruction, recount)
-            last, stall = clock.last, clock.stalled - before.stalled
-            visits.setdefault(position, []).append(
-                _Visit(before, stall, -1, 0, 0)
-                if last is None
-                else _Visit(
-                    before, stall, last.position, before.number - last.number + 1, before.now - last.issued
-                )
-            )
+            last = clock.last
+            producer, distance = (-1, 0) if last is None else (last.position, before.number - last.number + 1)
+            visit = _Visit(before, clock.stalled - before.stalled, producer, distance)
+            visits.setdefault(position, []).append(visit)
         return clock
 
     def _sum_up(
@@ -196,12 +179,8 @@ class Estimate:
             sums[block] = _sum([sums.get(self._source.get(block), _NO_TIME), *spans[block][-_AVERAGED:]])
         for loop in loops:
             start, end = sums.get(self._source.get(loop.header), _NO_TIME), sums[self._latch[loop.header]]
-            trip = Time(
-                max(end.cycles - start.cycles, 0),
-                max(end.stall - start.stall, 0),
-                max(end.matrix - start.matrix, 0),
-            )
-            self.loops.append(LoopTime(loop, loop.header.start, _mean([trip], _AVERAGED), _trips(loop)))
+            trip = [round(max(last - first, 0) / _AVERAGED) for first, last in zip(start, end, strict=True)]
+            self.loops.append(LoopTime(loop, loop.header.start, Time(*trip), _trips(loop)))
         self._add_cycles(region, loops, spans)
         for block in region:
             trips = _trips(self._loop_of.get(block))
@@ -218,7 +197,7 @@ class Estimate:
         own = dict.fromkeys(region, 0)
         for block in region:
             loop, late = self._loop_of.get(block), spans[block][-_AVERAGED:]
-            cycles = spans[block][0].cycles + (_trips(loop) - 1) * _mean(late, len(late)).cycles
+            cycles = spans[block][0].cycles + (_trips(loop) - 1) * round(_sum(late).cycles / len(late))
             own[block if loop is None else outermost[loop]] += cycles
         for block in region:
             earlier = [self._elapsed[each] for each in block.predecessors if each.index < block.index]
@@ -232,7 +211,7 @@ class Estimate:
         total = entries * first.stall + (trips - entries) * stall
         shown = late[-1] if late[-1].producer >= 0 else first
         slot = self._costs.slot(self.function.code[position], self._counts.get(position))
-        time = WaitTime(stall, first.stall, slot, total, shown.producer, shown.distance, shown.lead)
+        time = WaitTime(stall, first.stall, slot, total, shown.producer, shown.distance)
         other = self.waits.get(position)
         if other is None or other.stall < stall:
             self._block_at[position] = block
@@ -245,24 +224,6 @@ class Estimate:
         """The innermost."""
         block = self._block_at.get(position)
         return None if block is None else self._loop_of.get(block)
-
-    def time_with(self, position: int, counts: Recounts) -> Time:
-        """Under other counts: a trip of the innermost loop around a position, or else its block."""
-        loop, block = self.loop_at(position), self._block_at.get(position)
-        if block is None:
-            return _NO_TIME
-        if loop is None:
-            return _between(self._before[block], self._run([block], self._before[block], 1, counts))
-        trip, entry = self._trip(loop), self._source.get(loop.header)
-        warm = self._run(trip, Clock(self._costs) if entry is None else self._after[entry], _WARM_UP, counts)
-        return _mean([_between(warm, self._run(trip, warm, _AVERAGED, counts))], _AVERAGED)
-
-    def _run(self, blocks: list[Block], start: Clock, times: int, counts: Recounts) -> Clock:
-        clock, code = start.copy(), self.function.code
-        for block in blocks * times:
-            for position in range(block.start, block.end):
-                clock.step(position, code[position], counts.get(position, self._counts.get(position)))
-        return clock
 
     def extra_cycles(self, change: Recounts, given: Recounts = _NONE) -> int:
         """What one execution loses by a change of counts, on top of those `given`. A gain is negative.
@@ -325,13 +286,4 @@ def _between(before: Clock, after: Clock) -> Time:
 
 
 def _sum(times: list[Time]) -> Time:
-    return Time(
-        sum([each.cycles for each in times]),
-        sum([each.stall for each in times]),
-        sum([each.matrix for each in times]),
-    )
-
-
-def _mean(times: list[Time], number: int) -> Time:
-    total = _sum(times)
-    return Time(round(total.cycles / number), round(total.stall / number), round(total.matrix / number))
+    return Time(*[sum(parts) for parts in zip(*times, strict=True)])

@@ -141,7 +141,7 @@ def test_other_counts_cost_what_the_edited_code_does():
     )
     (folded,) = estimate_stalls(function_of(loop(body.format("s_waitcnt lgkmcnt(0)\n", "")))).loops
     change = {2: {LDS: 0}, 8: {}}
-    assert ladder.time_with(2, change) == folded.time
+    assert estimate_stalls(ladder.function, change).loops[0].time == folded.time
     assert ladder.extra_cycles(change) == folded.time.cycles - ladder.loops[0].time.cycles != 0
     assert ladder.extra_cycles({2: {LDS: 1, LOAD: 0}}) == 0
 
