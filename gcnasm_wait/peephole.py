@@ -103,6 +103,14 @@ def safe_deletions(function: Function, rewriter: Rewriter, changes: list[Change]
     return [changes[number] for number in safe]
 
 
+def safe_replacements(
+    function: Function, rewriter: Rewriter, positions: list[int], code: tuple[Instruction, ...]
+) -> set[int]:
+    """Those of some positions at which `code` can stand for what is there, as `safe_deletions` judges it."""
+    changes = safe_deletions(function, rewriter, [[Edit(at, AT, code)] for at in positions])
+    return {change[0].position for change in changes}
+
+
 def _hazards(function: Function) -> dict[tuple[int, str], int]:
     found = stages.every_hazard(function)
     return {(function.places[hazard.consumer], hazard.rule): hazard.shortfall for hazard in found}

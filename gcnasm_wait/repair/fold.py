@@ -14,8 +14,7 @@ A rung stays only if it saves at least the estimate's resolution. Each is judged
 place, so a ladder loses less than that for each wait that goes, however many passes it takes.
 """
 
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Collection
 from typing import Final
 
 from gcnasm_wait.edit.counts import with_counts
@@ -26,9 +25,9 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.encodings.timing import RESOLUTION
 from gcnasm_wait.ir.function import AT, Edit, Function
-from gcnasm_wait.peephole import Change, safe_deletions
-from gcnasm_wait.repair.rebuild import BOUNDARY, beside, standing_waits
-from gcnasm_wait.waits.ordering import ORDERING_COUNTERS, in_inline_assembly
+from gcnasm_wait.peephole import safe_deletions, safe_replacements
+from gcnasm_wait.repair.rebuild import removable_waits
+from gcnasm_wait.waits.ordering import in_inline_assembly
 from gcnasm_wait.waits.stalls import Estimate, estimate_stalls
 
 #: By position, what is waited for in place of what is written. Empty counts delete a wait.
@@ -43,8 +42,7 @@ def fold_ladders(revision: Revision) -> None:
     for number, function in enumerate(revision.functions):
         rungs = _rungs(function, revision)
         if rungs:
-            is_free = partial(_is_free, estimate_stalls(function))
-            proposals += [Proposal(number, each) for each in _folds(function, revision, rungs, is_free)]
+            proposals += _folds(revision, number, rungs, estimate_stalls(function))
     revision.make(proposals)
 
 
@@ -54,40 +52,29 @@ def fold_new_waits(revision: Revision) -> None:
     for number, function in enumerate(revision.functions):
         if revision.is_edited(number):
             rungs = {at for at, each in enumerate(function.code) if each.counts and function.is_inserted(at)}
-            proposals += [Proposal(number, each) for each in _folds(function, revision, rungs, None)]
+            proposals += _folds(revision, number, rungs, None)
     revision.make(proposals)
 
 
-def _is_free(estimate: Estimate, change: _Recounts, given: _Recounts) -> bool:
-    return estimate.extra_cycles(change, given) < RESOLUTION
+def _is_free(estimate: Estimate, rung: int, change: _Recounts, given: _Recounts) -> bool:
+    return rung - min(change) <= _LONGEST_LADDER and estimate.extra_cycles(change, given) < RESOLUTION
 
 
 def _rungs(function: Function, revision: Revision) -> set[int]:
     """The waits that may go: those that `--rebuild` would take out, and that no hazard needs."""
     if not function.traits & op.COUNTER_WAIT:
         return set()
-    rewriter, waits = revision.rewriter, function.decoder.waits
-    staying = standing_waits(function) | beside(function, BOUNDARY)
-    deletions = [
-        [Edit(position, AT, ())]
-        for position, each in enumerate(function.code)
-        if each.traits & op.COUNTER_WAIT and each.counts and position not in staying
-        if waits.is_usual(each.opcode.name) and not any(c in ORDERING_COUNTERS for c in each.counts)
-        if revision.origins.can_drop(function, position)
-        and not rewriter.obstacle(function, Edit(position, AT, ()))
-    ]
-    return {change[0].position for change in safe_deletions(function, rewriter, deletions)}
+    waits = [at for at in removable_waits(function, revision.rewriter) if function.code[at].counts]
+    return safe_replacements(function, revision.rewriter, waits, ())
 
 
 def _folds(
-    function: Function,
-    revision: Revision,
-    rungs: Collection[int],
-    is_free: Callable[[_Recounts, _Recounts], bool] | None,
-) -> list[Change]:
-    """Each rung goes into the nearest waits above it that are left. A change is one whole ladder."""
+    revision: Revision, number: int, rungs: Collection[int], estimate: Estimate | None
+) -> list[Proposal]:
+    """Each rung goes into the nearest waits above it that are left. A proposal is one whole ladder."""
     if not rungs:
         return []
+    function = revision.functions[number]
     code, decoder, inline = function.code, function.decoder, in_inline_assembly(function)
     given: _Recounts = {}
     #: By position, the waits that must be changed together with it.
@@ -105,9 +92,7 @@ def _folds(
         if not instruction.traits & op.COUNTER_WAIT:
             continue
         change = _taken_over(function, position, heads, issued, given) if position in rungs else {}
-        if change and (
-            is_free is None or (position - min(change) <= _LONGEST_LADDER and is_free(change, given))
-        ):
+        if change and (estimate is None or _is_free(estimate, position, change, given)):
             given.update(change)
             ladder = set(change).union(*[ladders.get(at, ()) for at in change])
             ladders.update(dict.fromkeys(ladder, ladder))
@@ -126,7 +111,7 @@ def _folds(
         for first, ladder in sorted(ladders.items())
         if first == min(ladder)
     ]
-    return safe_deletions(function, revision.rewriter, changes)
+    return [Proposal(number, each) for each in safe_deletions(function, revision.rewriter, changes)]
 
 
 def _taken_over(

@@ -17,7 +17,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.options import Options
-from gcnasm_wait.peephole import safe_deletions
+from gcnasm_wait.peephole import safe_replacements
 from gcnasm_wait.repair.races import restore_proofs
 from gcnasm_wait.repair.serving import nearest_waits, unserved
 from gcnasm_wait.values.splitting import feasible, never_run
@@ -26,7 +26,7 @@ from gcnasm_wait.waits.ignored import covered_by
 from gcnasm_wait.waits.ordering import (
     ORDERING_COUNTERS,
     beside_doubtful_flat,
-    idle_above,
+    idle_around,
     idle_from,
     in_inline_assembly,
     opening_fillers,
@@ -38,7 +38,7 @@ from gcnasm_wait.waits.slack import can_overflow, slack_of
 if TYPE_CHECKING:
     from gcnasm_wait.lds.graph import Graph
 
-BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
+_BOUNDARY: Final = op.ORDERS | op.RETURNS | op.ASYNC_WAIT
 _WORKGROUP_INVALIDATIONS: Final = ("buffer_gl0_inv", "global_inv scope:scope_se")
 
 
@@ -103,10 +103,10 @@ def without_register_waits(
     nop = function.decoder.make("s_nop", "0")
     # A nop stands in for a wait's spacing, so whatever this uncovers was cured by the wait's value.
     waits = _register_waits(feasible(function), rewriter, for_lds)
-    trials = [[Edit(at, AT, (nop,))] for at in waits if function.index(at) not in staying]
+    waits = [at for at in waits if function.index(at) not in staying]
     edits = [
-        Edit(change[0].position, AT, (RemovedWait(function.code[change[0].position]),))
-        for change in safe_deletions(function, rewriter, trials)
+        Edit(at, AT, (RemovedWait(function.code[at]),))
+        for at in safe_replacements(function, rewriter, waits, (nop,))
     ]
     if not edits:
         return function
@@ -124,10 +124,7 @@ def without_register_waits(
 def cleared(function: Function, rewriter: Rewriter) -> Function:
     """Delete the removed waits that planning had no use for. A nop takes over from one that was spacing."""
     unused = [position for position, each in enumerate(function.code) if each.traits & op.REMOVED]
-    gone = {
-        change[0].position
-        for change in safe_deletions(function, rewriter, [[Edit(at, AT, ())] for at in unused])
-    }
+    gone = safe_replacements(function, rewriter, unused, ())
     nop = function.decoder.make("s_nop", "0")
     return rewriter.apply(function, [Edit(at, AT, () if at in gone else (nop,)) for at in unused])
 
@@ -138,14 +135,24 @@ def standing_waits(function: Function) -> set[int]:
     return staying | opening_fillers(function) | never_run(function)
 
 
-def beside(function: Function, traits: int) -> set[int]:
-    """The positions with no work between them and an instruction that has one of some traits."""
-    code = function.code
-    found: set[int] = set()
-    for position, instruction in enumerate(code):
-        if instruction.traits & traits:
-            found.update(idle_above(code, position), idle_from(code, position + 1))
-    return found
+def removable_waits(function: Function, rewriter: Rewriter, for_lds: Collection[int] = ()) -> list[int]:
+    """The waits that the source lets go, and that are neither a fence nor beside one.
+
+    `for_lds` has the positions of the instructions that order nothing but LDS.
+    """
+    code, waits = function.code, function.decoder.waits
+    boundaries = {position for position, each in enumerate(code) if each.traits & _BOUNDARY}
+    staying = standing_waits(function) | idle_around(code, boundaries.difference(for_lds))
+    handing_over = idle_around(code, boundaries.intersection(for_lds))
+    return [
+        position
+        for position, instruction in enumerate(code)
+        if instruction.traits & op.COUNTER_WAIT and position not in staying
+        if waits.is_usual(instruction.opcode.name)
+        and (position in handing_over or not any(c in ORDERING_COUNTERS for c in instruction.counts or {}))
+        if rewriter.origins.can_drop(function, position)
+        and not rewriter.obstacle(function, Edit(position, AT, ()))
+    ]
 
 
 def _with_invalidations(function: Function, barriers: list[int]) -> set[int]:
@@ -159,22 +166,12 @@ def _with_invalidations(function: Function, barriers: list[int]) -> set[int]:
 
 
 def _register_waits(function: Function, rewriter: Rewriter, for_lds: set[int]) -> list[int]:
-    """`for_lds` has the positions of the instructions that order nothing but LDS."""
-    origins, code, waits = rewriter.origins, function.code, function.decoder.waits
-    staying = standing_waits(function) | _serving_an_exempt(function) | _spare_if_full(function)
-    handing_over: set[int] = set()
-    for position, instruction in enumerate(code):
-        if instruction.traits & BOUNDARY:
-            kept = handing_over if position in for_lds else staying
-            kept.update(idle_above(code, position), idle_from(code, position + 1))
+    """Those of the removable waits that planning could put back."""
+    staying = _serving_an_exempt(function) | _spare_if_full(function)
     return [
         position
-        for position, instruction in enumerate(code)
-        if instruction.traits & op.COUNTER_WAIT and position not in staying
-        if waits.is_usual(instruction.opcode.name)
-        and (position in handing_over or not any(c in ORDERING_COUNTERS for c in instruction.counts or {}))
-        if origins.can_drop(function, position) and len(origins.copies(function.index(position))) == 1
-        if not rewriter.obstacle(function, Edit(position, AT, ()))
+        for position in removable_waits(function, rewriter, for_lds)
+        if position not in staying and len(rewriter.origins.copies(function.index(position))) == 1
     ]
 
 

@@ -26,13 +26,13 @@ from gcnasm_wait.ir.function import AT, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.peephole import Change, safe_deletions
 from gcnasm_wait.repair.fold import fold_new_waits
-from gcnasm_wait.repair.rebuild import beside, standing_waits
+from gcnasm_wait.repair.rebuild import standing_waits
 from gcnasm_wait.repair.serving import nearest_waits, unserved
 from gcnasm_wait.values.splitting import feasible
 from gcnasm_wait.waits.ages import youngest
 from gcnasm_wait.waits.feasible import plan_feasible_waits
 from gcnasm_wait.waits.loosening import Loosening, loosening_of
-from gcnasm_wait.waits.ordering import ORDERING_COUNTERS, idle_above, idle_from, ordering_points
+from gcnasm_wait.waits.ordering import ORDERING_COUNTERS, idle_around, ordering_points
 from gcnasm_wait.waits.plan import Plan
 from gcnasm_wait.waits.trials import Conflict, weakest_safe
 from gcnasm_wait.waits.variants import variant
@@ -47,7 +47,7 @@ _ALL_STAGES: Final = r.span(0, r.STAGE_COUNT)
 
 def recount_waits(revision: Revision) -> None:
     revision.may_go_back = True
-    written = _texts(revision)
+    written = {first: _wait_of(revision, line) for first, line in _lines(revision).items()}
     fold_new_waits(revision)  # those for races through LDS
     limits: _Limits = {}
     for only_named in (True, False):
@@ -82,10 +82,6 @@ def _wait_of(revision: Revision, line: _Line) -> Instruction:
     return revision.functions[number].code[positions[0]]
 
 
-def _texts(revision: Revision) -> dict[int, Instruction]:
-    return {first: _wait_of(revision, line) for first, line in _lines(revision).items()}
-
-
 def _edits(line: _Line, wait: Instruction) -> list[Proposal]:
     return [
         Proposal(number, [Edit(at, AT, (wait,))]) for number, positions in line.items() for at in positions
@@ -96,24 +92,22 @@ def _drain_nearest(revision: Revision, only_named: bool, limits: _Limits) -> boo
     """Set to zero the nearest counts above each consumer that lacks a wait. Returns whether any lacks one."""
     decoder, lines = revision.rewriter.decoder, _lines(revision)
     drained: dict[int, Counts] = {}
-    firsts: dict[int, list[int]] = {}
+    #: By a function's number and a counter: the positions of the waits that can serve, each with its line.
+    able: dict[tuple[int, int], dict[int, int]] = {}
     for first, line in lines.items():
-        for number in line:
-            firsts.setdefault(number, []).append(first)
+        wait = _wait_of(revision, line)
+        names = named_counters(decoder, wait) if only_named else decoder.waits.fields(wait.opcode.name)
+        for counter in names:
+            for number, positions in line.items():
+                able.setdefault((number, counter), {}).update(dict.fromkeys(positions, first))
     is_lacking = False
     for number, function in enumerate(revision.functions):
         plan = plan_feasible_waits(function)
         is_lacking = is_lacking or bool(plan.sites)
         for counter, consumers in unserved(plan.function).items() if plan.sites else ():
-            able: dict[int, int] = {}
-            for first in firsts.get(number, []):
-                wait = _wait_of(revision, lines[first])
-                names = (
-                    named_counters(decoder, wait) if only_named else decoder.waits.fields(wait.opcode.name)
-                )
-                able.update(dict.fromkeys(lines[first][number] if counter in names else [], first))
-            for position in nearest_waits(plan.function, consumers, able):
-                drained.setdefault(able[position], {})[counter] = 0
+            waits = able.get((number, counter), {})
+            for position in nearest_waits(plan.function, consumers, waits):
+                drained.setdefault(waits[position], {})[counter] = 0
     proposals: list[Proposal] = []
     for first, zeros in drained.items():
         wait = _wait_of(revision, lines[first])
@@ -216,7 +210,7 @@ def _changes(
 def _free_counts(function: Function, revision: Revision, trials: Loosening) -> dict[int, set[int]]:
     """By position, the counters whose counts may be raised. Tells the trials what order each must keep."""
     code, staying = function.code, standing_waits(function)
-    fences = beside(function, op.ORDERS | op.RETURNS)
+    fences = idle_around(code, [at for at, each in enumerate(code) if each.traits & (op.ORDERS | op.RETURNS)])
     marked = _for_marks(function, trials) if function.traits & op.ASYNC_WAIT else {}
     free: dict[int, set[int]] = {}
     for position in trials.slack.ahead:
@@ -242,7 +236,7 @@ def _for_marks(function: Function, trials: Loosening) -> dict[int, Counts]:
     stages: dict[int, int] = {}
     for position, instruction in enumerate(code):
         if instruction.traits & op.ASYNC_WAIT:
-            for at in (*idle_above(code, position), *idle_from(code, position + 1)):
+            for at in idle_around(code, [position]):
                 if code[at].counts:
                     stages[at] = stages.get(at, 0) | instruction.stages
     others = {

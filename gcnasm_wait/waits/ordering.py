@@ -1,6 +1,6 @@
 """Where a wait may order memory, which no register shows. `--rebuild` and `explain` respect that order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -24,6 +24,11 @@ def idle_above(code: list[Instruction], position: int) -> range:
 
 def idle_from(code: list[Instruction], position: int) -> range:
     return fillers(code, position, len(code), _is_idle)
+
+
+def idle_around(code: list[Instruction], positions: Iterable[int]) -> set[int]:
+    """The positions with no work between them and one of some others."""
+    return {at for each in positions for at in (*idle_above(code, each), *idle_from(code, each + 1))}
 
 
 def _is_idle(instruction: Instruction) -> bool:
