@@ -5,37 +5,22 @@ for zero empties that queue. Ages and other counts are ignored, so this only eve
 Bits are only added, so the backward propagation ends.
 """
 
-from typing import NamedTuple
-
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.solver import BitAnalysis, Solver
+from gcnasm_wait.flow.solver import BitAnalysis
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import Brackets
 
 
-class Liveness(NamedTuple):
-    #: By a block's index.
-    at_start: list[int]
-    #: By position: what is live just after a wait for zero, which a trial may be about to loosen.
-    behind_drain: dict[int, int]
-
-
-def liveness_of(function: Function, brackets: Brackets, queue: int) -> Liveness:
-    analysis = _Live(function, brackets, queue)
-    solver = Solver(function, analysis)
-    solver.solve()
-    return Liveness([live or 0 for live in solver.after], analysis.behind_drain)
-
-
-class _Live(BitAnalysis):
+class Liveness(BitAnalysis):
     def __init__(self, function: Function, brackets: Brackets, queue: int) -> None:
         self._code = function.code
         self._brackets = brackets
         self._queue = queue
         self._counter = brackets.counters.counter_of[queue]
+        #: By position: what is live just after a wait for zero, which a trial may be about to loosen.
         self.behind_drain: dict[int, int] = {}
 
     def is_backward(self) -> bool:

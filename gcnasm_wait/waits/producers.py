@@ -194,21 +194,27 @@ class Producers:
             if earlier is None:
                 for at, event, younger in self._operations(walk, queue, every_age=False):
                     if younger >= least and self._left_in(at, event, queue, queues) & wanted:
-                        return _along(
-                            walk,
-                            unknown._replace(producer=at, younger=younger),
-                            known,
-                            self._rounds,
-                        )
+                        return self._along(walk, unknown._replace(producer=at, younger=younger), known)
             elif earlier.producer >= 0:
-                return _along(
-                    walk,
-                    earlier._replace(age=age, younger=walk.state[0] + earlier.younger),
-                    known,
-                    self._rounds,
-                )
+                younger = walk.state[0] + earlier.younger
+                return self._along(walk, earlier._replace(age=age, younger=younger), known)
         known.update(dict.fromkeys(passed[1:], unknown))
         return unknown
+
+    def _along(self, walk: Walk[_Path], cause: Cause, known: dict[tuple[int, int], Cause]) -> Cause:
+        """Carry a cause from the visit that found it to the consumer, and leave it known at each block."""
+        for (block, (younger, room)), (successor, _) in pairwise(walk.path()):
+            known[block.index, room] = cause._replace(younger=cause.younger - younger)
+            if self._rounds is None:
+                wraps = successor.index <= block.index
+            else:
+                wraps = self._rounds.repeats(block, successor, cause.producer)
+            if wraps:
+                cause = cause._replace(wraps=True)
+            if block.end > block.start and successor.start != block.end:
+                earlier = cause.jumps if len(cause.jumps) < 4 else cause.jumps[:2] + cause.jumps[3:]
+                cause = cause._replace(jumps=(*earlier, (block, successor)))
+        return cause
 
     def paths(self, turns: Turns, position: int, found: list[Cause], closed: Edges) -> Iterator[list[Block]]:
         """Paths without some edges from any producer that a position must wait for, at whatever age."""
@@ -279,22 +285,3 @@ class Producers:
                     ages[at] = min(younger, oldest - 1, ages.get(at, younger))
         from_outside = not ages or any(entry & r.ENTRY for entry in entries[count:])
         return InFlight(ages, _FROM_OUTSIDE if from_outside else "")
-
-
-def _along(
-    walk: Walk[_Path], cause: Cause, known: dict[tuple[int, int], Cause], rounds: _Rounds | None
-) -> Cause:
-    """Carry a cause from the visit that found it to the consumer, and leave it known at each block."""
-    path = walk.path()
-    for (block, (younger, room)), (successor, _) in pairwise(path):
-        known[block.index, room] = cause._replace(younger=cause.younger - younger)
-        if (
-            successor.index <= block.index
-            if rounds is None
-            else rounds.repeats(block, successor, cause.producer)
-        ):
-            cause = cause._replace(wraps=True)
-        if block.end > block.start and successor.start != block.end:
-            earlier = cause.jumps if len(cause.jumps) < 4 else cause.jumps[:2] + cause.jumps[3:]
-            cause = cause._replace(jumps=(*earlier, (block, successor)))
-    return cause

@@ -9,7 +9,7 @@ from typing import Final
 from gcnasm_wait.flow.solver import Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.waits.brackets import RemovedWait
-from gcnasm_wait.waits.liveness import Liveness, liveness_of
+from gcnasm_wait.waits.liveness import Liveness
 from gcnasm_wait.waits.plan import Plan
 from gcnasm_wait.waits.state import XCNT_QUEUES, State
 from gcnasm_wait.waits.trials import Conflict, Trial, weakest_safe
@@ -61,7 +61,8 @@ class Slack:
         self.ahead: dict[int, list[tuple[Block, int, State]]] = {}
         #: By a block's index and a wait's position: the state once the wait is over.
         self.behind: dict[tuple[int, int], State] = {}
-        self._liveness: dict[int, Liveness] = {}
+        #: By queue: what is live at the start of each block, and behind each wait for zero.
+        self._liveness: dict[int, tuple[list[int | None], dict[int, int]]] = {}
         self._overflowing: dict[int, bool] = {}
 
     def acts(self, position: int, counter: int, count: int) -> bool:
@@ -99,7 +100,7 @@ class Slack:
             self._overflowing[counter] = can_overflow(self.plan.function, counter)
         if not self._overflowing[counter]:
             return False
-        trial = _PastOverflown(self, position, counter, self.counters.largest[counter])
+        trial = _PastOverflown(self, position, counter)
         return not trial.find() and trial.met_overflown
 
     def live(self, queue: int, block: Block, position: int) -> int:
@@ -109,9 +110,12 @@ class Slack:
         live = 0
         for each in (queue, flat) if flat in self.plan.brackets.used.all else (queue,):
             if each not in self._liveness:
-                self._liveness[each] = liveness_of(self.plan.function, self.plan.brackets, each)
-            liveness = self._liveness[each]
-            live |= liveness.at_start[block.index] | liveness.behind_drain.get(position, 0)
+                liveness = Liveness(self.plan.function, self.plan.brackets, each)
+                solver = Solver(self.plan.function, liveness)
+                solver.solve()
+                self._liveness[each] = solver.after, liveness.behind_drain
+            at_start, behind_drain = self._liveness[each]
+            live |= (at_start[block.index] or 0) | behind_drain.get(position, 0)
         return live
 
 
@@ -205,8 +209,8 @@ class _Weaker(Trial):
 class _PastOverflown(_Weaker):
     """Lets the operations pass that a full counter would have retired."""
 
-    def __init__(self, slack: Slack, position: int, counter: int, count: int) -> None:
-        super().__init__(slack, position, counter, count)
+    def __init__(self, slack: Slack, position: int, counter: int) -> None:
+        super().__init__(slack, position, counter, slack.counters.largest[counter])
         self.met_overflown = False
 
     def counts_against(self, conflict: Conflict) -> bool:
