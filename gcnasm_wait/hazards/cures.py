@@ -49,7 +49,8 @@ class Cures:
         demand = self._waits.setdefault(position - early, _Demand(block, position, reason))
         position -= early
         demand.counts = self.decoder.depctr.strongest(demand.counts, counts)
-        self.ends[position] = self.ends.get(position, 0) | self._ended_by(self.alu_wait(demand.counts))
+        ended = self.scan.book.profile(self.alu_wait(demand.counts)).ends
+        self.ends[position] = self.ends.get(position, 0) | ended
 
     def edit(self, position: int, edit: Edit, reason: Reason, code: str = "hazard") -> None:
         if self.scan.policy.applies(reason.rule, position, code):
@@ -81,9 +82,6 @@ class Cures:
         depctr = self.decoder.depctr
         return self.decoder.make(depctr.mnemonic, depctr.text(counts))
 
-    def _ended_by(self, instruction: Instruction) -> int:
-        return self.scan.book.profile(instruction).ends
-
     def _idle_valu(self, position: int) -> Instruction:
         """LLVM moves the consumer's first source onto itself.
 
@@ -113,9 +111,8 @@ class Cures:
     def _join(self, position: int, demand: _Demand) -> Hazard:
         depctr = self.decoder.depctr
         function, block, consumer = self.function, demand.block, demand.consumer
-        needs_neighbour = function.code[position].traits & (
-            op.GET_HWREG | op.ORDERS
-        )  # nothing may come between
+        # Nothing may come between these and their wait.
+        needs_neighbour = function.code[position].traits & (op.GET_HWREG | op.ORDERS)
         place = position if needs_neighbour else above_banks(function, block, position)
         for at in (*idle_before(function, block, position), *idle_before(function, block, place)):
             old = self.function.code[at]

@@ -30,7 +30,7 @@ from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Reason
-from gcnasm_wait.hazards.roles import writes
+from gcnasm_wait.hazards.roles import has_descriptor, writes
 from gcnasm_wait.hazards.scan import Scan, is_idle, last_before, next_work, register_name
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.ir.instruction import Instruction
@@ -124,8 +124,7 @@ class _Expert(Analysis[_State]):
         self.cures = cures
         self.strict = scan.book.strict
         self.decoder = scan.function.decoder
-        #: By block.
-        self.found: dict[int, list[_Need]] = {}
+        self.found: dict[Block, list[_Need]] = {}
 
     def initial(self, block: Block) -> _State:
         return _State()
@@ -150,9 +149,10 @@ class _Expert(Analysis[_State]):
             if state.on and traits & (op.SET_HWREG | op.RETURNS) and self._returns(block, position):
                 self._drain(state, position, found)
             if traits & op.SET_HWREG and _sets_mode(instruction):
-                if not turns_on(instruction):
+                if _turns_on(instruction):
+                    state.on = True
+                else:
                     state = _State()
-                state.on = turns_on(instruction)
             if not state.on:
                 continue
             made = self.cures.waits_before(position)
@@ -171,7 +171,7 @@ class _Expert(Analysis[_State]):
                     self._counter_wait(state, instruction.counts, block, position)
             elif unit not in (op.SMEM, op.PSEUDO):
                 self._memory(state, position, instruction, found)
-        self.found[block.index] = found
+        self.found[block] = found
         return state
 
     def _returns(self, block: Block, position: int) -> bool:
@@ -236,11 +236,11 @@ class _Expert(Analysis[_State]):
 
         unit, event = instruction.opcode.unit, instruction.event
         if unit in (op.DS, op.VMEM) and event is not None:
-            buffer = instruction.opcode.name.startswith(("buffer_", "tbuffer_", "image_"))
+            kind = _LDS if unit == op.DS else _BUFFER if has_descriptor(instruction) else _FLAT
             counters = 0
             for queue in event.queues:
                 counters |= 1 << self.decoder.counters.counter_of[queue]
-            state.issue_memory(_LDS if unit == op.DS else _BUFFER if buffer else _FLAT, counters, reads)
+            state.issue_memory(kind, counters, reads)
 
     def _overwrite(self, state: _State, position: int, written: int, found: list[_Need]) -> None:
         if state.held != 0 and state.held & written != 0:
@@ -276,17 +276,16 @@ def _sets_mode(instruction: Instruction) -> bool:
     return instruction.value & 0x7FF == HWREG_SCHED_MODE and "imm32" in instruction.opcode.name
 
 
-def turns_on(instruction: Instruction) -> bool:
+def _turns_on(instruction: Instruction) -> bool:
     return _sets_mode(instruction) and instruction.value >> 16 & 3 == _EXPERT_MODE
 
 
 def cure_expert_mode(scan: Scan, cures: Cures) -> None:
-    if not any(instruction.traits & op.SET_HWREG and turns_on(instruction) for instruction in scan.code):
+    if not any(instruction.traits & op.SET_HWREG and _turns_on(instruction) for instruction in scan.code):
         return
     analysis = _Expert(scan, cures)
     Solver(scan.function, analysis).solve()
-    for index, found in analysis.found.items():
-        block = scan.function.blocks[index]
+    for block, found in analysis.found.items():
         for position, field, count, registers in found:
             reason = _explain(scan, block, position, field, registers)
             early = _members_before(scan.code, block, position) if field == "va_vdst" else 0

@@ -44,16 +44,8 @@ class Side:
         self.role = role
 
 
-def _all(instruction: Instruction) -> int:
-    return ALL
-
-
 def _written(instruction: Instruction) -> int:
     return instruction.loads or instruction.writes
-
-
-def _read(instruction: Instruction) -> int:
-    return instruction.reads
 
 
 def _used(instruction: Instruction) -> int:
@@ -83,14 +75,15 @@ def lane_mask(instruction: Instruction) -> int:
     return instruction.hidden_reads & r.VCC or _field(instruction, instruction.opcode.full_operands - 1)
 
 
+def has_descriptor(instruction: Instruction) -> bool:
+    opcode = instruction.opcode
+    return opcode.unit == op.VMEM and opcode.name.startswith(("buffer_", "tbuffer_", "image_"))
+
+
 def _first_source(instruction: Instruction) -> int:
     opcode = instruction.opcode
     short = len(instruction.operand_registers) < opcode.full_operands
     return _field(instruction, opcode.short_results if short else opcode.results)
-
-
-def _lane_select(instruction: Instruction) -> int:
-    return _field(instruction, 2)
 
 
 def _accumulator(instruction: Instruction) -> int:
@@ -209,10 +202,6 @@ def _hardware_register(instruction: Instruction) -> int:
     return 1 << (instruction.value & 63)
 
 
-def _trap_status(instruction: Instruction) -> int:
-    return 1 << _TRAPSTS
-
-
 def _mode_register(instruction: Instruction) -> int:
     return ALL if instruction.value & 63 == HWREG_MODE else 0
 
@@ -252,17 +241,17 @@ def _scratch_base(instruction: Instruction) -> int:
     return r.span(102, 2) if shared and _HAS_WIDE_SOURCES.search(instruction.opcode.name) else shared
 
 
-runs: Final = Role("runs", _all)
+runs: Final = Role("runs", lambda each: ALL)
 writes: Final = Role("writes {}", _written)
 writes_by_name: Final = Role("writes {}", _named_result)
 writes_part: Final = Role("writes part of {}", _partial_result)
 writes_packed: Final = Role("writes {}", _packed_result)
-reads: Final = Role("reads {}", _read)
+reads: Final = Role("reads {}", lambda each: each.reads)
 reads_as_data: Final = Role("reads {}", _data)
 uses: Final = Role("uses {}", _used)
 reads_as_mask: Final = Role("reads {} as a lane mask", lane_mask)
 permutes: Final = Role("reads {} from other lanes", _first_source)
-selects_lane: Final = Role("selects a lane by {}", _lane_select)
+selects_lane: Final = Role("selects a lane by {}", lambda each: _field(each, 2))
 reads_with_one_parity: Final = Role("reads {} as one of two sources of one parity", _sources_of_one_parity)
 reads_as_c: Final = Role("reads {} as its accumulator", _accumulator)
 reads_as_ab: Final = Role("reads {} as a factor", _factors)
@@ -274,7 +263,7 @@ gets_hwreg: Final = Role("reads a hardware register", _hardware_register)
 sets_mode: Final = Role("sets MODE", _mode_register)
 gets_mode: Final = Role("reads MODE", _mode_register)
 sets_vskip: Final = Role("sets MODE.vskip", _vskip)
-needs_trap_status: Final = Role("relies on TRAPSTS", _trap_status)
+needs_trap_status: Final = Role("relies on TRAPSTS", lambda each: 1 << _TRAPSTS)
 reads_lds_direct: Final = Role("reads lds_direct through m0", _lds_direct)
 reads_zero_flag: Final = Role("reads {} as vccz or execz", _zero_flags)
 lists_addresses: Final = Role("runs with six or more listed addresses", _many_addresses)

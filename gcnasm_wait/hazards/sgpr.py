@@ -14,10 +14,11 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Reason
-from gcnasm_wait.hazards.roles import lane_mask
+from gcnasm_wait.hazards.pairs import Pair, PairAnalysis
+from gcnasm_wait.hazards.roles import has_descriptor, lane_mask
 from gcnasm_wait.hazards.scan import Scan, last_before, register_name
 from gcnasm_wait.ir.function import CALLED, Block
 
@@ -29,23 +30,7 @@ _FIRST_PAIR_AND_TTMPS: Final = r.span(0, 2) | r.TTMPS
 _LEAVES: Final = op.CALLS | op.RETURNS
 
 
-class _Sets:
-    """Exposed registers alone; or those with a write pending from the SALU, and from the VALU."""
-
-    __slots__ = ("first", "second")
-
-    def __init__(self, first: int, second: int = 0) -> None:
-        self.first = first
-        self.second = second
-
-
-class _Union(Analysis[_Sets]):
-    def join(self, old: _Sets, new: _Sets) -> _Sets:
-        first, second = old.first | new.first, old.second | new.second
-        return old if first == old.first and second == old.second else _Sets(first, second)
-
-
-class _Exposure(_Union):
+class _Exposure(BitAnalysis):
     """Each instruction's effect is worked out once: what it reads, exposes and covers again."""
 
     def __init__(self, scan: Scan, masks_only: bool) -> None:
@@ -77,14 +62,13 @@ class _Exposure(_Union):
             if instruction.traits & op.CALLS and not masks_only:
                 self.exposes[position] = _COVERED
 
-    def initial(self, block: Block) -> _Sets:
-        return _Sets(_COVERED if block.entry == CALLED and not self.masks_only else 0)
+    def initial(self, block: Block) -> int:
+        return _COVERED if block.entry == CALLED and not self.masks_only else 0
 
-    def transfer(self, block: Block, state: _Sets) -> _Sets:
-        exposed = state.first
-        for position in range(block.start, block.end):
-            exposed = self.after(position, exposed)
-        return _Sets(exposed)
+    def across(self, start: int, end: int, state: int) -> int:
+        for position in range(start, end):
+            state = self.after(position, state)
+        return state
 
     def after(self, position: int, exposed: int) -> int:
         if self.covers[position] != 0:
@@ -92,23 +76,21 @@ class _Exposure(_Union):
         return exposed | self.exposes[position] if self.exposes[position] != 0 else exposed
 
 
-class _Pending(_Union):
+class _Pending(PairAnalysis):
+    """The exposed registers with a write pending from the SALU, and from the VALU."""
+
     def __init__(self, scan: Scan, exposure: _Exposure) -> None:
         self.scan = scan
         self.exposure = exposure
         self.exposed = Solver(scan.function, exposure).solve()
         #: For each block: its readers' positions, and the registers that each ALU has yet to deliver.
-        self.found: dict[int, list[tuple[int, int, int]]] = {}
+        self.found: dict[Block, list[tuple[int, int, int]]] = {}
 
-    def initial(self, block: Block) -> _Sets:
-        return _Sets(0)
-
-    def transfer(self, block: Block, state: _Sets) -> _Sets:
+    def transfer(self, block: Block, state: Pair) -> Pair:
         code, exposure = self.scan.code, self.exposure
         masks_only = exposure.masks_only
-        entering = self.exposed[block.index]
-        exposed = 0 if entering is None else entering.first
-        scalar, vector = state.first, state.second
+        exposed = self.exposed[block.index] or 0
+        scalar, vector = state
         found: list[tuple[int, int, int]] = []
         for position in range(block.start, block.end):
             instruction = code[position]
@@ -125,13 +107,12 @@ class _Pending(_Union):
                 late = reads != 0 and (scalar & reads != 0 or vector & reads != 0)
                 if late and self.scan.policy.applies(_rule(masks_only), position, "missing-alu-wait"):
                     found.append((position, scalar & reads, vector & reads))
-                    fields = _fields(scalar & reads, vector & reads)
-                    scalar, vector = _scalar_left(scalar, fields), _vector_left(vector, fields)
+                    scalar, vector = _left(scalar, vector, _fields(scalar & reads, vector & reads))
                 elif instruction.traits & op.ALU_WAIT:
                     fields = self.scan.function.decoder.depctr.decode(instruction.value)
-                    scalar, vector = _scalar_left(scalar, fields), _vector_left(vector, fields)
-                elif not masks_only and (unit == op.SMEM or self._has_descriptor(position)):
-                    scalar = vector = 0
+                    scalar, vector = _left(scalar, vector, fields)
+                elif not masks_only and (unit == op.SMEM or has_descriptor(instruction)):
+                    scalar = vector = 0  # To read a descriptor, an instruction waits for every SGPR write.
 
             # An instruction's own read exposes its write on gfx12.0, but not on gfx11.
             before, exposed = exposed, exposure.after(position, exposed)
@@ -146,13 +127,8 @@ class _Pending(_Union):
                     scalar |= written
                 else:
                     vector |= written
-        self.found[block.index] = found
-        return _Sets(scalar, vector)
-
-    def _has_descriptor(self, position: int) -> bool:
-        """To read one, an instruction waits for every SGPR write."""
-        opcode = self.scan.code[position].opcode
-        return opcode.unit == op.VMEM and opcode.name.startswith(("buffer_", "tbuffer_", "image_"))
+        self.found[block] = found
+        return scalar, vector
 
 
 def _after_scalar_read(vector: int, reads: int, exposed: int) -> int:
@@ -172,21 +148,19 @@ def _fields(scalar: int, vector: int) -> dict[str, int]:
     return {name: 0 for name, registers in pending if registers}
 
 
-def _scalar_left(scalar: int, fields: dict[str, int]) -> int:
-    return 0 if fields.get("sa_sdst") == 0 else scalar
-
-
-def _vector_left(vector: int, fields: dict[str, int]) -> int:
+def _left(scalar: int, vector: int, fields: dict[str, int]) -> Pair:
+    """What is still pending behind an ALU wait."""
     if fields.get("va_sdst") == 0:
         vector &= r.VCC
-    return vector & _NUMBERED if fields.get("va_vcc") == 0 else vector
+    if fields.get("va_vcc") == 0:
+        vector &= _NUMBERED
+    return 0 if fields.get("sa_sdst") == 0 else scalar, vector
 
 
 def cure_sgpr_reads(scan: Scan, cures: Cures, masks_only: bool) -> None:
     analysis = _Pending(scan, _Exposure(scan, masks_only))
     Solver(scan.function, analysis).solve()
-    for index, found in analysis.found.items():
-        block = scan.function.blocks[index]
+    for block, found in analysis.found.items():
         for position, scalar, vector in found:
             reason = _explain(scan, block, position, scalar, vector, masks_only)
             cures.wait(block, position, _fields(scalar, vector), reason)

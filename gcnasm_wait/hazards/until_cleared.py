@@ -1,45 +1,30 @@
 """The rules that no distance cures: the hazard lasts until some instruction ends it.
 
 The state has two register sets for each rule: those of its producers so far, and those of producers
-that its `via` has followed. Paths join by OR, and sets only grow, so the solver ends. A consumer
-that needs its cure is taken to have it. A block's last visit, in its final state, gives its findings.
+that its `via` has followed.
 """
 
-from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.flow.solver import Solver
 from gcnasm_wait.hazards.cures import Cures
+from gcnasm_wait.hazards.pairs import Pair, PairAnalysis
 from gcnasm_wait.hazards.rulebook import Entry
 from gcnasm_wait.hazards.scan import Scan, last_before
 from gcnasm_wait.hazards.search import Found
 from gcnasm_wait.ir.function import Block
 
 
-class _State:
-    __slots__ = ("followed", "produced")
-
-    def __init__(self, produced: int, followed: int) -> None:
-        self.produced = produced
-        self.followed = followed
-
-
-class _UntilCleared(Analysis[_State]):
+class _UntilCleared(PairAnalysis):
     def __init__(self, scan: Scan, entry: Entry, ends: dict[int, int]) -> None:
         self.scan = scan
         self.entry = entry
         self.ends = ends
         #: For each block: its consumers' positions and registers.
-        self.found: dict[int, list[tuple[int, int]]] = {}
+        self.found: dict[Block, list[tuple[int, int]]] = {}
 
-    def initial(self, block: Block) -> _State:
-        return _State(0, 0)
-
-    def join(self, old: _State, new: _State) -> _State:
-        produced, followed = old.produced | new.produced, old.followed | new.followed
-        return old if produced == old.produced and followed == old.followed else _State(produced, followed)
-
-    def transfer(self, block: Block, state: _State) -> _State:
+    def transfer(self, block: Block, state: Pair) -> Pair:
         rule, bit = self.entry.rule, self.entry.bit
         code, profiles = self.scan.code, self.scan.profiles
-        produced, followed = state.produced, state.followed
+        produced, followed = state
         found: list[tuple[int, int]] = []
         for position in range(block.start, block.end):
             profile = profiles[position]
@@ -56,8 +41,8 @@ class _UntilCleared(Analysis[_State]):
                     followed = produced
             if profile.starts & bit:
                 produced |= rule.first.role.pick(code[position]) & rule.on
-        self.found[block.index] = found
-        return _State(produced, followed)
+        self.found[block] = found
+        return produced, followed
 
 
 def cure_until_cleared(scan: Scan, cures: Cures) -> None:
@@ -65,8 +50,7 @@ def cure_until_cleared(scan: Scan, cures: Cures) -> None:
         if entry.bit & scan.starts & scan.meets:
             analysis = _UntilCleared(scan, entry, cures.ends)
             Solver(scan.function, analysis).solve()
-            for index, found in analysis.found.items():
-                block = scan.function.blocks[index]
+            for block, found in analysis.found.items():
                 for position, registers in found:
                     producer = _producer(scan, entry, block, position, registers)
                     cures.apply(block, position, Found(entry, producer, registers, 0, 1))
