@@ -6,7 +6,7 @@ many times. The faults of a line become one finding.
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import lexer
 from gcnasm_wait.edit.expansions import beside, edited_place
@@ -16,18 +16,19 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.flow.fillers import fillers
-from gcnasm_wait.hazards.conditions import needed_turns
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Block, Edit, Function, Place, index_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.results import Finding, Note, Severity, TextEdit
 from gcnasm_wait.source.program import Program
-from gcnasm_wait.values.conditions import Conditions, Told, conditions_of
 from gcnasm_wait.values.turns import NO_EDGES, Edges, Turn, Turns, turns_of
 from gcnasm_wait.waits.clashes import address_of, replaced_address
 from gcnasm_wait.waits.plan import Plan
 from gcnasm_wait.waits.producers import Cause, Producers, causes
+
+if TYPE_CHECKING:
+    from gcnasm_wait.values.conditions import Conditions, Told
 
 _JUMPS: Final = {op.CALL: "call", op.CALL_REGISTER: "call", op.JUMP_REGISTER: "jump"}
 _RUNS_OFF: Final = (
@@ -48,9 +49,8 @@ _CONDITIONS: Final = (
 )
 
 
-class Clash(NamedTuple):
-    message: str
-    notes: tuple[Note, ...]
+#: A warning's message and notes.
+Clash = tuple[str, tuple[Note, ...]]
 
 
 class Fault(NamedTuple):
@@ -82,10 +82,12 @@ class _Teller:
         self.function = function
 
     @cached_property
-    def _conditions(self) -> Conditions:
+    def _conditions(self) -> "Conditions":
+        from gcnasm_wait.values.conditions import conditions_of
+
         return conditions_of(self.function)
 
-    def told(self, turns: list[Turn]) -> list[Told]:
+    def told(self, turns: list[Turn]) -> list["Told"]:
         return self._conditions.told(turns) if turns else []
 
 
@@ -147,18 +149,20 @@ def _clash(function: Function, position: int, found: list[Cause]) -> tuple[list[
                 cure = "unless the loaded value is meant to be the address, load into another register"
                 load = function.statement(cause.producer).note(f"{cure}: a wait only hides the fault", "help")
                 note = function.statement(position).note(f"{doubt}; {cure}")
-                return [note], Clash(doubt, (load,)) if replaced else None
+                return [note], (doubt, (load,)) if replaced else None
     return [], None
 
 
 def from_hazards(function: Function, hazards: list[Hazard], strict: bool) -> list[Fault]:
     if not hazards or not any(block.successors for block in function.blocks):
         return [from_hazard(function, hazard) for hazard in hazards]
+    from gcnasm_wait.hazards.conditions import needed_turns
+
     turns, teller = turns_of(function.split or function), _Teller(function)
     return [from_hazard(function, each, teller.told(needed_turns(turns, each, strict))) for each in hazards]
 
 
-def from_hazard(function: Function, hazard: Hazard, told: Sequence[Told] = ()) -> Fault:
+def from_hazard(function: Function, hazard: Hazard, told: Sequence["Told"] = ()) -> Fault:
     message, note = hazard.reason.words()
     notes = [function.statement(hazard.producer).note(note)] if hazard.producer >= 0 else []
     insertions = [beside(function, edit) for edit in hazard.edits]
@@ -238,7 +242,9 @@ def _cause_notes(function: Function, position: int, cause: Cause) -> list[Note]:
     return notes
 
 
-def _path_notes(function: Function, jumps: Sequence[tuple[Block, Block]], told: Sequence[Told]) -> list[Note]:
+def _path_notes(
+    function: Function, jumps: Sequence[tuple[Block, Block]], told: Sequence["Told"]
+) -> list[Note]:
     """The jumps on the path, and its conditions. Where it falls through, it is what a reader would assume."""
     notes: list[Note] = []
     left = list(told)
@@ -262,7 +268,7 @@ def _path_notes(function: Function, jumps: Sequence[tuple[Block, Block]], told: 
     return notes + [note for each in left for note in _condition_notes(function, each)]
 
 
-def _condition_notes(function: Function, told: Told) -> list[Note]:
+def _condition_notes(function: Function, told: "Told") -> list[Note]:
     branch = function.statement(told.turn.position)
     path = f"on the path that {'takes' if told.turn.is_taken else 'does not take'} this branch"
     if told.position == told.turn.position:

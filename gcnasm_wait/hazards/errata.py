@@ -21,6 +21,8 @@ _WRITTEN_BACK: Final = -1
 
 def errata(function: Function) -> list[Hazard]:
     """By position."""
+    if not function.traits & op.MAY_MISBEHAVE:
+        return []
     has = function.decoder.target.has
     found: list[Hazard] = []
     stores = False

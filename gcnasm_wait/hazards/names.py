@@ -3,14 +3,43 @@
 Each rule has three traits: one exempts an instruction from it, and two switch it off or on for a function.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Final
 
+from gcnasm_wait.encodings.features import Gcn, Rdna
 from gcnasm_wait.encodings.opcodes import FIRST_RULE_TRAIT
-from gcnasm_wait.hazards.rules import gcn, memory, mfma, rdna
+from gcnasm_wait.encodings.targets import Target
+from gcnasm_wait.hazards.rule import Rule
 
-#: Every row of every table.
-RULES: Final = (*mfma.RULES, *gcn.RULES, *rdna.RULES, *memory.RULES)
+
+class _Tables:
+    """Every row of every table. A table is built on first need, since a target uses only some."""
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self._rows(True, True))
+
+    def of(self, target: Target) -> list[Rule]:
+        """The rows that a processor has in some mode."""
+        rows = self._rows(any(map(target.has, Gcn)), any(map(target.has, Rdna)))
+        return [rule for rule in rows if target.has(rule.feature)]
+
+    def _rows(self, with_gcn: bool, with_rdna: bool) -> list[Rule]:
+        from gcnasm_wait.hazards.rules import memory
+
+        rows: list[Rule] = []
+        if with_gcn:
+            from gcnasm_wait.hazards.rules import gcn, mfma
+
+            rows += [*mfma.RULES, *gcn.RULES]
+        if with_rdna:
+            from gcnasm_wait.hazards.rules import rdna
+
+            rows += rdna.RULES
+        return [*rows, *memory.RULES]
+
+
+RULES: Final = _Tables()
 #: The faults that no wait or nop cures.
 ERRATA: Final = (
     *("shift-by-last-vgpr", "packed-f32-op-sel", "dual-reads-last-vgpr", "scalar-store-then-endpgm"),
@@ -31,21 +60,20 @@ EXEMPT: Final = 0
 IGNORED: Final = 1
 SELECTED: Final = 2
 
-_NAMES: Final = sorted({*[rule.name for rule in RULES], *_OTHERS, *ERRATA, *_CODES})
-_NUMBERS: Final = {name: number for number, name in enumerate(_NAMES)}
+
+@cache
+def _numbers() -> dict[str, int]:
+    names = sorted({*[rule.name for rule in RULES], *_OTHERS, *ERRATA, *_CODES})
+    return {name: number for number, name in enumerate(names)}
 
 
 def rule_names() -> frozenset[str]:
     """Every name that `Hazard.rule` can have."""
-    return frozenset(_NUMBERS).difference(_CODES)
-
-
-def table_rule_names() -> frozenset[str]:
-    return rule_names().difference(_OTHERS, ERRATA)
+    return frozenset(_numbers()).difference(_CODES)
 
 
 def _traits(words: Iterable[str], kind: int) -> int:
-    numbers = {_NUMBERS[word] for word in words if word in _NUMBERS}
+    numbers = {_numbers()[word] for word in words if word in _numbers()}
     return sum([1 << FIRST_RULE_TRAIT + 3 * number + kind for number in numbers])
 
 
@@ -71,4 +99,4 @@ def named_by(traits: int, kind: int) -> frozenset[str]:
     marks = traits >> FIRST_RULE_TRAIT + kind
     if marks == 0:
         return frozenset()
-    return frozenset([name for name, number in _NUMBERS.items() if marks >> 3 * number & 1])
+    return frozenset([name for name, number in _numbers().items() if marks >> 3 * number & 1])

@@ -18,7 +18,7 @@ from gcnasm_wait.ir.function import AT, BEFORE, Block, Edit, Function
 
 
 def missing_nops(scan: Scan) -> list[Hazard]:
-    unedited = AssumedCures({}, {})
+    unedited = AssumedCures({})
     # The sites for s_nop and for v_nop are settled apart. No consumer needs both, and no rule relies
     # on nops of the other kind.
     sites: tuple[dict[int, list[Candidate]], ...] = ({}, {})
@@ -32,6 +32,8 @@ def missing_nops(scan: Scan) -> list[Hazard]:
     function = scan.function
     hazards: list[Hazard] = []
     for kind in (S_NOPS, V_NOPS):
+        if not sites[kind]:
+            continue
         for position, found in _settle(scan, sites[kind]).items():
             reason = RuleReason(function, position, found)
             block = sites[kind].pop(position)[0].block
@@ -43,23 +45,19 @@ def missing_nops(scan: Scan) -> list[Hazard]:
 
 
 def _settle(scan: Scan, sites: dict[int, list[Candidate]]) -> dict[int, Found]:
-    assumed = AssumedCures({}, {})
+    assumed = AssumedCures({})
     worst: dict[int, Found] = {}
     _sweep(scan, sites, assumed, worst, False)
-    if len(sites) > 1 and (scan.function.shares_code or any(_in_loop(scan.function, sites))):
+    if len(sites) > 1 and (scan.function.shares_code or _any_in_loop(scan.function, sites)):
         _sweep(scan, sites, assumed, worst, True)
         _sweep(scan, sites, assumed, worst, False)
     return worst
 
 
-def _in_loop(function: Function, sites: dict[int, list[Candidate]]) -> list[bool]:
-    looping = {
-        block.index
-        for region in function.regions
-        if len(region) > 1 or region[0] in region[0].successors
-        for block in region
-    }
-    return [site[0].block.index in looping for site in sites.values()]
+def _any_in_loop(function: Function, sites: dict[int, list[Candidate]]) -> bool:
+    blocks = {site[0].block for site in sites.values()}
+    loops = [region for region in function.regions if len(region) > 1 or region[0] in region[0].successors]
+    return any(not blocks.isdisjoint(region) for region in loops)
 
 
 def _sweep(

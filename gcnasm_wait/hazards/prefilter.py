@@ -51,16 +51,8 @@ class _Window:
         return self.recent & registers != 0 or (self.older_until > now and self.older & registers != 0)
 
 
-@mypyc_attr(acyclic=True)
-class _Leftover:
-    """A window as a block leaves it."""
-
-    __slots__ = ("reach", "registers", "window")
-
-    def __init__(self, window: _Window, registers: int, reach: int) -> None:
-        self.window = window
-        self.registers = registers
-        self.reach = reach
+#: A window as a block leaves it: its registers, and for how long they still matter.
+_Leftover = tuple[_Window, int, int]
 
 
 class _Filter:
@@ -92,24 +84,22 @@ class _Filter:
                 self.valus += profile.valus
                 if profile.produces & wanted:
                     self._produce(profile, code[position], 0)
-            if self.open:
+            if self.open and block.successors:
                 self._leave(block, left)
 
     def _now(self, group: ProducerGroup) -> int:
         return self.states if group.clock == STATES else self.valus if group.clock == VALUS else 0
 
     def _produce(self, profile: Profile, instruction: Instruction, ago: int) -> None:
-        for part in profile.outputs:
-            group = part.group
-            if group.bit & self.wanted and part.reach > ago:
+        for group, reach in profile.outputs:
+            if group.bit & self.wanted and reach > ago:
                 registers = group.role.pick(instruction)
                 if registers != 0 and (group.on == ALL or registers & group.on != 0):
-                    self.windows[group.number].add(registers, self._now(group), part.reach - ago)
+                    self.windows[group.number].add(registers, self._now(group), reach - ago)
                     self.open |= group.bit
 
     def _consume(self, block: Block, position: int, profile: Profile, instruction: Instruction) -> None:
-        for part in profile.inputs:
-            group = part.group
+        for group, entries in profile.inputs:
             if not group.bit & self.open:
                 continue
             window, now = self.windows[group.number], self._now(group)
@@ -120,7 +110,7 @@ class _Filter:
                 or window.holds(instruction.must_be_ready, now)
                 or (instruction.loads != 0 and window.holds(instruction.loads, now))
             ):
-                for entry in part.entries:
+                for entry in entries:
                     possible = entry.bit & self.scan.starts
                     if possible and window.holds(entry.rule.then.role.pick(instruction), now):
                         self.candidates.append(Candidate(block, position, entry))
@@ -131,7 +121,7 @@ class _Filter:
             now = self._now(window.group)
             if window.until > now:
                 registers = window.recent | window.older if window.older_until > now else window.recent
-                leftovers.append(_Leftover(window, registers, window.until - now))
+                leftovers.append((window, registers, window.until - now))
         if leftovers:
             left[block.index] = leftovers
 
@@ -145,10 +135,9 @@ class _Filter:
                 continue
             leftovers = left.get(predecessor.index)
             if leftovers is not None:
-                for leftover in leftovers:
-                    group = leftover.window.group
-                    leftover.window.add(leftover.registers, self._now(group), leftover.reach)
-                    self.open |= group.bit
+                for window, registers, reach in leftovers:
+                    window.add(registers, self._now(window.group), reach)
+                    self.open |= window.group.bit
 
     def _come_round(self, latch: Block) -> None:
         """Add the producers at the end of a block that is yet to be visited, and anything from before it."""

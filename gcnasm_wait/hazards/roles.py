@@ -4,7 +4,6 @@ A role picks registers from an instruction, and a hazard needs the producer's an
 overlap. A role that is not about registers gives `ALL` if the instruction qualifies, and else 0.
 """
 
-import re
 from collections.abc import Callable
 from typing import Final
 
@@ -20,7 +19,7 @@ ALL: Final = -1
 _SCRATCH_BASES: Final = (("flat_scratch_base_lo", 20, 102), ("flat_scratch_base_hi", 21, 103))
 _TRAPSTS: Final = 3
 _VSKIP: Final = 1 << 28
-_HAS_WIDE_SOURCES: Final = re.compile(r"_[bfiu]64|v_pk_\w+32")
+_HAS_WIDE_SOURCES: Final = r".*_[bfiu]64.*|v_pk_\w+32.*"
 
 
 class Role:
@@ -238,7 +237,7 @@ def _scratch_base(instruction: Instruction) -> int:
             if name in instruction.operand_text or instruction.value & 63 == hwreg:
                 shared |= 1 << sgpr
     # As a 64-bit source, the name of either half gives the whole base.
-    return r.span(102, 2) if shared and _HAS_WIDE_SOURCES.search(instruction.opcode.name) else shared
+    return r.span(102, 2) if shared and op.matches(_HAS_WIDE_SOURCES, instruction.opcode.name) else shared
 
 
 runs: Final = Role("runs", lambda each: ALL)

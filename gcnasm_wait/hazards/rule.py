@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait.hazards.roles import ALL, Side
 from gcnasm_wait.ir.instruction import Instruction
@@ -27,9 +27,10 @@ FOREVER: Final = 0
 WAIT_STATES: Final = "any"
 
 
-class Cure(NamedTuple):
-    kind: int
-    text: str = ""
+class Cure:
+    def __init__(self, kind: int, text: str = "") -> None:
+        self.kind = kind
+        self.text = text
 
 
 S_NOP: Final = Cure(S_NOPS, "s_nop")

@@ -3,11 +3,11 @@
 All pattern matching happens here, once for each distinct set of tags. Searches see only integers.
 """
 
-from dataclasses import dataclass
 from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.hazards import names, tags
@@ -21,6 +21,9 @@ STATES: Final = 0
 VALUS: Final = 1
 STOPPED: Final = 2
 
+#: Most rules share their patterns with others.
+_pattern: Final = cache(Pattern)
+
 
 class Entry:
     """A rule that is in force, with its bit in a profile's sets."""
@@ -28,11 +31,11 @@ class Entry:
     def __init__(self, rule: Rule, number: int) -> None:
         self.rule = rule
         self.bit = 1 << number
-        self.first = Pattern(rule.first.who)
-        self.then = Pattern(rule.then.who)
-        self.clock = Pattern(rule.clock)
-        self.ended_by = Pattern(rule.ended_by)
-        self.marked_by = Pattern(rule.via or rule.ended_by_two)
+        self.first = _pattern(rule.first.who)
+        self.then = _pattern(rule.then.who)
+        self.clock = _pattern(rule.clock)
+        self.ended_by = _pattern(rule.ended_by)
+        self.marked_by = _pattern(rule.via or rule.ended_by_two)
 
 
 class ProducerGroup:
@@ -47,15 +50,6 @@ class ProducerGroup:
         self.clock = {WAIT_STATES: STATES, "valu": VALUS}.get(rule.clock, STOPPED)
         self.entries: list[Entry] = []
         self.reach = 0
-
-
-@dataclass
-class GroupPart:
-    """A profile's part in one group: for how long it produces, or under which rules it consumes."""
-
-    group: ProducerGroup
-    reach: int
-    entries: list[Entry]
 
 
 class Profile:
@@ -80,30 +74,33 @@ class Profile:
         self.produces = self.consumes = 0
         #: The largest count that any rule asks after it.
         self.reach = 0
-        self.outputs: list[GroupPart] = []
-        self.inputs: list[GroupPart] = []
+        #: With each group: for how long it produces, or under which rules it consumes.
+        self.outputs: list[tuple[ProducerGroup, int]] = []
+        self.inputs: list[tuple[ProducerGroup, list[Entry]]] = []
         for group in book.groups:
             counts = [entry.rule.count_after(shape) for entry in group.entries if self.starts & entry.bit]
             if counts:
                 self.produces |= group.bit
-                self.outputs.append(GroupPart(group, max(counts), []))
+                self.outputs.append((group, max(counts)))
                 self.reach = max(self.reach, *counts)
             met = [entry for entry in group.entries if self.meets & entry.bit]
             if met:
                 self.consumes |= group.bit
-                self.inputs.append(GroupPart(group, 0, met))
+                self.inputs.append((group, met))
 
 
 class Rulebook:
     def __init__(self, target: Target, wave64: bool, strict: bool, chosen: int) -> None:
         self.target = target
         self.strict = strict
+        #: The hazards of gfx10 and later that the target has. Some of them are no row of a table.
+        self.rdna_features = frozenset([feature for feature in Rdna if target.has(feature)])
         self.ignored = names.named_by(chosen, names.IGNORED)
         self.selected = names.named_by(chosen, names.SELECTED)
         self.longest_nop = target.family.longest_nop
         self._depctr = Depctr(target)
         present = {"": True, "wave64": wave64, "xnack": target.replays}
-        rules = [rule for rule in names.RULES if present[rule.needs] and target.has(rule.feature)]
+        rules = [rule for rule in names.RULES.of(target) if present[rule.needs]]
         # Selecting a rule that is on anyway does not bring in its stricter form.
         added = self.selected - {rule.name for rule in rules if not rule.strict}
         rules = [rule for rule in rules if strict or not rule.strict or rule.name in added]
@@ -167,7 +164,7 @@ class Rulebook:
 
 def foreign_rules(target: Target) -> frozenset[str]:
     """The rules of the tables that a processor has in no mode."""
-    return names.table_rule_names() - {rule.name for rule in names.RULES if target.has(rule.feature)}
+    return frozenset({rule.name for rule in names.RULES} - {rule.name for rule in names.RULES.of(target)})
 
 
 @cache

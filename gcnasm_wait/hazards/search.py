@@ -6,8 +6,6 @@ only at a shorter distance, so the search ends, and the distance that it finds i
 Nothing is known about the code beyond a function's entry, or inside a function that it calls.
 """
 
-from dataclasses import dataclass
-
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.encodings.opcodes import SALU
@@ -35,14 +33,14 @@ class Found:
         return self.needed - self.distance
 
 
-@dataclass
 class AssumedCures:
     """The cures that a search takes as made, by the position that they precede."""
 
-    #: How many ticks of the rule's clock are added.
-    nops: dict[int, int]
-    #: The rules that are ended.
-    ends: dict[int, int]
+    def __init__(self, ends: dict[int, int]) -> None:
+        #: How many ticks of the rule's clock are added.
+        self.nops: dict[int, int] = {}
+        #: The rules that are ended.
+        self.ends = ends
 
 
 def by_distance(scan: Scan, entry: Entry, block: Block, position: int, assumed: AssumedCures) -> Found | None:

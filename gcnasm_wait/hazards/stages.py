@@ -1,30 +1,23 @@
-"""The searches, in the order in which their cures must be applied."""
+"""The searches, in the order in which their cures must be applied.
+
+Those that only some targets or some code need are imported on demand, to save start-up time.
+"""
 
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Gcn, Rdna
-from gcnasm_wait.hazards.cures import Cures
-from gcnasm_wait.hazards.expert import cure_expert_mode
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.hazards.padding import missing_nops
 from gcnasm_wait.hazards.patterns import search
 from gcnasm_wait.hazards.policy import Policy
 from gcnasm_wait.hazards.prefilter import prefilter
-from gcnasm_wait.hazards.required_neighbours import (
-    cure_export_priority,
-    cure_neighbouring_waits,
-    missing_neighbouring_nops,
-)
 from gcnasm_wait.hazards.scan import Scan
 from gcnasm_wait.hazards.search import AssumedCures
-from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
-from gcnasm_wait.hazards.until_cleared import cure_until_cleared
-from gcnasm_wait.hazards.vccz import stale_vccz
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.values.splitting import on_feasible_paths
 
-#: The hazards that `_uncounted` looks for although no table has a row for them.
+#: The hazards that `_with_cures` looks for although no table has a row for them.
 _OUTSIDE_TABLES: Final = (
     *(Rdna.GETREG_IDLE, Rdna.ASYNC_ARRIVE, Rdna.EXPORT_PRIORITY),
     *(Rdna.SGPR_READ, Rdna.LANE_MASK, Rdna.EXPERT_MODE),
@@ -54,32 +47,48 @@ def missing_waits(function: Function, strict: bool) -> list[Hazard]:
 
 def missing_padding(function: Function, strict: bool) -> list[Hazard]:
     """All that is cured by a counted `s_nop` or `v_nop`. Every wait is a wait state, so this comes last."""
-    return on_feasible_paths(function, lambda graph: _counted(Policy(graph, strict)))
+    return on_feasible_paths(function, lambda graph: _counted(Scan(Policy(graph, strict))))
 
 
 def _all(policy: Policy) -> list[Hazard]:
-    return _uncounted(policy) + _counted(policy)
-
-
-def _counted(policy: Policy) -> list[Hazard]:
     scan = Scan(policy)
-    hazards = missing_nops(scan) + _applying(policy, missing_neighbouring_nops(scan))
+    return _uncounted(policy, scan) + _counted(scan)
+
+
+def _counted(scan: Scan) -> list[Hazard]:
+    hazards = missing_nops(scan)
+    if scan.book.rdna_features:
+        from gcnasm_wait.hazards.required_neighbours import missing_neighbouring_nops
+
+        hazards += _applying(scan.policy, missing_neighbouring_nops(scan))
     return sorted(hazards, key=lambda hazard: hazard.consumer)
 
 
-def _uncounted(policy: Policy) -> list[Hazard]:
+def _uncounted(policy: Policy, scan: Scan | None = None) -> list[Hazard]:
     function, book = policy.function, policy.book
+    if book.unpadded or book.until_cleared or not book.rdna_features.isdisjoint(_OUTSIDE_TABLES):
+        return _with_cures(scan or Scan(policy))
+    if function.traits & op.READS_VCCZ and book.target.has(Gcn.STALE_VCCZ):
+        from gcnasm_wait.hazards.vccz import stale_vccz
+
+        return _applying(policy, stale_vccz(function))
+    return []
+
+
+def _with_cures(scan: Scan) -> list[Hazard]:
+    """Each search counts on the cures of those before it."""
+    from gcnasm_wait.hazards.cures import Cures
+    from gcnasm_wait.hazards.required_neighbours import cure_export_priority, cure_neighbouring_waits
+    from gcnasm_wait.hazards.sgpr import cure_sgpr_reads
+    from gcnasm_wait.hazards.until_cleared import cure_until_cleared
+
+    function, book, cures = scan.function, scan.book, Cures(scan)
     has = book.target.has
-    if not book.unpadded and not book.until_cleared and not any(has(feature) for feature in _OUTSIDE_TABLES):
-        stale = function.traits & op.READS_VCCZ and has(Gcn.STALE_VCCZ)
-        return _applying(policy, stale_vccz(function)) if stale else []
-    scan = Scan(policy)
-    cures = Cures(scan)
     if has(Rdna.GETREG_IDLE) or has(Rdna.ASYNC_ARRIVE):
         cure_neighbouring_waits(scan, cures)
     if has(Rdna.EXPORT_PRIORITY) and function.kernel is None:
         cure_export_priority(scan, cures)
-    assumed = AssumedCures({}, cures.ends)
+    assumed = AssumedCures(cures.ends)
     for candidate in prefilter(scan, book.unpadded):
         if not cures.ends.get(candidate.position, 0) & candidate.entry.bit:
             found = search(scan, candidate, assumed)
@@ -91,6 +100,8 @@ def _uncounted(policy: Policy) -> list[Hazard]:
     elif has(Rdna.LANE_MASK) and function.decoder.wave64:
         cure_sgpr_reads(scan, cures, masks_only=True)
     if has(Rdna.EXPERT_MODE) and function.traits & op.SET_HWREG:
+        from gcnasm_wait.hazards.expert import cure_expert_mode
+
         cure_expert_mode(scan, cures)
     return cures.hazards()
 

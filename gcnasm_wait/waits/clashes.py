@@ -83,15 +83,15 @@ class _UnusedLoads(BitAnalysis):
         self.may_clash = False
 
     def across(self, start: int, end: int, state: int) -> int:
+        if self.may_clash:
+            return 0
         code = self.function.code
         for position in range(start, end):
-            if self.may_clash:
-                return 0
             instruction = code[position]
             used = state & instruction.must_be_ready
             if used:
-                if instruction.event is not None:
-                    self.may_clash = _may_clash(self.function, position, used & address_of(instruction))
+                if instruction.event and _may_clash(self.function, position, used & address_of(instruction)):
+                    self.may_clash = True
                 state ^= used
             if instruction.loads:
                 state |= instruction.loads

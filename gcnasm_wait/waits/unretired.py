@@ -4,7 +4,6 @@ In a copy of the function only those writes leave anything pending, and only the
 The planner then finds the weakest wait, as it does for a register.
 """
 
-import re
 from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Final, NamedTuple
@@ -24,7 +23,7 @@ from gcnasm_wait.waits.producers import Producers, causes
 from gcnasm_wait.waits.variants import variant
 
 #: Scratch is left out, since no other wave can see it.
-_STORES: Final = re.compile(r"(t?buffer|image|flat|global|tensor|s|s_buffer)_(store|atomic).*")
+_STORES: Final = r"(t?buffer|image|flat|global|tensor|s|s_buffer)_(store|atomic).*"
 
 
 class Unretired(NamedTuple):
@@ -39,7 +38,7 @@ def stores_at_barriers(function: Function, spared: Collection[int] = ()) -> list
     """Stores and atomics to memory. `spared` has the positions of barriers that need not follow them."""
     code = function.code
     barriers = {at for at, each in enumerate(code) if arrives(each) and at not in spared}
-    writes = {at for at, each in enumerate(code) if each.event and _STORES.fullmatch(each.opcode.name)}
+    writes = {at for at, each in enumerate(code) if each.event and op.matches(_STORES, each.opcode.name)}
     # The queue of stores keeps no tag but this one.
     return _unretired(function, writes, barriers, r.OUTSTANDING) if barriers else []
 

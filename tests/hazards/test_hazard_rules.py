@@ -1,6 +1,8 @@
 """Each rule: a case that is one short, its safe twin, and the cure."""
 
 import re
+import subprocess
+import sys
 from importlib.resources import files
 
 import pytest
@@ -10,7 +12,7 @@ from support import ROOT
 
 from gcnasm_wait.encodings.targets import PROCESSORS, Target
 from gcnasm_wait.hazards import tags
-from gcnasm_wait.hazards.names import rule_names
+from gcnasm_wait.hazards.names import RULES, rule_names
 from gcnasm_wait.hazards.rulebook import rulebook
 
 
@@ -130,6 +132,21 @@ def test_near_misses_are_clean_even_when_strict(target, code):
 
 def all_entries():
     return [entry for name in PROCESSORS for entry in rulebook(Target(name), True, True).entries]
+
+
+def test_no_processor_skips_a_table_that_has_a_row_for_it():
+    for target in map(Target, PROCESSORS):
+        assert RULES.of(target) == [rule for rule in RULES if target.has(rule.feature)]
+
+
+def test_gfx942_loads_nothing_that_only_later_processors_need():
+    script = (
+        "import sys, gcnasm_wait; gcnasm_wait.fix('k: v_nop\\ns_endpgm', mcpu='gfx942'); print(*sys.modules)"
+    )
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
+    loaded = {name.removeprefix("gcnasm_wait.hazards.") for name in modules}
+    assert "rules.mfma" in loaded
+    assert loaded.isdisjoint({"rules.rdna", "cures", "expert", "sgpr", "until_cleared", "conditions"})
 
 
 def test_every_rule_has_a_case():
