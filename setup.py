@@ -13,19 +13,20 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
-# What runs once or more for each line. Code that is not compiled cannot subclass these classes.
+# What runs once or more for each line or function. Code that is not compiled cannot subclass these classes.
 HOT = """
     encodings/counters encodings/events encodings/immediates encodings/modes encodings/opcodes
-    encodings/registers textio lexer
+    encodings/features encodings/registers encodings/targets encodings/waits textio lexer
     source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
     source/macros source/names source/program source/reader source/sections source/symbols
     ir/* flow/* values/* cfg_from_asm waits/* lds/* hazards/* edit/* insert peephole
-    review/barriers review/budget review/faults review/races review/warnings
-    repair/drains repair/races repair/rebuild repair/recheck
+    review/barriers review/budget review/faults review/lds_budget review/races
+    review/selection review/warnings
+    fixer repair/draft repair/drains repair/races repair/rebuild repair/recheck
 """
 #: These need `cached_property` or dataclasses, or run only for a finding or for `explain`.
 COLD = (
-    *("__init__.py", "ir/shapes.py", "ir/kernel.py", "ir/metadata.py"),
+    *("__init__.py", "ir/shapes.py", "ir/metadata.py"),
     *(
         "lds/banks.py",
         "lds/handovers.py",

@@ -88,18 +88,18 @@ def build(program: Program, options: Options, decoder: Decoder | None = None) ->
     numbered = {listing.index(at): listing.index(target) for at, target in listing.numbered.items()}
     graphs = Graphs([], [], decoders.first, numbered)
     pinned: set[pins.Pin] = set()
-    walks = _connected_walks(_Code(listing, targets, _leaders(listing, targets), options.all_paths))[::-1]
-    while walks:
-        walk = walks.pop()  # Each is freed, so that the next function can have its memory.
-        name, refusal = walk.reach.entries[0].name, walk.refusal
-        pinned |= walk.addresses.labels.pinned
-        if problems := [problem for symbol in walk.reach.in_order() for problem in symbol.problems]:
+    reaches = _connected(_Code(listing, targets, _leaders(listing, targets), options.all_paths))[::-1]
+    while reaches:
+        reach = reaches.pop()  # Each is freed, so that the next function can have its memory.
+        name, refusal = reach.entries[0].name, reach.refusal
+        pinned.update(reach.pinned)
+        if problems := [problem for symbol in reach.in_order() for problem in symbol.problems]:
             graphs.unanalysed.append(Unanalysed(name, problems))
         elif refusal is not None:
             problem = (listing.index(refusal.position), refusal.code, str(refusal))
             graphs.unanalysed.append(Unanalysed(name, [problem], isinstance(refusal, NeedsLayout)))
-        elif walk.reach.blocks:
-            function = extract(listing, walk.reach, options)
+        elif reach.blocks:
+            function = extract(listing, reach, options)
             function.set_regions(order_blocks(function.blocks))
             graphs.functions.append(function)
     pins.hold(graphs.functions, pins.rigid_spans(listing, pinned))
@@ -116,8 +116,8 @@ def _leaders(listing: Listing, targets: dict[int, int]) -> list[int]:
     return sorted(leaders)
 
 
-def _connected_walks(code: _Code) -> "list[_Walk]":
-    """One walk for each group of symbol ranges that control connects.
+def _connected(code: _Code) -> list[Reach]:
+    """What one walk reaches, for each group of symbol ranges that control connects.
 
     Each range is first walked alone, which shows its neighbours. An address that one range hands to
     another may show more, so the groups are walked until they stop growing.
@@ -126,50 +126,59 @@ def _connected_walks(code: _Code) -> "list[_Walk]":
     entries = [symbol for symbol in listing.ranges if listing.is_code(symbol)]
     groups = {symbol.start: [symbol] for symbol in listing.ranges}
     called: set[int] = set()
-    #: By the start of its first entry: each walk, and how many ranges its group had.
-    done: dict[int, tuple[_Walk, int]] = {}
-    fresh = [(_Walk(code, [symbol], True), [symbol]) for symbol in entries]
+    #: By the start of its first entry: each walk's result, and how many ranges its group had.
+    done: dict[int, tuple[Reach, int]] = {}
+    fresh = [(_best_walk(code, [symbol], True), [symbol]) for symbol in entries]
     together: dict[int, list[SymbolRange]] = {}
     while fresh:
-        fresh = [(_best_walk(walk), members) for walk, members in fresh]
-        for walk, members in fresh:
-            done[members[0].start] = walk, len(groups[members[0].start])
-            walk.reach.ranges.update({symbol.start: symbol for symbol in members})
-            called |= walk.reach.subroutines
-        for walk, members in fresh:
-            for start in walk.reach.ranges:
-                _unite(groups, members[0].start, start)
+        for reach, members in fresh:
+            done[members[0].start] = reach, len(groups[members[0].start])
+            for symbol in members:
+                reach.ranges[symbol.start] = symbol
+            called |= reach.subroutines
+        for reach, members in fresh:
+            for start in reach.ranges:
+                _unite(groups, groups[members[0].start], groups[start])
         together, fresh = {}, []
         for symbol in entries:
             together.setdefault(groups[symbol.start][0].start, []).append(symbol)
         for members in together.values():
-            walk, size = done[members[0].start]
+            reach, size = done[members[0].start]
             outer = [s for s in members if s.start not in called or s.name in listing.declared.kernels]
-            if size < len(groups[members[0].start]) or 0 < len(outer) < len(walk.reach.entries):
-                fresh.append((_Walk(code, outer or members, False), members))
+            if size < len(groups[members[0].start]) or 0 < len(outer) < len(reach.entries):
+                fresh.append((_best_walk(code, outer or members, False), members))
     return [done[members[0].start][0] for members in together.values()]
 
 
-def _unite(groups: dict[int, list[SymbolRange]], first: int, second: int) -> None:
-    smaller, larger = sorted([groups[first], groups[second]], key=len)
-    if smaller is not larger:
+def _unite(groups: dict[int, list[SymbolRange]], first: list[SymbolRange], second: list[SymbolRange]) -> None:
+    if first is not second:
+        smaller, larger = sorted([first, second], key=len)
         larger += smaller
         groups.update({symbol.start: larger for symbol in smaller})
 
 
-def _best_walk(walk: "_Walk") -> "_Walk":
-    """The walk itself, once it has been made, or another that understands its jumps better."""
-    walk.follow()
+def _best_walk(code: _Code, entries: list[SymbolRange], confined: bool) -> Reach:
+    """What the first walk reaches, or another that understands the jumps better."""
+    walk = _walk(code, entries, confined, None)
     ranges = walk.reach.ranges.values()
     has_addresses = bool(walk.reach.subroutines) or any(each.traits & op.GET_PC for each in ranges)
-    if not has_addresses or (walk.confined and len(ranges) > 1):
-        return walk
-    for depth in (OPERANDS, SELECTS, BRANCHES) if walk.has_shared_jump else (SELECTS, OPERANDS, BRANCHES):
-        if isinstance(walk.refusal, NeedsLayout):
-            break
-        if walk.is_in_doubt or (depth == OPERANDS and walk.has_shared_jump):
-            walk = walk.again(depth) or walk
-    return walk
+    if has_addresses and not (confined and len(ranges) > 1):
+        for depth in (OPERANDS, SELECTS, BRANCHES) if walk.has_shared_jump else (SELECTS, OPERANDS, BRANCHES):
+            if isinstance(walk.refusal, NeedsLayout):
+                break
+            if walk.is_in_doubt or (depth == OPERANDS and walk.has_shared_jump):
+                walk = walk.again(depth) or walk
+    walk.reach.refusal, walk.reach.pinned = walk.refusal, tuple(walk.addresses.labels.pinned)
+    return walk.reach
+
+
+def _walk(code: _Code, entries: list[SymbolRange], confined: bool, focus: Focus | None) -> "_Walk":
+    """Walk afresh until no new leader turns up."""
+    while True:
+        walk, leaders = _Walk(code, entries, confined, focus), len(code.leaders)
+        walk.follow()
+        if leaders == len(code.leaders):
+            return walk
 
 
 class _GiveUp(Exception):
@@ -201,15 +210,10 @@ class _Walk:
         self.listing, self.targets, self.leaders = code.listing, code.targets, code.leaders
         #: The range of the block that is being left.
         self._symbol = entries[0]
-        self._reset(entries)
-
-    def _reset(self, entries: list[SymbolRange]) -> None:
         self.reach = Reach(entries)
-        self._graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
-        self._graph.blocks = self.reach.blocks
         #: How many of the blocks the entries reach. Those come first.
         self._live_blocks = 0
-        self.addresses = Addresses(self.listing) if self._focus is None else self._focus.addresses()
+        self.addresses = Addresses(code.listing) if focus is None else focus.addresses()
         #: What could not be followed, if anything.
         self.refusal: Refusal | None = None
         self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
@@ -232,11 +236,14 @@ class _Walk:
     def again(self, depth: int) -> "_Walk | None":
         """A walk that heeds more of what decides the jumps, unless it costs too much or understands less."""
         focus = Focus(self.addresses, depth, self._size, self.refusal is None and not self.is_in_doubt)
-        other, latest = _Walk(self.code, self.reach.entries, self.confined, focus), self
+        entries, other = self.reach.entries, self
+        graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
+        graph.blocks = self.reach.blocks
         try:
-            while focus.learn(latest._graph, latest._live_blocks) or latest is self:
-                other.follow()
-                latest = other
+            while focus.learn(graph, other._live_blocks) or other is self:
+                other = _walk(self.code, entries, self.confined, focus)
+                graph = graph.like()
+                graph.blocks = other.reach.blocks
                 if isinstance(other.refusal, NeedsLayout):
                     return other
                 if other.refusal is None and not other.is_in_doubt and not focus.copies_blocks:
@@ -250,24 +257,19 @@ class _Walk:
         return other
 
     def follow(self) -> None:
-        """Walk afresh from the entries, and then the code that they miss, until no new leader turns up."""
-        leaders = -1
-        while leaders != len(self.leaders):
-            leaders = len(self.leaders)
-            self._reset(self.reach.entries)
-            for symbol in self.reach.entries:
-                if symbol.start != symbol.closed:
-                    self._node_at(symbol.start, (), {}).block.entry = LAUNCHED
-            self._work_off_queue()
-            self._live, self._live_blocks = False, len(self.reach.blocks)
-            for (node, edge), position in list(self._idle_edges.items()):
-                if edge is Edge.TAKEN or node.block.fall_through is None:
-                    self._link(node, edge, position, node.context, {})
-            self._work_off_queue()
-            for symbol in self.reach.in_order():
-                self._enter_unreached(symbol)
+        """Walk from the entries, and then the code that they miss."""
+        for symbol in self.reach.entries:
+            if symbol.start != symbol.closed:
+                self._node_at(symbol.start, (), {}).block.entry = LAUNCHED
+        self._work_off_queue()
+        self._live, self._live_blocks = False, len(self.reach.blocks)
+        for (node, edge), position in list(self._idle_edges.items()):
+            if edge is Edge.TAKEN or node.block.fall_through is None:
+                self._link(node, edge, position, node.context, {})
+        self._work_off_queue()
+        for symbol in self.reach.in_order():
+            self._enter_unreached(symbol)
         self.reach.shares_code = len(self._reached) < len(self.reach.blocks)
-        self._nodes, self._variants, self._reached, self._idle_edges = {}, {}, set(), {}
 
     def _work_off_queue(self) -> None:
         while self._queue:

@@ -13,7 +13,6 @@ from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.edit.scope import parse_lines, scope_of, shifted
 from gcnasm_wait.options import Options
 from gcnasm_wait.repair import races, recheck
-from gcnasm_wait.repair.confine import confined
 from gcnasm_wait.repair.draft import draft_of
 from gcnasm_wait.repair.drains import add_drains
 from gcnasm_wait.results import CheckResult, Finding, FixResult, InputError, TextEdit, for_a_build
@@ -47,6 +46,8 @@ def for_output(options: Options, name: str, result: FixResult, passes: Passes | 
 
 
 def _confined_stages(revision: Revision, options: Options) -> None:
+    from gcnasm_wait.repair.confine import confined
+
     with confined(revision):
         _stages(revision, options)
 
@@ -114,7 +115,8 @@ def _drafted(
     program, graphs = analyse(read(text, name, options), options)
     origins = Origins(program, options.expand, scope_of(program, graphs.functions, options.lines))
     judge = partial(recheck.judge, options=options, has_numbered_branches=bool(graphs.numbered))
-    draft = draft_of(origins, graphs, options, partial(_confined_stages, options=options), judge)
+    stages = partial(_stages if origins.scope is None else _confined_stages, options=options)
+    draft = draft_of(origins, graphs, options, stages, judge)
     if passes is not None:
         passes += [origins.expanding_edits(), list(draft.editor.edits().values())]
 

@@ -8,14 +8,13 @@ operands or directives.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from sys import intern
 from typing import Final, Literal
 
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.results import InputError, Note
-from gcnasm_wait.textio import Lines, count_ends
+from gcnasm_wait.textio import Lines, count_ends, without_ends
 
 # Kinds of statement.
 INSTRUCTION: Final = 0  # or a macro call, until the front end has run
@@ -121,6 +120,26 @@ class Source:
         """What follows the code of a line."""
         return self.lines[line][self.code_span(line)[1] :]
 
+    def last_line(self, line: int) -> int:
+        """The line itself or, if a block comment opens on it, the line on which that closes."""
+        while line in self.continued:
+            line += 1
+        return line
+
+    def all_comments(self) -> str:
+        """Some text that holds every comment. It is often short, and so much faster to search."""
+        text = self.lines.text
+        if self.masked is not self.lines:
+            return text
+        comments: list[str] = []
+        for opener in ";/#":
+            start = text.find(opener)
+            while start >= 0:
+                end = text.find("\n", start) + 1 or len(text)
+                comments.append(text[start:end])
+                start = text.find(opener, end)
+        return "".join(comments)
+
 
 @mypyc_attr(acyclic=True)
 class Frame:
@@ -198,72 +217,91 @@ def _without_block_comments(text: str, source: Source) -> str:
 
 def lex(frame: Frame) -> list[Statement]:
     """The statements of the frame's file, with nothing expanded."""
-    continued, has_pragmas = frame.source.continued, frame.source.has_pragmas
-    statements: list[Statement] = []
-    usual: dict[str, Statement] = {}  # This holds a statement for each name, bare and after a tab.
-    block: Statement | None = None
-    lines = enumerate(frame.source.masked)
-    for line, text in lines:
-        if block is not None:
-            if not text.lstrip().startswith(BLOCK_ENDS[block.name]):
+    lexer = _Lexer(frame)
+    for batch in frame.source.masked.batches():
+        lexer.read(batch)
+    if lexer.block is not None:
+        raise lexer.block.error(f"{lexer.block.name} has no {BLOCK_ENDS[lexer.block.name]}")
+    return lexer.statements
+
+
+class _Lexer:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.statements: list[Statement] = []
+        #: The directive that opened the metadata block in hand.
+        self.block: Statement | None = None
+        #: A statement for each instruction and directive that has been seen.
+        self._usual: dict[str, Statement] = {}
+        #: The last line that was read, and the last that block comments have joined to an earlier one.
+        self._line = self._joined_up_to = -1
+
+    def read(self, batch: str) -> None:
+        """Most lines take the short way: a name that was seen before, and then its operands.
+
+        What is rare is looked for in the whole batch at once, and only then in its lines.
+        """
+        frame, statements, usual, line = self.frame, self.statements, self._usual, self._line
+        continued = frame.source.continued
+        has_comments = ";" in batch or "/" in batch
+        has_odd_lines = '"' in batch or "'" in batch or frame.source.has_pragmas or bool(continued)
+        for text in without_ends(batch):
+            line += 1
+            if self.block is None and not (has_odd_lines and self._is_odd(text, line)):
+                words = text.split(None, 1)
+                like = usual.get(words[0]) if words else None
+                if like is not None:
+                    rest = words[1] if len(words) == 2 else ""
+                    operands = (without_comment(rest) if has_comments else rest).rstrip()
+                    if not operands or ord(operands[0]) not in (_COLON, _EQUALS):
+                        statements.append(Statement(like.kind, like.name, operands, frame, line))
+                        continue
+            self._read_line(text, line)
+        self._line = line
+
+    def _is_odd(self, text: str, line: int) -> bool:
+        source = self.frame.source
+        if '"' in text or "'" in text or (source.has_pragmas and ASSUME in text):
+            return True
+        return line <= self._joined_up_to or (bool(source.continued) and line in source.continued)
+
+    def _read_line(self, text: str, line: int) -> None:
+        frame, statements, source = self.frame, self.statements, self.frame.source
+        if line <= self._joined_up_to:
+            return
+        if self.block is not None:
+            if not text.lstrip().startswith(BLOCK_ENDS[self.block.name]):
                 statements.append(Statement(METADATA, "", text.rstrip(), frame, line))
-                continue
-            block = None
-        if ('"' in text or "'" in text) and has_open_quote(text):
-            raise InputError(OPEN_QUOTE, frame.source.name, line + 1)
-        if continued and line in continued:
-            line, text = _joined_by_comments(frame.source, line, text, lines)
-        elif has_pragmas and ASSUME in text:
-            pass
-        elif (statement := _like_an_earlier_one(text, usual, line)) is not None:
-            statements.append(statement)
-            continue
+                return
+            self.block = None
+        if has_open_quote(text):
+            raise InputError(OPEN_QUOTE, source.name, line + 1)
+        if source.continued and line in source.continued:
+            line, text = self._joined_by_comments(line)
         count = len(statements)
         _lex_line(text.strip(), frame, line, statements)
         if len(statements) > count:
             last = statements[-1]
             if last.kind == DIRECTIVE and last.name in BLOCK_ENDS:
-                block = last
+                self.block = last
             elif last.kind in (INSTRUCTION, DIRECTIVE) and _NAME.fullmatch(last.name):
-                usual[last.name] = usual["\t" + last.name] = last
-        if has_pragmas and ASSUME in text:
+                self._usual[last.name] = last
+        if source.has_pragmas and ASSUME in text:
             if len(statements) == count or statements[-1].kind in (INSTRUCTION, LABEL):
                 comment = "" if text.lstrip().startswith("#") else text[len(without_comment(text)) :]
                 for claim in ASSUMPTION.findall(comment):
                     statements.append(Statement(COMMENT, ASSUME, claim.strip(), frame, line))
-    if block is not None:
-        raise block.error(f"{block.name} has no {BLOCK_ENDS[block.name]}")
-    return statements
 
-
-def _joined_by_comments(
-    source: Source, line: int, text: str, rest: Iterator[tuple[int, str]]
-) -> tuple[int, str]:
-    """A statement that block comments spread over some lines: the first that holds code, and all its code."""
-    pieces = [text.strip()]
-    while line + len(pieces) - 1 in source.continued:
-        pieces.append(next(rest)[1].strip())
-    line += next((count for count, piece in enumerate(pieces) if piece), 0)
-    code = " ".join([piece for piece in pieces if piece])
-    if has_open_quote(code):
-        raise InputError(OPEN_QUOTE, source.name, line + 1)
-    return line, code
-
-
-def _like_an_earlier_one(text: str, usual: dict[str, Statement], line: int) -> Statement | None:
-    """The short way for most lines: a name that was seen before, and then its operands."""
-    name, _, rest = text.partition(" ")
-    like = usual.get(name)
-    if like is None:  # It has no operands, or is not spaced as compilers space it.
-        words = text.split(None, 1)
-        like = usual.get(words[0]) if words else None
-        if like is None:
-            return None
-        rest = words[1] if len(words) == 2 else ""
-    operands = without_comment(rest).strip()
-    if operands and ord(operands[0]) in (_COLON, _EQUALS):
-        return None
-    return Statement(like.kind, like.name, operands, like.frame, line)
+    def _joined_by_comments(self, line: int) -> tuple[int, str]:
+        """A statement that block comments spread over lines: the first that holds code, and all its code."""
+        source = self.frame.source
+        self._joined_up_to = source.last_line(line)
+        pieces = [source.masked[each].strip() for each in range(line, self._joined_up_to + 1)]
+        line += next((count for count, piece in enumerate(pieces) if piece), 0)
+        code = " ".join([piece for piece in pieces if piece])
+        if has_open_quote(code):
+            raise InputError(OPEN_QUOTE, source.name, line + 1)
+        return line, code
 
 
 def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) -> None:

@@ -3,6 +3,7 @@
 import codecs
 from array import array
 from collections.abc import Iterable, Iterator
+from functools import partial
 from io import StringIO
 from itertools import accumulate, chain, islice
 from typing import Final
@@ -35,7 +36,7 @@ class Lines:
         return len(self._offsets()) - 1
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(self._batches())
+        return chain.from_iterable(map(partial(StringIO, newline=""), self.batches()))
 
     def __getitem__(self, number: int) -> str:
         if number < 0:
@@ -51,19 +52,30 @@ class Lines:
         starts = self._offsets()
         return starts[min(number, len(starts) - 1)]
 
-    def _offsets(self) -> "array[int]":
-        """The start of each line, then the end of the text. Clean code never asks for them."""
-        if not self._starts:
-            self._starts.extend(accumulate(map(len, self), initial=0))
-        return self._starts
-
-    def _batches(self) -> Iterator[list[str]]:
-        """A few lines at a time, since all of them would take more memory than the text."""
+    def batches(self) -> Iterator[str]:
+        """The text, a few whole lines at a time, since all its lines would take more memory than it does."""
         start = 0
         while start < len(self.text):
             end = self.text.find("\n", start + _BATCH_CHARACTERS) + 1 or len(self.text)
-            yield StringIO(self.text[start:end], newline="").readlines()
+            yield self.text[start:end]
             start = end
+
+    def _offsets(self) -> "array[int]":
+        """The start of each line, then the end of the text. Clean code never asks for them."""
+        if not self._starts:
+            # Unlike text, bytes split only at the assembler's line ends. Each character gives one byte.
+            self._starts.append(0)
+            for batch in self.batches():
+                lengths = map(len, batch.encode("ascii", "replace").splitlines(True))
+                self._starts.fromlist(list(accumulate(lengths, initial=self._starts.pop())))
+        return self._starts
+
+
+def without_ends(text: str) -> list[str]:
+    """The lines of a text that is not empty."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\n").split("\n")
 
 
 def joined(pieces: Iterable[str]) -> str:

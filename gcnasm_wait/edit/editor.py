@@ -40,7 +40,7 @@ class Editor:
         self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
         end = self._end(line)
         added = self._lines(line, code, self._indent(line), end)
-        line = last_line(self.source, line)
+        line = self.source.last_line(line)
         ended = self.source.lines[line].endswith(("\n", "\r"))
         self.after[line] = self.after.get(line, "") + (added if ended else end + added.removesuffix(end))
 
@@ -171,13 +171,6 @@ def applied(text: str, edits: Iterable[TextEdit]) -> str:
         pieces += [text[done : lines.start_of(edit.line - 1)], edit.text]
         done = lines.start_of(edit.end_line - 1)
     return "".join(pieces) + text[done:]
-
-
-def last_line(source: Source, line: int) -> int:
-    """The line itself or, if a block comment opens on it, the line on which that closes."""
-    while line in source.continued:
-        line += 1
-    return line
 
 
 def _indentation(line: str) -> str:

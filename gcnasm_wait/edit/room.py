@@ -9,10 +9,8 @@ import re
 from array import array
 from bisect import bisect_left
 from contextlib import suppress
-from functools import cache
 from typing import Final
 
-from gcnasm_wait import lexer
 from gcnasm_wait.edit.rewrite import EDIT_BYTES
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.sequences import BRANCH_REACH, FAULTY_BRANCH_OFFSET
@@ -20,6 +18,7 @@ from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import AT, BEFORE, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.sizes import UNBOUNDED
+from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.expressions import ExpressionError, Relative, absolute, compute, parse
@@ -33,11 +32,8 @@ Changes = dict[Place, list[Instruction]]
 _BRANCH: Final = re.compile(r"s_(?:c?branch|call|subvector_loop)", re.IGNORECASE)
 _LOCAL: Final = re.compile(r"(\d+)([bf])")
 _MOST_NESTING: Final = 64
-
-
-@cache
-def _is_branch(mnemonic: str) -> bool:
-    return _BRANCH.match(mnemonic) is not None
+_DESCRIPTOR_BYTES: Final = {".amd_kernel_code_t": 256, ".amdhsa_kernel": 64}
+_NOTHING: Final = (0, 0, False)
 
 
 class Ruler:
@@ -51,7 +47,8 @@ class Ruler:
         self._growth: dict[int, int] = {}
         self._growth_around: dict[int, int] = {}
         count = len(program.statements)
-        #: The least and the most address of each statement, ahead of what is inserted before it.
+        #: The least and the most address of each statement, ahead of what is inserted before it. Without
+        #: `exact`, nothing asks for those of an instruction that is neither changed nor a branch.
         self.least = array("q", bytes(8 * count))
         self.most = array("q", self.least)
         #: Sums of the largest sizes, whose differences bound a distance however vague its ends are.
@@ -61,6 +58,8 @@ class Ruler:
         self._labels: dict[str, list[int]] = {}
         self._assigned: dict[str, list[int]] = {}
         self._branches: list[int] = []
+        #: By mnemonic: the least and the most bytes, and whether it is a branch.
+        self._mnemonics: dict[str, tuple[int, int, bool]] = {}
         self._sizes: dict[str, tuple[int, int]] = {}
         #: The statements that the expression in hand has measured.
         self._measured: list[int] = []
@@ -77,10 +76,10 @@ class Ruler:
                 self._growth[place], self._growth_around[index] = growth, self._grown_around(index) + growth
         program = self.program
         for index, statement in enumerate(program.statements):
-            if statement.kind == lexer.LABEL:
+            if statement.kind == LABEL:
                 name = statement.name
                 self._labels.setdefault(str(int(name)) if name.isdigit() else name, []).append(index)
-            elif statement.kind != lexer.INSTRUCTION:
+            elif statement.kind != INSTRUCTION:
                 if (assigned := assignment(statement)) is not None:
                     self._assigned.setdefault(assigned[0].strip('"'), []).append(index)
                 elif 0 < sizes.width_of(statement.name) < 4 and not statement.operands.isdigit():
@@ -105,29 +104,39 @@ class Ruler:
         least = most = far = 0
         self._last_org = -1
         for number, index in enumerate(indices):
-            self.least[index], self.most[index], self._far[index] = least, most, far
-            self._section[index] = indices[0]
-            statement, low, high = statements[index], 0, 0
-            if statement.kind == lexer.DIRECTIVE and (padded := self._padded(index)) is not None:
+            statement, growth = statements[index], self._growth_around.get(index)
+            low, high, is_branch = (
+                self._mnemonic(statement.name) if statement.kind == INSTRUCTION else _NOTHING
+            )
+            if statement.kind != INSTRUCTION or is_branch or growth is not None or exact is not None:
+                self.least[index], self.most[index], self._far[index] = least, most, far
+                self._section[index] = indices[0]
+            if statement.kind == DIRECTIVE and (padded := self._padded(index)) is not None:
                 far += padded[1] - least if statement.name not in ALIGNMENT or least == most else padded[2]
                 least, most = padded[0], padded[1]
                 continue
             if exact is not None and number + 1 < len(indices):
                 low = high = exact[indices[number + 1]] - exact[index]
-            elif statement.kind == lexer.INSTRUCTION:
-                low, high = self._instruction_size(index)
-            elif statement.kind == lexer.DIRECTIVE and statement.name in DATA:
+            elif statement.kind == INSTRUCTION:
+                low, high = (low, high) if self._rough else self._instruction_size(index)
+            elif statement.kind == DIRECTIVE and statement.name in DATA:
                 low, high = sizes.data_size(self.program, index)
-            elif statement.name == ".amd_kernel_code_t":
-                low = high = 256
-            elif statement.name == ".amdhsa_kernel":
-                low = high = 64
-            if statement.kind == lexer.INSTRUCTION and _is_branch(statement.name):
+            elif statement.name in _DESCRIPTOR_BYTES:
+                low = high = _DESCRIPTOR_BYTES[statement.name]
+            if is_branch:
                 self._branches.append(index)
                 if pads_branches and self._may_get_nop(indices, number):
                     high = max(high, 8)
-            growth = self._grown_around(index)
-            least, most, far = least + low + growth, min(most + high + growth, UNBOUNDED), far + high + growth
+            if growth is not None:
+                low, high = low + growth, high + growth
+            least, most, far = least + low, min(most + high, UNBOUNDED), far + high
+
+    def _mnemonic(self, name: str) -> tuple[int, int, bool]:
+        known = self._mnemonics.get(name)
+        if known is None:
+            low, high = sizes.mnemonic_size(self.program.target, name)
+            known = self._mnemonics[name] = low, high, _BRANCH.match(name) is not None
+        return known
 
     def _may_get_nop(self, indices: list[int], number: int) -> bool:
         """The assembler puts a nop after a branch that would have the faulty offset."""
@@ -140,7 +149,7 @@ class Ruler:
         for index in indices[number + 1 : number + 4 * FAULTY_BRANCH_OFFSET]:
             if index == target:
                 return least <= 4 * FAULTY_BRANCH_OFFSET <= most and (exact is None or bool(self._growth))
-            if self.program.statements[index].kind == lexer.INSTRUCTION:
+            if self.program.statements[index].kind == INSTRUCTION:
                 low, high = self._instruction_size(index)
                 growth = self._grown_around(index)
                 least, most = least + low + growth, most + high + growth
@@ -148,8 +157,6 @@ class Ruler:
 
     def _instruction_size(self, index: int) -> tuple[int, int]:
         statement = self.program.statements[index]
-        if self._rough:
-            return sizes.mnemonic_size(self.program.target, statement.name)
         text = f"{statement.name} {statement.operands}"
         size = self._sizes.get(text)
         if size is None:
@@ -282,16 +289,14 @@ class Ruler:
             where = f"at line {statement.line + 1}"
             if statement.frame.source is not self.program.source:
                 where += f" of {statement.frame.source.name}"
-            what = (
-                "the reach of the branch" if statement.kind == lexer.INSTRUCTION else f"the {statement.name}"
-            )
+            what = "the reach of the branch" if statement.kind == INSTRUCTION else f"the {statement.name}"
             # A line above a branch forward is not in its way.
             spans.append((first - (first != limit), last, f"code that {doubt} overrun {what} {where}"))
         return spans
 
     def _may_stretch(self, first: int, last: int) -> bool:
         statements = self.program.statements
-        return any(statements[index].kind == lexer.DIRECTIVE for index in range(first, last + 1))
+        return any(statements[index].kind == DIRECTIVE for index in range(first, last + 1))
 
 
 def overruns(program: Program, changes: Changes, options: Options) -> list[Rigid]:

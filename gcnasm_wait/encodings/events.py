@@ -105,7 +105,16 @@ class Event:
 
     __slots__ = (
         *("_entries", "in_order_with", "hold_queue", "hold_tag", "holds", "kind"),
-        *("overwrites_data", "may_count_on", "queues", "returns", "stage", "tag", "must_be_ready"),
+        *(
+            "overwrites_data",
+            "may_count_on",
+            "queues",
+            "returns",
+            "stage",
+            "tag",
+            "must_be_ready",
+            "_entered",
+        ),
     )
 
     def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
@@ -130,6 +139,14 @@ class Event:
         self.must_be_ready = 0
         #: Results and their entries, by the last register: sets of one width hash too much alike.
         self._entries: dict[int, tuple[int, tuple[int, ...]]] = {}
+        self._entered = 0
+
+    def entered(self) -> int:
+        """A bit for each queue in which it leaves anything."""
+        if not self._entered:
+            queues = {*self.queues, *self.may_count_on, self.hold_queue}
+            self._entered = sum([1 << queue for queue in queues if queue >= 0])
+        return self._entered
 
     def alone(self, loads: int) -> tuple[int, ...]:
         """What it leaves in an empty queue. Equal entries are one object, so they compare at once."""

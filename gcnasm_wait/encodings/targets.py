@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 from functools import cache
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait.encodings.families import FAMILIES, Family
 from gcnasm_wait.encodings.features import Feature, Gcn, Rdna
@@ -68,17 +68,22 @@ def _features(processor: str) -> frozenset[StrEnum]:
     return features_of(PROCESSORS[processor], processor)
 
 
-class Target(NamedTuple):
-    processor: str
-    #: None if unspecified, which means that the code must work with it on.
-    xnack: bool | None = None
+class Target:
+    def __init__(self, processor: str, xnack: bool | None = None) -> None:
+        self.processor: Final = processor
+        #: None if unspecified, which means that the code must work with it on.
+        self.xnack: Final = xnack
+        self.family: Final = PROCESSORS[processor]
+        self._features = _features(processor)
 
-    @property
-    def family(self) -> Family:
-        return PROCESSORS[self.processor]
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Target) and self.processor == other.processor and self.xnack == other.xnack
+
+    def __hash__(self) -> int:
+        return hash(self.processor)
 
     def has(self, feature: StrEnum) -> bool:
-        return feature in _features(self.processor)
+        return feature in self._features
 
     @property
     def llvm_name(self) -> str:

@@ -8,7 +8,6 @@ import re
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.edit.editor import last_line
 from gcnasm_wait.explain.explanation import Explanation
 from gcnasm_wait.explain.model import Wait
 from gcnasm_wait.explain.wording import summary
@@ -28,7 +27,7 @@ def annotations(explanation: Explanation) -> list[TextEdit]:
     for group in explanation.lines():
         statement = statements[group[0].at]
         if statement.frame.source is source and any(wait.is_written for wait in group):
-            waits.setdefault(last_line(source, statement.line), []).extend(group)
+            waits.setdefault(source.last_line(statement.line), []).extend(group)
 
     analysed = {statements[at].line for at in explanation.spots if statements[at].frame.source is source}
     raw = {each.line for each in statements if each.kind == lexer.METADATA and each.frame.source is source}

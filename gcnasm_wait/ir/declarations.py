@@ -1,7 +1,6 @@
 """What directives, metadata and LLVM's comments say of a program's symbols."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -12,23 +11,25 @@ from gcnasm_wait.source.program import Program
 _TYPE: Final = re.compile(r"""("[^"]+"|[^",\s]+)[\s,]*[@%#"]?(\w+)""")
 _METADATA_KEY: Final = re.compile(r"""([\s-]*)([\w.]+)\s*:\s*["']?([^\s"']*)""")
 _ENTRY_KEYS: Final = (".symbol", ".entry_point", ".entry_point_symbol")
+#: Most lines of metadata describe arguments. These neither open a mapping nor bear on entry points.
+_ARGUMENT_KEYS: Final = (".size:", ".value_kind:", ".offset:")
 _TRAILER: Final = re.compile(r'\s*(?:\.size\s+"?([^",]+)|; (-- End function|Kernel info:))')
 
 
-@dataclass
 class Declarations:
-    program: Program
-    functions: set[str] = field(default_factory=set)
-    objects: set[str] = field(default_factory=set)
-    exported: set[str] = field(default_factory=set)
-    kernels: dict[str, Kernel] = field(default_factory=dict)
-    #: The symbols that the metadata says hardware launches.
-    entry_points: set[str] = field(default_factory=set)
-    #: By symbol: whether its descriptor, or else the metadata, says wave64.
-    wave64: dict[str, bool] = field(default_factory=dict)
-    #: By kernel: the index of the directive that says so.
-    wave_directives: dict[str, int] = field(default_factory=dict)
-    _trailers: set[tuple[str, str]] | None = None
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.functions: set[str] = set()
+        self.objects: set[str] = set()
+        self.exported: set[str] = set()
+        self.kernels: dict[str, Kernel] = {}
+        #: The symbols that the metadata says hardware launches.
+        self.entry_points: set[str] = set()
+        #: By symbol: whether its descriptor, or else the metadata, says wave64.
+        self.wave64: dict[str, bool] = {}
+        #: By kernel: the index of the directive that says so.
+        self.wave_directives: dict[str, int] = {}
+        self._trailers: set[tuple[str, str]] | None = None
 
     def begins_function(self, name: str) -> bool:
         return name in self.functions or name in self.kernels or name in self.exported
@@ -59,7 +60,7 @@ def read_declarations(program: Program) -> Declarations:
     for index, statement in enumerate(program.statements):
         if statement.kind == lexer.DIRECTIVE:
             directives.append(index)
-        elif statement.kind == lexer.METADATA:
+        elif statement.kind == lexer.METADATA and not statement.operands.lstrip().startswith(_ARGUMENT_KEYS):
             metadata.append(statement.operands)
     _note_symbols(declared, directives)
     declared.kernels = kernels_of(program, directives)

@@ -5,14 +5,13 @@ AMDGPUUsage, and its AMDKernelCodeT.h for the header of code object v2.
 """
 
 import struct
-from collections.abc import Iterable
-from functools import partial
+from sys import intern
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.kernel import SYSTEM_SGPRS, USER_SGPRS, Kernel
-from gcnasm_wait.ir.metadata import Document, Metadata
+from gcnasm_wait.ir.metadata import Document
 from gcnasm_wait.lexer import LABEL, METADATA
 from gcnasm_wait.source.program import Program
 
@@ -57,7 +56,7 @@ def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
         if name == ".amdhsa_kernel":
             settings = described[operands.strip('"')] = {}
         elif name.startswith(".amdhsa_"):
-            settings[name.removeprefix(".amdhsa_")] = _value(program, operands, index)
+            settings[intern(name.removeprefix(".amdhsa_"))] = _value(program, operands, index)
         elif name == ".amdgpu_hsa_kernel":
             described.setdefault(operands.strip('"'), {})
         elif name == ".end_amdhsa_kernel":
@@ -68,10 +67,7 @@ def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
             labels = (statements[at].name for at in range(index, -1, -1) if statements[at].kind == LABEL)
             if kernel := next((label for label in labels if not label.startswith(".L")), ""):
                 described[kernel] = _old(program, index)
-    return {
-        name: Kernel(name, program.target, settings, partial(_find, documents, name))
-        for name, settings in described.items()
-    }
+    return {name: Kernel(name, program.target, settings, documents) for name, settings in described.items()}
 
 
 def settings_from_bytes(descriptor: bytes, target: Target) -> Settings:
@@ -110,10 +106,6 @@ def _granulated(vgprs: int | None, sgprs: int | None, wave32: bool, target: Targ
 
 def _vgpr_granule(wave32: bool, target: Target) -> int:
     return 16 if target.has(Feature.VGPR_BANKS) else 8 if wave32 or target.has(Feature.UNIFIED_VGPRS) else 4
-
-
-def _find(documents: Iterable[Document], name: str) -> Metadata:
-    return next(filter(None, (document.of(name) for document in documents)), Metadata())
 
 
 def _value(program: Program, text: str, index: int) -> int | None:

@@ -5,7 +5,7 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir import convention
 from gcnasm_wait.ir.function import CALLED, Block, Function
-from gcnasm_wait.ir.listing import END, PADDING, Listing, SymbolRange
+from gcnasm_wait.ir.listing import END, PADDING, Listing, Refusal, SymbolRange
 from gcnasm_wait.options import Options
 
 _PRELOAD_HEADER: Final = "the kernel's preload header, which must stay within its 256 bytes"
@@ -27,6 +27,10 @@ class Reach:
         self.abi_transfers: dict[int, int] = {}
         #: The ends of functions that control runs off, each with the unconditional jumps to it.
         self.ends: dict[int, set[int]] = {}
+        #: What could not be followed, if anything.
+        self.refusal: Refusal | None = None
+        #: The pairs of positions between which its addresses count bytes.
+        self.pinned: tuple[tuple[int, int], ...] = ()
 
     def in_order(self) -> list[SymbolRange]:
         return [self.ranges[start] for start in sorted(self.ranges)]

@@ -52,13 +52,13 @@ class Instruction:
         self._operand_registers = operand_registers
         #: The opcode's traits, and those that the operands or the control flow add.
         self.traits: Final[int] = opcode.traits if traits is None else traits
-        #: The operands from this one on are read.
-        self.first_source: Final = first_source
         self.hidden_reads: Final = hidden_reads
         #: What an ALU writes as the instruction runs.
         self.writes: Final = writes
         #: All that must not be pending when it is issued, `loads` aside. Pseudo-registers included.
         self.must_be_ready: Final = must_be_ready
+        #: The operands from this one on are read. This and the next share one word of memory.
+        self.first_source: Final = first_source
         #: Whether its registers, `counts` or `value` depend on a symbol, so that no edit may rewrite them.
         self.symbolic: Final = symbolic
         #: The symbols that its constants and modifiers name.

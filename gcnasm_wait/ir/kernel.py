@@ -3,14 +3,12 @@
 Source: "Kernel Descriptor" and "Initial Kernel Execution State" in LLVM's AMDGPUUsage.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.ir.metadata import Metadata
+from gcnasm_wait.ir.metadata import Document, Metadata
 
 #: User SGPRs and their sizes. Those that are enabled are dense from s0, and preloaded arguments follow.
 USER_SGPRS: Final = {
@@ -27,18 +25,24 @@ SYSTEM_SGPRS: Final = ("workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "wo
 _DEFAULTS: Final = {"system_sgpr_workgroup_id_x": 1, "workgroup_processor_mode": 1}
 
 
-@dataclass(frozen=True)
 class Kernel:
-    name: str
-    target: Target
-    #: By the name of the directive without `.amdhsa_`. None where its value cannot be worked out.
-    settings: Mapping[str, int | None]
-    read_metadata: Callable[[], Metadata] = field(default=Metadata, repr=False, compare=False)
+    def __init__(
+        self, name: str, target: Target, settings: dict[str, int | None], documents: Sequence[Document] = ()
+    ) -> None:
+        self.name: Final = name
+        self.target: Final = target
+        #: By the name of the directive without `.amdhsa_`. None where its value cannot be worked out.
+        self.settings: Final = settings
+        self._documents = documents
+        self._metadata: Metadata | None = None
 
-    @cached_property
+    @property
     def metadata(self) -> Metadata:
         """Read on first use, which costs far more than the descriptor."""
-        return self.read_metadata()
+        for document in self._documents:
+            self._metadata = self._metadata or document.of(self.name)
+        self._documents = ()
+        return self._metadata or Metadata()
 
     def setting(self, name: str) -> int | None:
         """A setting, or the assembler's default for it."""
@@ -78,7 +82,7 @@ class Kernel:
         """Whether ttmp9 and ttmp7 hold the workgroup's id, and ttmp8[29:25] the wave's number in it."""
         return self.target.has(Feature.TTMP_IDS)
 
-    @cached_property
+    @property
     def entry_sgprs(self) -> Mapping[str, range]:
         """The numbers of the SGPRs that hold each of `USER_SGPRS`, `kernarg_preload` and `SYSTEM_SGPRS`.
 

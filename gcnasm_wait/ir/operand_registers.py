@@ -83,7 +83,6 @@ class _Word:
 
 
 _NO_REGISTER: Final = _Word(0, 0, [])
-_PLAIN_OFFSET: Final = _Word(0, _MODIFIER, [])
 #: Stands for a word that names a symbol or may be only a part of an operand.
 _NEEDS_CONTEXT: Final = _Word(0, _MODIFIER, [])
 
@@ -118,6 +117,9 @@ class RegisterReader:
         for token in text.replace(",", " ").split():
             word = self._words.get(token)
             if word is None:
+                if token.startswith("offset:") and token[7:].isdigit():  # These seldom repeat.
+                    modifiers |= _MODIFIER
+                    continue
                 if len(self._words) == _MOST_WORDS:
                     self._words.clear()
                 word = self._words[token] = self._word_alone(token, at)
@@ -133,8 +135,6 @@ class RegisterReader:
         return fields
 
     def _word_alone(self, token: str, at: int) -> _Word:
-        if token.startswith("offset:") and token[7:].isdigit():
-            return _PLAIN_OFFSET
         if token[0] == "." and is_simple_name(token):
             return _NEEDS_CONTEXT if self.symbols.is_assigned(token) else _NO_REGISTER
         if token[0].isdigit() and _INTEGER.fullmatch(token):

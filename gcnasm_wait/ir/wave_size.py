@@ -6,7 +6,6 @@ the rest of the file, if that agrees with itself. What is left is wave64, whose 
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
 from typing import Final
 
 from gcnasm_wait import lexer
@@ -33,24 +32,24 @@ _WIDE: Final = re.compile(r"\b(?:exec|vcc|exec_hi)\b")
 _NARROW: Final = re.compile(r"(?:exec|vcc)_lo\b")
 
 
-@dataclass
 class _Signs:
     """What the function that begins at a statement shows. True stands for wave64."""
 
-    start: int
-    certain: bool | None = None
-    #: From scalar instructions on exec and vcc, which either size may use in either width.
-    likely: bool | None = None
-    #: Whether later lane masks are passed over.
-    is_settled: bool = False
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self.certain: bool | None = None
+        #: From scalar instructions on exec and vcc, which either size may use in either width.
+        self.likely: bool | None = None
+        #: Whether later lane masks are passed over.
+        self.is_settled = False
 
 
-@dataclass
 class Decoders:
     """The first statement of each function, and its decoder. Functions of one wave size share one."""
 
-    starts: list[int]
-    decoders: list[Decoder]
+    def __init__(self, starts: list[int], decoders: list[Decoder]) -> None:
+        self.starts = starts
+        self.decoders = decoders
 
     @property
     def first(self) -> Decoder:

@@ -20,9 +20,7 @@ from gcnasm_wait.values.splitting import on_feasible_paths
 def confined(revision: Revision) -> Iterator[None]:
     """Hide the missing waits outside the scope from the stages that run within this."""
     scope = revision.origins.scope
-    if scope is None:
-        yield
-        return
+    assert scope is not None
     before = list(revision.functions)
     hidden: list[dict[int, Instruction]] = []
     for number, function in enumerate(before):

@@ -1,7 +1,6 @@
 """Take a program's functions through some stages of repair, until the source can hold every edit."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from gcnasm_wait.cfg_from_asm import Graphs
@@ -18,18 +17,18 @@ from gcnasm_wait.values import pins
 Verdict = TypeVar("Verdict")
 
 
-@dataclass
 class Draft(Generic[Verdict]):
     """The edits to a program, and what the caller made of each repaired function."""
 
-    editor: Editor
-    ties: list[Tie]
-    #: The code that had no room for its edits, and so was held to its size.
-    held: list[pins.Rigid]
-    changes: room.Changes = field(default_factory=dict)
-    #: By statement: why the fault there was not repaired.
-    reasons: dict[int, str] = field(default_factory=dict)
-    verdicts: list[Verdict] = field(default_factory=list)
+    def __init__(self, editor: Editor, ties: list[Tie], held: list[pins.Rigid]) -> None:
+        self.editor = editor
+        self.ties = ties
+        #: The code that had no room for its edits, and so was held to its size.
+        self.held = held
+        self.changes: room.Changes = {}
+        #: By statement: why the fault there was not repaired.
+        self.reasons: dict[int, str] = {}
+        self.verdicts: list[Verdict] = []
 
 
 def draft_of(

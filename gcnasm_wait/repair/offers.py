@@ -9,7 +9,6 @@ from bisect import bisect_left, bisect_right
 from typing import Final
 
 from gcnasm_wait import findings
-from gcnasm_wait.edit.editor import last_line
 from gcnasm_wait.edit.room import Changes
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import AFTER, BEFORE, Place, index_of, place_of, side_of
@@ -104,4 +103,4 @@ def _share_out_the_rest(
 def _edited_line(program: Program, place: Place) -> tuple[Source, int]:
     statement = program.statements[index_of(place)]
     source, line = statement.frame.source, statement.line
-    return source, last_line(source, line) if side_of(place) == AFTER else line
+    return source, source.last_line(line) if side_of(place) == AFTER else line

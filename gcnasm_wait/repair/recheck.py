@@ -4,8 +4,6 @@ Where each edit is a whole line that spells one instruction, the edited function
 they are checked afresh. Any other output is read again, as the assembler will read it.
 """
 
-from typing import NamedTuple
-
 from gcnasm_wait.edit.revision import Revision
 from gcnasm_wait.findings import Fault
 from gcnasm_wait.ir.function import Function
@@ -17,43 +15,45 @@ from gcnasm_wait.review.races import Standing, race_faults, standing_of, verdict
 from gcnasm_wait.waits.clashes import chases_pointers
 
 
-class Verdict(NamedTuple):
+class Verdict:
     """All that is kept of a repaired function, whose memory the output and its second reading need."""
 
-    name: str
-    warnings: list[Fault]
-    #: The errors that were not repaired.
-    errors: list[Fault]
-    #: Likewise its races through LDS, and what is known of them.
-    races: list[Fault]
-    lds: Standing | None
-    is_edited: bool = False
-    #: Whether a new wait in it may hide a register clash.
-    may_hide_clash: bool = False
-    #: A digest of the code, if the text might be read as other instructions than were planned.
-    shape: int | None = None
-    #: Whether that covers its edges too, since branches by number had to be kept on their targets.
-    has_numbered_branches: bool = False
-    #: A fault that the repair overlooked.
-    failure: str = ""
+    def __init__(self, revision: Revision, number: int) -> None:
+        self.name = revision.functions[number].name
+        self.is_edited = revision.is_edited(number)
+        self.warnings: list[Fault] = []
+        #: The errors that were not repaired.
+        self.errors: list[Fault] = []
+        #: Likewise its races through LDS, and what is known of them.
+        self.races: list[Fault] = []
+        self.lds: Standing | None = None
+        #: Whether a new wait in it may hide a register clash.
+        self.may_hide_clash = False
+        #: A digest of the code, if the text might be read as other instructions than were planned.
+        self.shape: int | None = None
+        #: Whether that covers its edges too, since branches by number had to be kept on their targets.
+        self.has_numbered_branches = False
+        #: A fault that the repair overlooked.
+        self.failure = ""
 
 
 def judge(revision: Revision, number: int, options: Options, has_numbered_branches: bool) -> Verdict:
-    function, is_finished = revision.functions[number], number not in revision.unfinished
-    errors = [] if is_finished else faults_of(function, options)
+    function, verdict = revision.functions[number], Verdict(revision, number)
+    if number in revision.unfinished:
+        verdict.errors = faults_of(function, options)
     lds = final_verdict(revision, number, options)
-    warned = warnings.for_function(function, options, lds)
-    verdict = Verdict(function.name, warned, errors, race_faults(lds, options), lds and standing_of(lds))
-    if not revision.is_edited(number):
+    verdict.warnings = warnings.for_function(function, options, lds)
+    if lds is not None:
+        verdict.races, verdict.lds = race_faults(lds, options), standing_of(lds)
+    if not verdict.is_edited:
         return verdict
-    verdict = verdict._replace(is_edited=True, may_hide_clash=chases_pointers(function))
+    verdict.may_hide_clash = chases_pointers(function)
     if not revision.origins.is_literal:
-        shape = _shape(function, has_numbered_branches)
-        return verdict._replace(shape=shape, has_numbered_branches=has_numbered_branches)
-    if is_finished:
+        verdict.shape = _shape(function, has_numbered_branches)
+        verdict.has_numbered_branches = has_numbered_branches
+    elif number not in revision.unfinished:
         overlooked = counter_faults(function) if revision.is_hazard_free else faults_of(function, options)
-        if overlooked:
-            return verdict._replace(failure=_described(function, overlooked[0], "input"))
+        verdict.failure = _described(function, overlooked[0], "input") if overlooked else ""
     return verdict
 
 

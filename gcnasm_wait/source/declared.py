@@ -47,7 +47,7 @@ def named_target(flag: str, name: str | None, file: str) -> Target | None:
 
 def with_xnack(target: Target, xnack: bool | None) -> Target:
     """`--xnack` settles only what is open: code that is built for one mode is never loaded in the other."""
-    return target._replace(xnack=xnack) if target.xnack is None and target.replays else target
+    return Target(target.processor, xnack) if target.xnack is None and target.replays else target
 
 
 class Targeting:

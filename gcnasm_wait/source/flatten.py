@@ -90,14 +90,10 @@ def given_values(program: Program) -> list[str]:
 
 def _logical_line(source: Source, line: int) -> tuple[int, int]:
     """The half-open range of lines that block comments join to this one."""
-    if not source.continued:
-        return line, line + 1
-    start = end = line
+    start = line
     while start - 1 in source.continued:
         start -= 1
-    while end in source.continued:
-        end += 1
-    return start, min(end + 1, len(source.lines))
+    return start, source.last_line(line) + 1
 
 
 class _Writer:

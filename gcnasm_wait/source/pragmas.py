@@ -174,13 +174,13 @@ def is_near(word: str, names: tuple[str, ...], cutoff: float = 0.75) -> bool:
 
 
 def suspect_lines(main: Source, words: tuple[str, ...] = _CLUES) -> Iterator[tuple[Source, int]]:
-    """The lines of a file, and of those that it includes, that hold one of some words.
+    """The lines of a file, and of those that it includes, whose comments may hold one of some words.
 
     By default those are the lines which may hold a `gcnasm-wait:` comment or an attempt at one.
     """
     for source in (main, *main.included):
-        text = source.lines.text
-        clues = [clue for clue in words if clue in text]
+        text, comments = source.lines.text, source.all_comments()
+        clues = [clue for clue in words if clue in comments]
         if not clues:
             continue
         line = done = 0

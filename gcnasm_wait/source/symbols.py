@@ -7,8 +7,8 @@ when somebody asks, with an explicit stack, since a counter's chain is as long a
 """
 
 import re
-from array import array
 from bisect import bisect_left
+from operator import attrgetter
 from sys import intern
 from typing import Final
 
@@ -52,20 +52,12 @@ class _Definition:
         self.busy = False
 
 
-class _History:
-    __slots__ = ("definitions", "places")
+_PLACE: Final = attrgetter("at")
 
-    def __init__(self) -> None:
-        self.definitions: list[_Definition] = []
-        self.places = array("i")
 
-    def add(self, definition: _Definition) -> None:
-        self.definitions.append(definition)
-        self.places.append(definition.at)
-
-    def seen_from(self, at: int) -> _Definition:
-        last = self.definitions[-1]
-        return last if last.at < at else self.definitions[max(bisect_left(self.places, at) - 1, 0)]
+def _seen_from(history: list[_Definition], at: int) -> _Definition:
+    last = history[-1]
+    return last if last.at < at else history[max(bisect_left(history, at, key=_PLACE) - 1, 0)]
 
 
 class _RegisterCount:
@@ -82,7 +74,7 @@ class Symbols:
 
     def __init__(self, statements: list[Statement] | None = None) -> None:
         self._statements = [] if statements is None else statements
-        self._histories: dict[str, _History] = {}
+        self._histories: dict[str, list[_Definition]] = {}
         self._counts = {name: _RegisterCount(bank) for name, bank in _REGISTER_COUNTS.items()}
         self._origins: list[int] | None = None
         #: The `--defsym` values, which a program needs written in to stand on its own.
@@ -104,7 +96,7 @@ class Symbols:
         for atom in parse(text).atoms:
             if isinstance(atom, str):
                 history = self._histories.get(atom)
-                if history is not None and history.seen_from(at).varies:
+                if history is not None and _seen_from(history, at).varies:
                     return True
         return False
 
@@ -113,12 +105,12 @@ class Symbols:
 
     def definition(self, name: str, at: int) -> tuple[str, int]:
         """The expression that an assigned symbol stands for, and the statement that holds it."""
-        definition = self._histories[name].seen_from(at)
+        definition = _seen_from(self._histories[name], at)
         return definition.text, definition.at
 
     def is_reassigned(self, name: str) -> bool:
         """Whether an assigned symbol may have different values at different statements."""
-        return name in _REGISTER_COUNTS or len(self._histories[name].definitions) > 1
+        return name in _REGISTER_COUNTS or len(self._histories[name]) > 1
 
     def assigned_in(self, text: str) -> list[str]:
         """The assigned symbols that a text names."""
@@ -136,16 +128,13 @@ class Symbols:
 
     def define(self, name: str, text: str, at: int, varies: bool) -> None:
         """Record an assignment. They come in the order of the statements."""
-        history = self._histories.get(name)
-        if history is None:
-            history = self._histories[name] = _History()
-        history.add(_Definition(at, intern(text), varies))
+        self._histories.setdefault(name, []).append(_Definition(at, intern(text), varies))
 
     def unsettle(self, name: str) -> None:
         """Note that another target or `--defsym` could have assigned to the name by now."""
         history = self._histories.get(name)
         if history is not None:
-            history.definitions[-1].varies = True
+            history[-1].varies = True
 
     def reindexed(self, origins: list[int]) -> "Symbols":
         """The same symbols, for a program whose statement i was made from statement `origins[i]`."""
@@ -171,7 +160,7 @@ class Symbols:
         history = self._histories.get(name)
         if history is None:
             return Relative(name, "", 0)
-        definition = history.seen_from(at)
+        definition = _seen_from(history, at)
         if definition.busy:
             raise ExpressionError(f"'{name}' is defined in terms of itself")
         if self._is_stale(definition):
@@ -208,7 +197,7 @@ class Symbols:
             if isinstance(atom, str):
                 history = self._histories.get(atom)
                 if history is not None:
-                    definition = history.seen_from(user.at)
+                    definition = _seen_from(history, user.at)
                     if not definition.busy and self._is_stale(definition):
                         return definition
                     user.varies = user.varies or definition.varies
@@ -231,8 +220,8 @@ class Symbols:
 
     def _count_after(self, name: str, index: int) -> int:
         tally, history = self._counts[name], self._histories.get(name)
-        if history is not None and history.seen_from(index + 1).at == index:
-            return absolute(self._compute(parse(history.seen_from(index + 1).text), index))
+        if history is not None and _seen_from(history, index + 1).at == index:
+            return absolute(self._compute(parse(_seen_from(history, index + 1).text), index))
         count, statement = tally.counts[index], self._statements[index]
         if statement.kind == INSTRUCTION:
             for number, last in re.findall(tally.pattern, statement.operands):

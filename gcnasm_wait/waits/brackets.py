@@ -74,7 +74,6 @@ class Brackets:
         self.unions = [0] * q.FIRST_HOLDING
         self.all_pending = 0
         self.war_registers = 0
-        self._nothing = self.save()
         #: The traits, beside having an event, that make `advance` do anything. With `EXEMPT` among them,
         #: what an ignored consumer touches is no longer pending, so that its finding does not recur.
         self.steps = _MARKING | op.CALLS | op.BARRIER_WAIT | op.REMOVED
@@ -115,8 +114,8 @@ class Brackets:
 
     def initial(self, block: Block) -> State:
         if block.entry != CALLED:
-            return self._nothing
-        self.restore(self._nothing)
+            return self.used.nothing
+        self.restore(self.used.nothing)
         for queue in _LEFT_BY_CALLER:
             self._fill(queue, r.OUTSTANDING | r.ENTRY)
         for queue in _SURVIVING_CALLS:
@@ -394,16 +393,16 @@ class Brackets:
                     self._cover(queue, r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED)
 
 
-def _queues_of(function: Function) -> frozenset[int]:
-    """The queues that a function's own operations enter, and those that its callers and callees fill."""
-    queues: set[int] = set()
-    for event in {each.event for each in function.code}:
-        if event is not None:
-            queues.update(event.queues, event.may_count_on, [event.hold_queue])
-    if function.traits & op.CALLS or CALLED in {block.entry for block in function.blocks}:
+def _queues_of(function: Function) -> int:
+    """A bit for each queue that a function's own operations enter, or that its callers and callees fill."""
+    queues = 0
+    for instruction in function.code:
+        if instruction.event is not None:
+            queues |= instruction.event.entered()
+    if function.traits & op.CALLS or any(block.entry == CALLED for block in function.blocks):
         depth = function.decoder.counters.depth
-        queues.update([queue for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS if depth[queue]])
-    return frozenset(queues - {-1})
+        queues |= sum([1 << queue for queue in _LEFT_BY_CALLER + _SURVIVING_CALLS if depth[queue]])
+    return queues
 
 
 def conflicts(brackets: Brackets, instruction: Instruction) -> dict[int, tuple[int, int, int]]:

@@ -20,16 +20,17 @@ XCNT_QUEUES: Final = (q.SCALAR_REPLAY, q.VECTOR_REPLAY)
 class Used:
     """The few queues that one function uses, so that loops and states can skip the rest."""
 
-    def __init__(self, counters: Counters, queues: frozenset[int]) -> None:
+    def __init__(self, counters: Counters, bits: int) -> None:
         #: In order, so that `results` come first.
-        self.all = sorted(queues)
+        self.all = queues = [queue for queue in range(q.QUEUE_COUNT) if bits >> queue & 1]
         #: The queues of results, which cause RAW and WAW, and those of sources, which cause WAR.
         self.results = [queue for queue in self.all if queue < q.FIRST_HOLDING]
         self.holds = self.all[len(self.results) :]
         #: By counter.
         self.on = [[queue for queue in each if queue in queues] for each in counters.queues_of]
         self.same_class = [[queue for queue in each if queue in queues] for each in counters.same_class]
-        self.has_flat = not queues.isdisjoint(q.DISORDERING.values())
+        self.has_flat = any(queue in queues for queue in q.DISORDERING.values())
+        self.nothing = State(queues, (EMPTY,) * len(queues), (0,) * len(self.results), 0, 0)
 
 
 #: Most functions of a file use the same queues.
