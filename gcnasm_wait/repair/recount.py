@@ -231,7 +231,7 @@ def _for_marks(function: Function, trials: Loosening) -> dict[int, Counts]:
     The mark says which copies must have landed, so only the other operations have an order to keep.
     """
     code, counters = function.code, trials.slack.counters
-    if any(registers & r.DUE for registers in trials.slack.plan.standing.values()):
+    if any(registers & r.DUE for registers in trials.slack.standing.values()):
         return {}
     stages: dict[int, int] = {}
     for position, instruction in enumerate(code):

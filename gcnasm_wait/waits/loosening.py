@@ -91,7 +91,7 @@ class _Raised(Trial):
         return True
 
     def excused(self, position: int, queue: int) -> int:
-        standing = self.loosening.slack.plan.standing.get((position, queue), 0)
+        standing = self.loosening.slack.standing.get((position, queue), 0)
         if standing:
             for entry in self.plan.brackets.queues[queue]:
                 if entry & r.FORMERLY_RETIRED:

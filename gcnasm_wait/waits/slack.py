@@ -23,22 +23,33 @@ _SURVEY_BLOCKS: Final = 32
 _ORDERING_BLOCKS: Final = 64
 
 
-class _AsWritten(Plan):
-    """A plan that adds nothing, and notes the conflicts that it meets as it is solved."""
+class Slack:
+    """Answers questions about one count of one wait. `slack_of` makes one."""
 
-    def __init__(self, function: Function) -> None:
-        super().__init__(function)
-        self.brackets.trusts_full = False
-        #: By position and queue: the registers that are in conflict.
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.solver = Solver(plan.function, plan)
+        self.counters = plan.brackets.counters
+        #: By a wait's position: the state ahead of it, in each block that holds it.
+        self.ahead: dict[int, list[tuple[Block, int, State]]] = {}
+        #: By a block's index and a wait's position: the state once the wait is over.
+        self.behind: dict[tuple[int, int], State] = {}
+        #: By position and queue: the registers that are in conflict as the function stands.
         self.standing: dict[tuple[int, int], int] = {}
+        #: By queue: what is live at the start of each block, and behind each wait for zero.
+        self._liveness: dict[int, tuple[list[int | None], dict[int, int]]] = {}
+        self._overflowing: dict[int, bool] = {}
 
-    def transfer(self, block: Block, state: State) -> State:
-        brackets = self.brackets
+    def record(self, block: Block, state: State) -> None:
+        """Note what a solved block's waits and consumers meet."""
+        brackets = self.plan.brackets
         brackets.restore(state)
         for position in range(block.start, block.end):
-            instruction = self.code[position]
+            instruction = self.plan.code[position]
             if instruction.counts is not None:
+                self.ahead.setdefault(position, []).append((block, position, brackets.save()))
                 brackets.wait(instruction.counts)
+                self.behind[block.index, position] = brackets.save()
             if brackets.conflicts(instruction):
                 for queue in brackets.used.all:
                     blocking = brackets.blocking(instruction, queue)
@@ -47,23 +58,6 @@ class _AsWritten(Plan):
                             key = position, queue
                             self.standing[key] = self.standing.get(key, 0) | entry & blocking
             brackets.step(instruction)
-        return brackets.save()
-
-
-class Slack:
-    """Answers questions about one count of one wait. `slack_of` makes one."""
-
-    def __init__(self, plan: _AsWritten, solver: Solver[State]) -> None:
-        self.plan = plan
-        self.solver = solver
-        self.counters = plan.brackets.counters
-        #: By a wait's position: the state ahead of it, in each block that holds it.
-        self.ahead: dict[int, list[tuple[Block, int, State]]] = {}
-        #: By a block's index and a wait's position: the state once the wait is over.
-        self.behind: dict[tuple[int, int], State] = {}
-        #: By queue: what is live at the start of each block, and behind each wait for zero.
-        self._liveness: dict[int, tuple[list[int | None], dict[int, int]]] = {}
-        self._overflowing: dict[int, bool] = {}
 
     def acts(self, position: int, counter: int, count: int) -> bool:
         """Whether a count retires anything on any path."""
@@ -120,15 +114,12 @@ class Slack:
 
 
 def slack_of(function: Function) -> Slack:
-    plan = _AsWritten(function)
-    slack = Slack(plan, Solver(function, plan))
-    slack.solver.solve()
-    waits = [position for position, each in enumerate(function.code) if each.counts is not None]
-    for block, position, state in slack.solver.replay(waits):
-        slack.ahead.setdefault(position, []).append((block, position, state))
-        plan.brackets.restore(state)
-        plan.brackets.wait(function.code[position].counts or {})
-        slack.behind[block.index, position] = plan.brackets.save()
+    plan = Plan(function)
+    plan.brackets.trusts_full = False
+    slack = Slack(plan)
+    for block, state in zip(function.blocks, slack.solver.solve(), strict=True):
+        if state is not None:
+            slack.record(block, state)
     return slack
 
 
@@ -181,7 +172,7 @@ class _Weaker(Trial):
 
     def excused(self, position: int, queue: int) -> int:
         """A consumer whose findings are ignored is not excused, since it needs its wait all the same."""
-        return self.slack.plan.standing.get((position, queue), 0)
+        return self.slack.standing.get((position, queue), 0)
 
     def transfer(self, block: Block, state: State) -> State | None:
         self._visits += 1
