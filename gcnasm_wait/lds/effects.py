@@ -13,6 +13,7 @@ from gcnasm_wait.ir.operands import Constant, Keyword, Operand, Operands, Regist
 from gcnasm_wait.lds import expressions as x
 from gcnasm_wait.lds.bits import ADD, AND, EQUAL, OR, SHL, WORD
 from gcnasm_wait.lds.expressions import Expression, Node, Read, Words, field, node
+from gcnasm_wait.values.followed import numbers_of, test_of
 from gcnasm_wait.values.integers import Input, Operation, Row, arguments, constant_argument, row_of
 
 Assignments = dict[int, Expression]
@@ -49,14 +50,6 @@ _ZERO_HIGH_HALF: Final = re.compile(r"v_((add|sub|subrev|mul_lo)_u|(lsh[lr]rev|a
 
 class _NotUnderstood(Exception):
     pass
-
-
-def numbers(mask: int) -> list[int]:
-    found = []
-    while mask:
-        found.append(r.lowest(mask))
-        mask &= mask - 1
-    return found
 
 
 def words_of(operand: Operand, count: int) -> Words:
@@ -103,20 +96,19 @@ class Effects:
 
     def condition(self, position: int) -> Expression:
         """1 if the branch is taken."""
-        name = self.function.code[position].opcode.name.removeprefix("s_cbranch_")
-        if name in ("scc0", "scc1"):
-            return node(EQUAL, read(SCC), int(name[-1]))
-        if name in ("vccz", "vccnz", "execz", "execnz"):
-            return node(EQUAL, x.nonzero(self.mask(VCC if "vcc" in name else EXEC)), int("nz" in name))
-        return field(ANYTHING, 0, 1)
+        tested, if_zero = test_of(self.function.code[position])
+        if not tested:
+            return field(ANYTHING, 0, 1)
+        is_set = read(SCC) if tested == r.SCC else x.nonzero(self.mask(r.lowest(tested)))
+        return node(EQUAL, is_set, int(not if_zero))
 
     def _load(self, instruction: Instruction, position: int) -> Assignments:
-        name, results = instruction.opcode.name, numbers(instruction.loads)
+        name, results = instruction.opcode.name, numbers_of(instruction.loads)
         scalar = _SCALAR_LOAD.fullmatch(name)
         if not (scalar or _PLAIN_LOAD.fullmatch(name)) or instruction.traits & op.ORDERS or len(results) > 16:
             return {}
         if not scalar:
-            address = tuple(map(Read, numbers(instruction.reads & ~(r.EXEC | r.M0))))
+            address = tuple(map(Read, numbers_of(instruction.reads & ~(r.EXEC | r.M0))))
             # A buffer's descriptor may add the lane's number to the address.
             is_exact = name[0] != "b" and len(address) <= 4 and results[-1] - results[0] < 4
             return dict.fromkeys(results, node(x.LOAD, *address)) if is_exact else {}
@@ -175,14 +167,14 @@ class Effects:
                 return _into(positional[0], (node(x.READ_LANE, *words[1:]),))
             here = node(EQUAL, Node(x.LANE), field(words[-1], 0, 4 + self.halves))
             return _into(positional[0], (node(x.SELECT, here, words[1], words[0]),))
-        sources = numbers(instruction.reads & ~(r.EXEC if name[0] == "v" else 0))
+        sources = numbers_of(instruction.reads & ~(r.EXEC if name[0] == "v" else 0))
         names_exec = any(isinstance(each, Register) and each.mask & r.EXEC for each in positional[1:])
         if not _FLOATING.fullmatch(name) or instruction.traits & op.SDWA or len(sources) > 6 or names_exec:
             return {}
         reads = tuple(map(read, sources))
         if name.startswith("v_cmp"):
             return self._compared(name, positional, field(Node(x.CALL, reads, position), 0, 1))
-        results = numbers(instruction.writes)
+        results = numbers_of(instruction.writes)
         if instruction.traits & op.DUAL or results[-1] - results[0] > 1:
             return {}
         return {number: Node(x.CALL, reads, (position, number)) for number in results}

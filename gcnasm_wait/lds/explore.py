@@ -142,7 +142,7 @@ class _Exploration:
         leaf = _one_question([way.condition for way in ways if len(way.blocks) > 1], self.launch.terms)
         if leaf is not None:
             raise Undecided(leaf)
-        premises = self.runner.slice.survey.premises.on_edges
+        premises = self.runner.slice.premises.on_edges
         if premises and len({way.blocks for way in ways}) == 1 == len(ways[0].blocks):
             machine.require(premises.get((block.index, ways[0].blocks[0].index), 1))
         group = group._replace(decisions=group.decisions + is_decision)

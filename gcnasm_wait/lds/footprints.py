@@ -91,7 +91,7 @@ class Footprints:
         self._all_known = (1 << self._extent) - 1
         self._accesses: dict[tuple[int, _Base, int], Access] = {}
         self._bases: dict[object, _Base] = {}
-        self._patterns: dict[object, tuple[int, int]] = {}
+        self._patterns: dict[object, int] = {}
         self._last: tuple[Lanes | None, object, _Base | None] = (None, None, None)
 
     def by_lanes(
@@ -175,8 +175,8 @@ class Footprints:
             least = min(addresses, default=0)
         key = tuple([address - least for address in addresses])
         if key not in self._patterns:
-            self._patterns[key] = sum([1 << address for address in set(key)]), 0
-        return self._patterns[key][0], least
+            self._patterns[key] = sum([1 << address for address in set(key)])
+        return self._patterns[key], least
 
     def _tile(self, fields: dict[str, Bits], role: Role) -> int | None:
         """The bytes of a tensor copy from its address on, or None if a field that matters is unknown."""
@@ -204,8 +204,8 @@ class Footprints:
                 data, run = pattern.to_bytes(pattern.bit_length() // 8 + 1, "little"), interval // 8
                 rows = [int.from_bytes(data[at : at + run], "little") for at in range(0, len(data), run)]
                 rows = rows[: self._extent // (interval + amount) + 1]
-                self._patterns[key] = sum([row << n * (interval + amount) for n, row in enumerate(rows)]), 0
-            pattern = self._patterns[key][0]
+                self._patterns[key] = sum([row << n * (interval + amount) for n, row in enumerate(rows)])
+            pattern = self._patterns[key]
         return None if any(unknown for _, unknown in used) else pattern
 
 

@@ -7,7 +7,7 @@ from typing import Final
 from gcnasm_wait.encodings.registers import VGPR_BASE, lowest
 from gcnasm_wait.lds import expressions as x
 from gcnasm_wait.lds.bits import AND, EXACT, OR, SUB, WORD, XOR
-from gcnasm_wait.lds.effects import EXEC, SCC, numbers
+from gcnasm_wait.lds.effects import EXEC, SCC
 from gcnasm_wait.lds.expressions import Expression, Node, Read
 from gcnasm_wait.lds.facts import Facts, settle
 from gcnasm_wait.lds.footprints import Access, Footprints
@@ -26,6 +26,7 @@ from gcnasm_wait.lds.lanes import (
 from gcnasm_wait.lds.launch import Launch
 from gcnasm_wait.lds.slicing import Step
 from gcnasm_wait.lds.terms import Scalar, Table, bits_of
+from gcnasm_wait.values.followed import numbers_of
 
 #: An address that has no more unknown bits than this is followed for each value that it can have.
 _MOST_BITS_TRIED: Final = 3
@@ -271,7 +272,7 @@ class Machine:
             if unknown.bit_count() > _MOST_BITS_TRIED:
                 return value
             cases: Scalar = bits
-            for n in numbers(unknown):
+            for n in numbers_of(unknown):
                 cases = terms.apply(OR, cases, terms.select(terms.apply(AND, value, 1 << n), 1 << n, 0))
             value = cases
         value = settle(value, self.facts, terms)

@@ -8,7 +8,6 @@ The planner then does what it does for any register.
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import counters as q
-from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.flow.loops import order_blocks
@@ -20,6 +19,7 @@ from gcnasm_wait.lds.phases import Needs, Phases
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.waits.planner import plan_waits
 from gcnasm_wait.waits.state import youngest
+from gcnasm_wait.waits.unretired import orders_lds
 
 #: The pseudo-register of the first access, above all others.
 _BASE: Final = r.HIGH_HALF_SHIFT + r.VGPR_BASE + r.VECTOR_COUNT
@@ -58,7 +58,7 @@ def shortfalls(
 class _Unrolled:
     def __init__(self, source: Function, runner: Runner, phases: Phases, needs: Needs) -> None:
         self.source, self.needs = source, needs
-        self.is_cu_mode, self.skippable = runner.launch.kernel.is_cu_mode, runner.slice.survey.skippable
+        self.skippable = runner.slice.survey.skippable
         self.function = Function(source.name, source.program, source.decoder)
         #: By the new position.
         self.consumers: dict[int, Shortfall] = {}
@@ -103,18 +103,8 @@ class _Unrolled:
             for position, instruction in enumerate(
                 self.source.code[stretch.start : stretch.end], stretch.start
             ):
-                counts = instruction.counts
-                if (
-                    self.is_cu_mode
-                    and instruction.traits & op.ALU_WAIT
-                    and self._has_read_sources(instruction)
-                ):
-                    counts = {q.LDS: 0}
+                counts = {q.LDS: 0} if orders_lds(self.source, instruction) else instruction.counts
                 if counts or (instruction.event is not None and position not in self.skippable):
                     bare = Instruction(instruction.opcode, "", counts=counts, event=instruction.event)
                     found.append((position, bare))
         return self._counted[key]
-
-    def _has_read_sources(self, wait: Instruction) -> bool:
-        """In CU mode, `ds_` operations that have read their sources keep their order. Source: Mesa's ACO."""
-        return self.source.decoder.depctr.decode(wait.value).get("vm_vsrc") == 0

@@ -9,7 +9,7 @@ there, however many trips ago it was issued.
 Within a wave, `ds_` instructions keep their order. A copy does not, so there the need is at the access.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -125,9 +125,7 @@ class Phases:
             if by_phase[beyond]:
                 needs.at_signal[stretch.number] = by_phase[beyond]
         if self.function.traits & op.COPY:
-            kinds = [
-                (self.queue_of(run[0]), run[0].role, self.cover(_set_of(list(run))), run) for run in runs
-            ]
+            kinds = [(self.queue_of(run[0]), run[0].role, self.cover(_set_of(run)), run) for run in runs]
             for later in dict.fromkeys(access for run in runs for access in run):
                 queue, first = self.queue_of(later), []
                 for other, role, cover, run in kinds:
@@ -146,10 +144,7 @@ class Phases:
         return needs
 
     def _youngest(self, run: tuple[Access, ...], cover: Cover, waves: Waves) -> list[Access]:
-        roles, together = (
-            ACROSS_A_BARRIER[run[0].role],
-            self.cover(_set_of(list(run))).everywhere(run[0].role),
-        )
+        roles, together = ACROSS_A_BARRIER[run[0].role], self.cover(_set_of(run)).everywhere(run[0].role)
         if any(together & cover.everywhere(role) for role in roles):
             for access in run:
                 if cover.meets(access, waves, roles):
@@ -206,7 +201,7 @@ class Phases:
         return None
 
 
-def _set_of(accesses: list[Access]) -> int:
+def _set_of(accesses: Iterable[Access]) -> int:
     members = 0
     for access in accesses:
         members |= 1 << access.number

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.lds.bits import AND, LESS, OR, SUB, WORD
-from gcnasm_wait.lds.effects import numbers, read
+from gcnasm_wait.lds.effects import read
 from gcnasm_wait.lds.expressions import Expression, node, nonzero
-from gcnasm_wait.values.assumptions import Assumption, assumptions_of, is_fork
-from gcnasm_wait.values.paths import LIMITS
-from gcnasm_wait.values.searches import search_paths
+from gcnasm_wait.values.assumptions import Assumption, is_fork
+from gcnasm_wait.values.followed import numbers_of
+from gcnasm_wait.values.searches import believed
 
 
 class Premises(NamedTuple):
@@ -21,9 +21,9 @@ class Premises(NamedTuple):
 
 def premises_of(function: Function, entry: Block) -> Premises:
     """Without those that the code contradicts, which `bad-pragma` says have no effect."""
-    if not assumptions_of(function, {}).blocks:
+    stated = believed(function)
+    if not stated.blocks:
         return Premises({}, {})
-    stated = search_paths(function, LIMITS).assumptions
     ahead = dict(stated.ahead)
     if stated.at_entry and entry.start == 0 and not entry.predecessors:
         ahead[0] = stated.at_entry + ahead.get(0, [])
@@ -44,7 +44,7 @@ def _all(assumptions: list[Assumption]) -> Expression:
 
 
 def _holds(assumption: Assumption) -> Expression:
-    words = tuple(map(read, numbers(assumption.registers)))
+    words = tuple(map(read, numbers_of(assumption.registers)))
     value, bounds = words[0] if len(words) == 1 else nonzero(words), assumption.values.bounds
     holds: Expression = 0
     for first, end in zip(bounds[::2], bounds[1::2], strict=True):

@@ -10,18 +10,17 @@
 from contextlib import suppress
 from typing import Final
 
-from gcnasm_wait.encodings import opcodes as op
-from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.lds.explore import explore, explore_whole
 from gcnasm_wait.lds.footprints import Footprints
 from gcnasm_wait.lds.forms import Role, Unchecked
 from gcnasm_wait.lds.graph import Graph
 from gcnasm_wait.lds.launch import Launch
-from gcnasm_wait.lds.shape import Shape, shape_of
+from gcnasm_wait.lds.premises import premises_of
+from gcnasm_wait.lds.shape import Shape
 from gcnasm_wait.lds.slicing import Slice
 from gcnasm_wait.lds.stretches import Runner
-from gcnasm_wait.lds.survey import Survey, roles_in
+from gcnasm_wait.lds.survey import Survey
 from gcnasm_wait.lds.usage import Usage
 from gcnasm_wait.lds.verdict import Verdict
 
@@ -30,44 +29,21 @@ _BUDGET: Final = 40_000
 _BUDGET_EACH: Final = 10
 
 
-def prove(function: Function, kernel: Kernel, workgroup_size: tuple[int, ...] | None) -> Verdict | None:
-    """None if the kernel uses no LDS."""
-    roles = roles_in(function, kernel)
-    if not roles and not function.traits & op.CALLS:
-        return None
-    try:
-        survey = Survey(function, kernel, roles)
-        if all(role is Role.READ for role in roles.values()):
-            return Verdict(function, "proved")
-        if not survey.barriers and _is_all_passed_in(kernel):
-            if len({form.role for form in survey.forms.values()}) > 1:
-                raise Unchecked(min(roles), "there is no barrier, and all LDS addresses come from arguments")
-            if not function.traits & op.COPY:  # Within a phase, accesses of one role never conflict.
-                return Verdict(function, "proved")
-        return _verdict(survey, kernel, shape_of(function, survey.entry, kernel, workgroup_size))
-    except Unchecked as why:
-        return Verdict(function, "unchecked", position=why.position, reason=why.reason, remedy=why.remedy)
-
-
-def _is_all_passed_in(kernel: Kernel) -> bool:
-    """As with OpenCL's `local` pointers. With no address known, only a barrier could prove anything."""
-    kinds = (argument.kind for argument in kernel.metadata.arguments)
-    return kernel.fixed_lds_size == 0 and "dynamic_shared_pointer" in kinds
-
-
-def _verdict(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
+def prove(survey: Survey, kernel: Kernel, shape: Shape) -> Verdict:
+    """Raises `Unchecked`."""
     function = survey.function
     launch = Launch(kernel, shape, 64 if function.decoder.wave64 else 32)
     footprints = Footprints(launch.layout.waves, kernel.target.family.lds_bytes, not kernel.fixed_lds_size)
 
     budget = _BUDGET + _BUDGET_EACH * len(function.code)
-    runner = Runner(Slice(survey), launch, footprints)
+    premises = premises_of(function, survey.entry)
+    runner = Runner(Slice(survey, premises), launch, footprints)
     trips = explore(runner, survey.entry, budget)
     graph = Graph(runner, trips)
     if graph.clashes or graph.missing(function):
         usage = Usage(function, doubts=True)
         if runner.blurred and runner.spent < budget:  # The finer graph is the larger.
-            finer = Runner(Slice(survey, runner.blurred), launch, footprints)
+            finer = Runner(Slice(survey, premises, runner.blurred), launch, footprints)
             with suppress(Unchecked):
                 if explore_whole(finer, survey.entry, budget):
                     runner, trips = finer, None

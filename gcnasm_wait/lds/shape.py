@@ -12,10 +12,11 @@ from gcnasm_wait.encodings.registers import VGPR_BASE
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.lds.bits import ADD, BITWISE, EXACT, MUL, SHL, SHR, SUB, WORD, upwards
-from gcnasm_wait.lds.effects import Effects, numbers
+from gcnasm_wait.lds.effects import Effects
 from gcnasm_wait.lds.expressions import READ_LANE, Expression, Node, Read
 from gcnasm_wait.lds.forms import Unchecked
 from gcnasm_wait.options import LARGEST_WORKGROUP
+from gcnasm_wait.values.followed import numbers_of
 
 Shape = tuple[int, int, int]
 #: By register, the bits that depend on the y or z of the work-item.
@@ -26,8 +27,9 @@ _PACKED_Y_AND_Z: Final = 0x3FFFFC00
 
 def shape_of(function: Function, entry: Block, kernel: Kernel, given: tuple[int, ...] | None) -> Shape:
     """`given` is the user's word, or Triton's."""
-    sides, most = given or kernel.metadata.required_workgroup_size, kernel.metadata.max_workgroup_size
-    if sides is None and most and most < LARGEST_WORKGROUP and _ignores_y_and_z(function, entry, kernel):
+    sides = given or kernel.metadata.required_workgroup_size
+    most = kernel.metadata.max_workgroup_size if sides is None else None
+    if most and most < LARGEST_WORKGROUP and _ignores_y_and_z(function, entry, kernel):
         sides = (most,)
     if sides is None or min(sides) < 1 or prod(sides) > LARGEST_WORKGROUP:
         remedy = "give it with --workgroup-size, or a comment such as `; gcnasm-wait: workgroup-size 256`"
@@ -54,7 +56,7 @@ def _ignores_y_and_z(function: Function, entry: Block, kernel: Kernel) -> bool:
             is_hint = "prefetch" in instruction.opcode.name  # gfx1250 kernels open with one through v0
             if instruction.must_be_ready & tainted and instruction.reads & tainted and not is_hint:
                 known = effects.of(position) if instruction.opcode.unit in (op.VALU, op.SALU) else {}
-                if not known or not known.keys() >= set(numbers(instruction.writes)):
+                if not known or not known.keys() >= set(numbers_of(instruction.writes)):
                     return False
                 results = {
                     n: bits for n, each in known.items() if (bits := _taint_of(each, taint, constants))

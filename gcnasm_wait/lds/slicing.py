@@ -12,14 +12,15 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.function import Block
 from gcnasm_wait.lds import expressions as x
 from gcnasm_wait.lds.bits import ADD, AND, BITWISE, COMPARES, MUL, SHL, SHR, SUB, WORD
-from gcnasm_wait.lds.effects import ANYTHING, EXEC, SCC, Assignments, Effects, numbers
+from gcnasm_wait.lds.effects import ANYTHING, EXEC, SCC, Assignments, Effects
 from gcnasm_wait.lds.expressions import Expression, Node, Read
 from gcnasm_wait.lds.forms import Form
+from gcnasm_wait.lds.premises import Premises
 from gcnasm_wait.lds.survey import Survey
-from gcnasm_wait.values.scalars import Scalars
+from gcnasm_wait.values.followed import numbers_of, without_carry
 
 #: By register, the bits that are kept.
 Demand = dict[int, int]
@@ -50,12 +51,13 @@ class _State(NamedTuple):
 
 
 class Slice:
-    def __init__(self, survey: Survey, exact: frozenset[int] = frozenset()) -> None:
+    def __init__(self, survey: Survey, premises: Premises, exact: frozenset[int] = frozenset()) -> None:
         """`exact` has the positions of the compares whose arguments are to be kept."""
-        self.survey, self.function = survey, survey.function
+        self.survey, self.premises, self.function = survey, premises, survey.function
         self._forms, self._barriers, self._exact = survey.forms, survey.barriers, exact
         self._effects = Effects(survey.function)
-        self._assignments = _address_carries(survey.function)
+        # The addition that finishes a jump's address clears SCC, which code may test where the jump lands.
+        self._assignments: dict[int, Assignments] = {at: {SCC: 0} for at in without_carry(survey.function)}
         #: By the index of each block from which an access or a barrier can be reached.
         self.steps: dict[int, list[Step]] = {}
         self.conditions: dict[int, Expression] = {}
@@ -89,7 +91,7 @@ class Slice:
         if state and len(block.successors) > 1:
             self.conditions[block.index] = self._effects.condition(block.end - 1)
             self._need(self.conditions[block.index], 0, demand, block.end - 1)
-        premises = self.survey.premises
+        premises = self.premises
         for successor in block.successors if state else ():
             self._need(premises.on_edges.get((block.index, successor.index), 1), 0, demand, block.end - 1)
         self._live = sum([1 << register for register in demand])
@@ -138,7 +140,7 @@ class Slice:
             )
         known = self._assignments[position]
         return tuple(
-            [(number, known.get(number, ANYTHING), demand.pop(number)) for number in numbers(written)]
+            [(number, known.get(number, ANYTHING), demand.pop(number)) for number in numbers_of(written)]
         )
 
     def _need(self, expression: Expression, kept: int, demand: Demand, position: int) -> None:
@@ -153,14 +155,6 @@ class Slice:
             for index, argument in enumerate(expression.arguments):
                 if not isinstance(argument, int):
                     self._need(argument, kept and _reaching(expression, index, kept), demand, position)
-
-
-def _address_carries(function: Function) -> dict[int, Assignments]:
-    """The addition that finishes a jump's address clears SCC, which code may test where the jump lands."""
-    ends = (function.code[block.end - 1] for block in function.blocks if block.end > block.start)
-    if not any(each.opcode.flow == op.JUMP_REGISTER for each in ends):
-        return {}
-    return {position: {SCC: 0} for position in Scalars(function).without_carry}
 
 
 def _reaching(node: Node, index: int, kept: int) -> int:

@@ -10,7 +10,6 @@ from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.operands import Constant
 from gcnasm_wait.lds.forms import FOREIGN, Form, Role, Unchecked, barrier_of, form_of, role_of
-from gcnasm_wait.lds.premises import Premises, premises_of
 from gcnasm_wait.lexer import INSTRUCTION, LABEL
 
 _APERTURE: Final = re.compile(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
@@ -47,7 +46,6 @@ class Survey:
         #: The position of something that may order waves and is not followed, or None.
         self.foreign: int | None = None
         self._forms: dict[int, Form] | None = None
-        self._premises: Premises | None = None
         for position, instruction in enumerate(function.code):
             if instruction.traits & (op.CALLS | op.RETURNS):
                 raise Unchecked(position, "the function that is called here may use LDS", "inline it")
@@ -67,12 +65,6 @@ class Survey:
         if self._forms is None:
             self._forms = {at: form_of(self.function, at, role) for at, role in self.roles.items()}
         return self._forms
-
-    @property
-    def premises(self) -> Premises:
-        if self._premises is None:
-            self._premises = premises_of(self.function, self.entry)
-        return self._premises
 
     def _skip(self, start: int) -> None:
         code = self.function.code

@@ -1,8 +1,10 @@
-"""What is known of the races through a function's LDS. The prover is imported only for a whole kernel."""
+"""What is known of the races through a function's LDS. The prover is imported only where it can run."""
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir.function import Function
+from gcnasm_wait.ir.kernel import Kernel
 
 if TYPE_CHECKING:
     from gcnasm_wait.lds.graph import Graph
@@ -39,10 +41,40 @@ def judge(function: Function, workgroup_size: tuple[int, ...] | None = None) -> 
     if function.kernel is None:
         reason = "there is no kernel descriptor, so the registers at entry are not known"
         return Verdict(function, "unchecked", reason=reason, remedy="check the whole kernel")
-    from gcnasm_wait.lds.prover import prove
-
     try:
-        return prove(function, function.kernel, workgroup_size)
+        return _of_kernel(function, function.kernel, workgroup_size)
     except Exception as error:  # The other checks do not depend on this one, so they go on.
         reason = f"the prover failed with {type(error).__name__}: {error}"
         return Verdict(function, "unchecked", reason=reason, remedy="please report this")
+
+
+def _of_kernel(function: Function, kernel: Kernel, workgroup_size: tuple[int, ...] | None) -> Verdict | None:
+    from gcnasm_wait.lds.forms import Role, Unchecked
+    from gcnasm_wait.lds.shape import shape_of
+    from gcnasm_wait.lds.survey import Survey, roles_in
+
+    roles = roles_in(function, kernel)
+    if not roles and not function.traits & op.CALLS:
+        return None
+    try:
+        survey = Survey(function, kernel, roles)
+        if all(role is Role.READ for role in roles.values()):
+            return Verdict(function, "proved")
+        if not survey.barriers and _is_all_passed_in(kernel):
+            if len({form.role for form in survey.forms.values()}) > 1:
+                raise Unchecked(min(roles), "there is no barrier, and all LDS addresses come from arguments")
+            if not function.traits & op.COPY:  # Within a phase, accesses of one role never conflict.
+                return Verdict(function, "proved")
+        shape = shape_of(function, survey.entry, kernel, workgroup_size)
+        from gcnasm_wait.lds.prover import prove
+
+        return prove(survey, kernel, shape)
+    except Unchecked as why:
+        return Verdict(function, "unchecked", position=why.position, reason=why.reason, remedy=why.remedy)
+
+
+def _is_all_passed_in(kernel: Kernel) -> bool:
+    """As with OpenCL's `local` pointers. With no address known, only a barrier could prove anything."""
+    if kernel.fixed_lds_size != 0:
+        return False
+    return any(each.kind == "dynamic_shared_pointer" for each in kernel.metadata.arguments)

@@ -10,9 +10,6 @@ from gcnasm_wait.options import Options
 from gcnasm_wait.review.faults import functions_of
 from gcnasm_wait.source.pragmas import NEVER_TAKEN, Pragma
 from gcnasm_wait.source.program import Program
-from gcnasm_wait.values.assumptions import assumptions_of, gap_ahead
-from gcnasm_wait.values.paths import LIMITS
-from gcnasm_wait.values.searches import search_paths
 
 
 def refused_assumptions(
@@ -62,6 +59,9 @@ def _misplaced(pragma: Pragma, code: str, assembled: list[Statement]) -> str:
 
 def _refused(program: Program, options: Options) -> dict[int, str]:
     """By statement."""
+    from gcnasm_wait.values.assumptions import assumptions_of, gap_ahead
+    from gcnasm_wait.values.searches import believed
+
     graphs = functions_of(program, options)
     refused: dict[int, str] = {}
     unplaced = {at for at, statement in enumerate(program.statements) if _is_assumption(statement)}
@@ -69,7 +69,7 @@ def _refused(program: Program, options: Options) -> dict[int, str]:
         assumptions = assumptions_of(function, {})
         unplaced.difference_update(assumptions.blocks)
         if assumptions.blocks and not options.all_paths:
-            assumptions = search_paths(function, LIMITS).assumptions
+            assumptions = believed(function)
         refused.update(assumptions.refused)
         reached = {at for block in function.blocks for at in range(block.start, block.end)}
         for position in range(1, len(function.code)):

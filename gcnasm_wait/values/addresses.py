@@ -16,16 +16,16 @@ from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.listing import BROKEN, Listing
 from gcnasm_wait.ir.operands import Constant, Operand, Reference, Register
 from gcnasm_wait.values import ranges, terms
 from gcnasm_wait.values.facts import Facts
-from gcnasm_wait.values.integers import Input, Operation, Row, arguments, constant_argument, row_of
+from gcnasm_wait.values.followed import FOLLOWED, numbers_of, read_by, written_by
+from gcnasm_wait.values.integers import Input, Operation, Row, arguments, constant_argument, scalar_row
 from gcnasm_wait.values.labels import ELSEWHERE, LOST, NOWHERE, Labels, Option, Value, address, number
+from gcnasm_wait.values.outcomes import apply, effect_of
 from gcnasm_wait.values.ranges import ANY, NONZERO, ZERO, Range
-from gcnasm_wait.values.scalars import FOLLOWED, Scalars, numbers_of
 
 Options = frozenset[Option]
 #: An absent register may hold anything.
@@ -108,41 +108,17 @@ class Addresses:
         self.idle: set[int] = set()
         #: How many instructions have been evaluated.
         self.steps = 0
-        self._written: dict[Instruction, int] = {}
-        self._scalars: dict[int, Scalars] = {}
 
-    def scalars_at(self, position: int) -> tuple[Scalars, int]:
-        """The meaning of the instructions of a position's symbol, and that position among them."""
-        symbol = self.listing.range_at(position)
-        if symbol.start not in self._scalars:
-            function = Function(symbol.name, self.listing.program, symbol.decoder)
-            function.code = self.listing.code[symbol.start : symbol.end]
-            function.places = self.listing.places[symbol.start : symbol.end]
-            self._scalars[symbol.start] = Scalars(function)
-        return self._scalars[symbol.start], position - symbol.start
 
-    def written(self, position: int) -> int:
-        """The registers that a scalar instruction may change."""
-        instruction = self.listing.code[position]
-        if instruction not in self._written:
-            scalars, at = self.scalars_at(position)
-            self._written[instruction] = sum([each for _, each in scalars.writers(Block(at, at + 1))])
-        return self._written[instruction]
-
-    def row_of(self, instruction: Instruction) -> Row | None:
-        opcode = instruction.opcode
-        is_arithmetic = opcode.unit == op.SALU and opcode.flow == op.NEXT
-        return row_of(opcode.name, self.listing.program.target) if is_arithmetic else None
-
-    def label_inputs(self, instruction: Instruction) -> int:
-        """The registers from which it can take an address or a distance on into its result."""
-        row = self.row_of(instruction)
-        if row is None or row.operation not in _ON_LABELS:
-            return 0
-        mask = 0
-        for field in instruction.operand_registers[0 if Input.OLD in row.inputs else 1 :]:
-            mask |= field & -field
-        return mask & r.SCALARS
+def label_inputs(instruction: Instruction) -> int:
+    """The registers from which it can take an address or a distance on into its result."""
+    row = scalar_row(instruction.opcode)
+    if row is None or row.operation not in _ON_LABELS:
+        return 0
+    mask = 0
+    for field in instruction.operand_registers[0 if Input.OLD in row.inputs else 1 :]:
+        mask |= field & -field
+    return mask & r.SCALARS
 
 
 class Run:
@@ -192,7 +168,7 @@ class Run:
                 elif tracked & (r.SCC | r.EXEC | written) or instruction.traits & (
                     op.TRAP | op.INDEXED_RESULT
                 ):
-                    self._forget(position, instruction)
+                    self._forget(instruction)
 
     def on_edge(self, branch: Instruction, edge: int) -> Registers | None:
         """The registers where a branch falls through (0) or is taken (1). None if no run goes there."""
@@ -240,22 +216,21 @@ class Run:
 
     def _step(self, position: int, instruction: Instruction) -> None:
         self.addresses.steps += 1
-        row = self.addresses.row_of(instruction)
+        row = scalar_row(instruction.opcode)
         if row is not None and self._step_on_labels(position, instruction, row):
             return
-        written = self.addresses.written(position)
+        written = written_by(instruction)
         if row is None or written == FOLLOWED:
-            self._forget(position, instruction)
+            self._forget(instruction)
             return
-        scalars, at = self.addresses.scalars_at(position)
-        for register in numbers_of(scalars.read(at)):
+        for register in numbers_of(read_by(instruction)):
             self._read(register)
-        scalars.step(self._facts, at)
+        apply(effect_of(instruction), self._facts)
         self._took(written)
 
-    def _forget(self, position: int, instruction: Instruction) -> None:
+    def _forget(self, instruction: Instruction) -> None:
         """A trap handler or an indexed move may change any number, but is taken to leave addresses alone."""
-        written = self.addresses.written(position)
+        written = written_by(instruction)
         self._put(instruction.writes | written & ~self._labelled if written == FOLLOWED else written, UNKNOWN)
 
     def _took(self, written: int) -> None:
@@ -373,7 +348,7 @@ class Run:
     def _note_uses(self, position: int, instruction: Instruction) -> None:
         """Pin what the instruction relies on, unless it is arithmetic or a jump that is followed."""
         labels, known, flow = self.labels, self.known, instruction.opcode.flow
-        followed = self.addresses.label_inputs(instruction)
+        followed = label_inputs(instruction)
         if flow == op.CALL or flow in op.INDIRECT_FLOWS:
             followed = instruction.reads
             if self._labelled & ~followed and self._leaves(instruction):  # That code may use any register.

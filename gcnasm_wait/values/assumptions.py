@@ -15,7 +15,7 @@ from typing import Final, NamedTuple
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.ir.function import AFTER, Block, Function, side_of
+from gcnasm_wait.ir.function import AFTER, Block, Edge, Function, side_of
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.values import ranges
 from gcnasm_wait.values.ranges import MASK, SIGN, Range
@@ -71,7 +71,7 @@ def assumptions_of(function: Function, refused: dict[int, str]) -> Assumptions:
 
 
 def is_fork(block: Block) -> bool:
-    return block.taken is not None and block.fall_through is not None
+    return block.leaves_by is Edge.TAKEN and block.fall_through is not None
 
 
 def gap_ahead(function: Function, position: int) -> range:

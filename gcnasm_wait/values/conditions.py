@@ -20,9 +20,10 @@ from gcnasm_wait.flow.backward import Walk
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.operands import Constant, Operand, Register
 from gcnasm_wait.values import ranges
+from gcnasm_wait.values.followed import test_of
 from gcnasm_wait.values.integers import Operation, Row, arguments, constant_argument, row_of
 from gcnasm_wait.values.ranges import LIMIT, MASK, NONZERO, SIGN, ZERO, Range
-from gcnasm_wait.values.scalars import Scalars, test_of
+from gcnasm_wait.values.scalars import Scalars
 from gcnasm_wait.values.turns import Turn, Turns, turns_of
 
 _WORDS: Final = {

@@ -18,6 +18,8 @@ FIRST_ANONYMOUS: Final = 1000
 _FIRST_FRESH: Final = 100_000
 #: A larger formula is replaced by a new unknown with the same range.
 _LARGEST_TERM: Final = 16
+#: The values of a test: bit 1 of the index says that it may fail, and bit 0 that it may hold.
+_TRUTHS: Final = [ranges.listed(each) for each in ([], [1], [0], [0, 1])]
 
 
 class Facts:
@@ -57,26 +59,28 @@ class Facts:
         if only >= 0:
             return only
         # A term with a range of its own must stay as it is, or the range would no longer be found.
-        return value if value in self.narrowed else terms.rebuilt(value, self.settled)
+        return value if not value.parts or value in self.narrowed else terms.rebuilt(value, self.settled)
 
     def range_of(self, value: Value) -> Range:
         if isinstance(value, int):
             return ranges.exactly(value)
         known = self.narrowed.get(value, ANY)
-        return known if value.kind == UNKNOWN else ranges.intersection(known, self._from_parts(value))
+        if value.kind == UNKNOWN:
+            return known
+        implied = self._from_parts(value)
+        return implied if known is ANY else ranges.intersection(known, implied)
 
     def _from_parts(self, term: Term) -> Range:
-        kind, parts = term.kind, [self.range_of(part) for part in term.parts]
-        first, last = parts[0], parts[-1]
-        if not all(part.bounds for part in parts):
-            return ranges.EMPTY
+        kind, first = term.kind, self.range_of(term.parts[0])
         if kind == OFFSET:
             return ranges.shifted(first, term.number)
         if kind == WITHIN:
-            sides = (ranges.complement(term.values), term.values)
-            return ranges.listed(
-                [truth for truth in (0, 1) if ranges.intersection(first, sides[truth]).bounds]
-            )
+            may_fail = bool(ranges.intersection(first, ranges.complement(term.values)).bounds)
+            return _TRUTHS[2 * may_fail + bool(ranges.intersection(first, term.values).bounds)]
+        parts = [first, *[self.range_of(part) for part in term.parts[1:]]]
+        last = parts[-1]
+        if not all(part.bounds for part in parts):
+            return ranges.EMPTY
         if kind == CHOICE:
             chosen = parts[1] if first != ZERO else ranges.EMPTY
             return ranges.union(chosen, last if ranges.has(first, 0) else ranges.EMPTY)

@@ -6,8 +6,10 @@ Paths join in a summary that covers both. A loop is widened at the constants tha
 them, and is at last given up, so the analysis ends.
 """
 
+from functools import lru_cache
 from typing import Final
 
+from gcnasm_wait.encodings import modes
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import Analysis, Solver
@@ -15,13 +17,14 @@ from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Register
 from gcnasm_wait.values import ranges
-from gcnasm_wait.values.assumptions import assumptions_of, is_fork
+from gcnasm_wait.values.assumptions import Assumptions, is_fork
 from gcnasm_wait.values.facts import Facts
-from gcnasm_wait.values.paths import LIMITS
+from gcnasm_wait.values.followed import FOLLOWED
 from gcnasm_wait.values.ranges import ANY, Range
-from gcnasm_wait.values.scalars import FOLLOWED, Scalars, order_of_step
-from gcnasm_wait.values.searches import search_paths
-from gcnasm_wait.values.splitting import with_feasible_paths
+from gcnasm_wait.values.scalars import Scalars
+from gcnasm_wait.values.searches import believed
+from gcnasm_wait.values.slices import Slices
+from gcnasm_wait.values.split_graph import with_feasible_paths
 from gcnasm_wait.values.summaries import NOTHING_KNOWN, Summary, covering, summarise
 from gcnasm_wait.values.terms import Value
 from gcnasm_wait.values.work_items import FIRST_LANE, Sides, first_lanes
@@ -32,81 +35,79 @@ _GPR_INDEX: Final = _M0 + 1
 _SETS_INDEX: Final = ("s_set_gpr_idx_on", "s_set_gpr_idx_idx")
 _GPR_INDEX_BITS: Final = 0xFF
 _MOVREL: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
+#: These take two indices from fields of m0, neither of which is more than the whole.
+_TWO_INDICES: Final = ("s_movrelsd_2_b32", "v_movrelsd_2_b32", "v_swaprel_b32")
 #: How often a block's summary may grow towards tested constants, and how often at all.
 _CAREFUL_WIDENINGS: Final = 12
 _WIDENINGS: Final = 24
 
 
-def index_ranges(function: Function, positions: set[int], workgroup_size: Sides) -> dict[int, Range]:
-    """What is added to the register numbers at each of some positions."""
-    is_assumed = function.may_split and bool(assumptions_of(function, {}).blocks)
-    believed = search_paths(function, LIMITS).assumptions if is_assumed else None
-    indices = _Indices(Scalars(function, believed), positions, True)
+def possible_indices(function: Function, positions: set[int], workgroup_size: Sides) -> dict[int, int]:
+    """What may be added to the register numbers at each of some positions, as `Mode.indices` has it."""
+    indices = _Indices(_WithIndex(function, believed(function) if function.may_split else None, positions))
     found = indices.solved(workgroup_size)
     if function.may_split and any(indices.has_outgrown(position, found[position]) for position in found):
         # An index may step beside the counter that ends its loop. The split graph has such a loop unrolled.
         split = with_feasible_paths(function)
         if split is not function:
-            for position, values in _Indices(Scalars(split), positions, False).solved(workgroup_size).items():
+            unrolled = _WithIndex(split, None, positions)
+            unrolled.tested = [0] * len(split.blocks)  # Its branches are settled already.
+            for position, values in _Indices(unrolled).solved(workgroup_size).items():
                 found[position] = ranges.intersection(found.get(position, ANY), values)
-    return {position: values for position, values in found.items() if values.bounds}
+    return {at: _as_bits(values, function.code[at]) for at, values in found.items() if values.bounds}
 
 
-class _Slice(Analysis[int]):
-    """Liveness, as in `slices`, from the uses of an index as well as from the branches."""
+def _as_bits(values: Range, instruction: Instruction) -> int:
+    """A range that has no useful bound may be negative, so it shows nothing."""
+    most = ranges.most(values)
+    if most >= r.VECTOR_COUNT:
+        return modes.ANY_INDEX
+    if instruction.opcode.name in _TWO_INDICES or instruction.traits & (op.SDWA | op.DPP):
+        return r.span(0, most + 1)
+    return _bits_of(values)
 
-    def __init__(self, scalars: Scalars, uses: set[int], heeds_branches: bool) -> None:
-        self.scalars = scalars
+
+@lru_cache(256)
+def _bits_of(values: Range) -> int:
+    return sum(
+        [1 << n for n in range(ranges.least(values), ranges.most(values) + 1) if ranges.has(values, n)]
+    )
+
+
+class _WithIndex(Scalars):
+    """Has the index as one more register, and a step that reads it ahead of each use."""
+
+    def __init__(self, function: Function, assumptions: Assumptions | None, uses: set[int]) -> None:
+        super().__init__(function, assumptions)
         self.uses = uses
-        self.heeds_branches = heeds_branches
-        #: By a block's index: the steps to visit, each with whether it is to be evaluated.
-        self.steps: dict[int, list[tuple[int, bool]]] = {}
-        self._writers: dict[int, dict[int, int]] = {}
+        for position in uses:
+            self.assumptions.ahead.setdefault(position, [])
 
-    def is_backward(self) -> bool:
-        return True
-
-    def initial(self, block: Block) -> int:
-        return self.scalars.tested(block) | self.scalars.assumed_on_edges(block) if self.heeds_branches else 0
-
-    def join(self, old: int, new: int) -> int:
-        return old | new
-
-    def transfer(self, block: Block, state: int) -> int:
-        code, steps = self.scalars.function.code, []
-        if block.index not in self._writers:
-            writers = dict.fromkeys(self.uses.intersection(range(block.start, block.end)), 0)
-            writers.update(self.scalars.steps(block))
-            self._writers[block.index] = dict(sorted(writers.items(), key=order_of_step, reverse=True))
-        for position, written in self._writers[block.index].items():
-            if position < 0:
-                state |= self.scalars.read(position)
-                steps.append((position, True))
-                continue
-            instruction = code[position]
+    def writers(self, block: Block) -> list[tuple[int, int]]:
+        found: list[tuple[int, int]] = []
+        for position, written in super().writers(block):
+            instruction = self.function.code[position]
             if instruction.traits & op.INDEXED_RESULT:
                 written &= ~r.M0
             elif written & r.M0 and instruction.opcode.name != "s_set_gpr_idx_mode":
                 written |= 1 << _GPR_INDEX
-            is_wanted = bool(written & state)
-            if is_wanted:
-                is_setter = instruction.opcode.name in _SETS_INDEX
-                read = sum(instruction.operand_registers[:1]) if is_setter else self.scalars.read(position)
-                state = state & ~written | read & FOLLOWED
-            if position in self.uses:
-                state |= r.M0 if instruction.opcode.traits & _MOVREL else 1 << _GPR_INDEX
-            if is_wanted or position in self.uses:
-                steps.append((position, is_wanted))
-        self.steps[block.index] = steps[::-1]
-        return state
+            found.append((position, written))
+        return found
+
+    def read(self, position: int) -> int:
+        code, registers = self.function.code, super().read(position)
+        if ~position in self.uses:
+            return registers | (r.M0 if code[~position].opcode.traits & _MOVREL else 1 << _GPR_INDEX)
+        if position >= 0 and code[position].opcode.name in _SETS_INDEX:
+            return sum(code[position].operand_registers[:1]) & FOLLOWED
+        return registers
 
 
 class _Indices(Analysis[Summary]):
-    def __init__(self, scalars: Scalars, uses: set[int], heeds_branches: bool) -> None:
+    def __init__(self, scalars: _WithIndex) -> None:
         self.function = scalars.function
         self.scalars = scalars
-        self.slice = _Slice(self.scalars, uses, heeds_branches)
-        self._live = Solver(self.function, self.slice)
+        self.slices = Slices(scalars)
         self._first_lanes: dict[int, Range] = {}
         self._widenings: dict[int, int] = {}
         #: By position: the index on the first visit, and on the last visit of each block that has it.
@@ -114,9 +115,8 @@ class _Indices(Analysis[Summary]):
         self._last: dict[tuple[int, int], Range] = {}
 
     def solved(self, workgroup_size: Sides) -> dict[int, Range]:
-        self._live.solve()
         code = self.function.code
-        steps = [position for each in self.slice.steps.values() for position, _ in each if position >= 0]
+        steps = [position for each in self.slices.solved().positions for position in each if position >= 0]
         if reads := [position for position in steps if code[position].opcode.name == FIRST_LANE]:
             self._first_lanes = first_lanes(self.function, reads, workgroup_size)
         Solver(self.function, self).solve()
@@ -131,7 +131,7 @@ class _Indices(Analysis[Summary]):
         return bool(first.bounds) and ranges.most(first) < _GPR_INDEX_BITS <= ranges.most(values)
 
     def initial(self, block: Block) -> Summary:
-        return summarise(self.scalars.at_entry(block), self._live.after[block.index] or 0)
+        return summarise(self.scalars.at_entry(block), self.slices.wanted[block.index])
 
     def join(self, old: Summary, new: Summary) -> Summary:
         if old.key == new.key:
@@ -147,31 +147,33 @@ class _Indices(Analysis[Summary]):
         return covering(old, joined, bounds)
 
     def transfer(self, block: Block, state: Summary) -> Summary | None:
-        steps = self.slice.steps[block.index]
+        steps = self.slices.positions[block.index]
         if not steps:
             return state
         facts = state.facts()
-        for position, is_wanted in steps:
-            if position in self.slice.uses:
-                values = self._last[position, block.index] = self._index(facts, position)
-                self._first.setdefault(position, values)
-            if position < 0:
-                if not self.scalars.step(facts, position):
-                    return None
-            elif is_wanted:
-                self._step(facts, position)
-        return summarise(facts, self._live.before[block.index] or 0)
+        for step in steps:
+            if step >= 0:
+                self._step(facts, step)
+            elif not self.scalars.step(facts, step):
+                return None
+            elif ~step in self.scalars.uses:
+                values = self._last[~step, block.index] = self._index(facts, ~step)
+                self._first.setdefault(~step, values)
+        wanted = self.scalars.tested[block.index] | self.scalars.assumed_on_edges(block)
+        for successor in block.successors:
+            wanted |= self.slices.wanted[successor.index]
+        return summarise(facts, wanted)
 
     def along(self, block: Block, following: Block, state: Summary) -> Summary | None:
-        is_open = not self.slice.initial(block) and not self.scalars.has_assumed_edges(block)
+        is_open = not self.scalars.tested[block.index] and not self.scalars.has_assumed_edges(block)
         if is_open or (is_fork(block) and block.taken is block.fall_through):
             return state
         facts = state.facts()
         edge = int(following is block.taken) if is_fork(block) else block.successors.index(following)
-        if not self.scalars.follow(facts, block, edge):
+        if not self.scalars.follow(facts, self.scalars.flags(facts, block), block, edge):
             # Under `--all-paths` even this edge is taken.
             return None if self.function.may_split else state
-        return summarise(facts, self._live.after[following.index] or 0)
+        return summarise(facts, self.slices.wanted[following.index])
 
     def _index(self, facts: Facts, position: int) -> Range:
         if self.function.code[position].opcode.traits & _MOVREL:

@@ -14,6 +14,7 @@ from functools import cache, reduce
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.opcodes import SALU, Opcode
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.values.rows import Input, Operation, Row, arguments, constant_argument, signed
 
@@ -58,6 +59,11 @@ _RESPELT: Final = (
 def row_of(name: str, target: Target) -> Row | None:
     """The row of an `Opcode.name`, or of one half of a `v_dual_` pair."""
     return _row_of(name, target.has(Feature.ADD_CARRIES))
+
+
+def scalar_row(opcode: Opcode) -> Row | None:
+    """The scalar unit's rows are the same on every target."""
+    return _row_of(opcode.name, False) if opcode.unit == SALU else None
 
 
 @cache

@@ -18,8 +18,9 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Block, Function
-from gcnasm_wait.values.addresses import UNKNOWN, Addresses, Registers, is_doubtful, kept
-from gcnasm_wait.values.scalars import FOLLOWED, numbers_of
+from gcnasm_wait.ir.listing import Listing
+from gcnasm_wait.values.addresses import UNKNOWN, Addresses, Registers, is_doubtful, kept, label_inputs
+from gcnasm_wait.values.followed import FOLLOWED, numbers_of, read_by, written_by
 
 # What counts as an input. Each takes in the one before.
 OPERANDS: Final = 0  # the values from which an address is computed
@@ -33,8 +34,8 @@ _WORK_FOR_EACH: Final = 4
 
 
 class JumpInputs(BitAnalysis):
-    def __init__(self, addresses: Addresses, depth: int) -> None:
-        self.addresses = addresses
+    def __init__(self, listing: Listing, depth: int) -> None:
+        self.code = listing.code
         self.depth = depth
         #: The registers, by the position at which a block starts.
         self.masks: dict[int, int] = {}
@@ -73,7 +74,7 @@ class JumpInputs(BitAnalysis):
         return mask
 
     def across(self, start: int, end: int, state: int) -> int:
-        code = self.addresses.listing.code
+        code = self.code
         mask, last = state, code[end - 1]
         if last.opcode.flow in op.INDIRECT_FLOWS:
             through = last.operand_registers[-1] if last.operand_registers else 0
@@ -84,9 +85,8 @@ class JumpInputs(BitAnalysis):
         self.registers |= mask
         for position, written in reversed(self._writers(start, end)):
             if written & mask:
-                scalars, at = self.addresses.scalars_at(position)
-                read = scalars.read(at)
-                operands = self.addresses.label_inputs(code[position]) or read & ~r.SCC
+                read = read_by(code[position])
+                operands = label_inputs(code[position]) or read & ~r.SCC
                 mask = mask & ~written | operands | (read & r.SCC if self.depth >= SELECTS else 0)
                 self.registers |= mask
                 self._deciding.add(position)
@@ -94,12 +94,8 @@ class JumpInputs(BitAnalysis):
 
     def _writers(self, start: int, end: int) -> list[tuple[int, int]]:
         if (start, end) not in self._written:
-            scalars, at = self.addresses.scalars_at(start)
-            self._written[start, end] = [
-                (position + start - at, written)
-                for position, written in scalars.writers(Block(at, at + end - start))
-                if written != FOLLOWED
-            ]
+            writers = [(position, written_by(self.code[position])) for position in range(start, end)]
+            self._written[start, end] = [each for each in writers if each[1] not in (0, FOLLOWED)]
         return self._written[start, end]
 
     def idle(self) -> set[int]:
@@ -112,7 +108,7 @@ class JumpInputs(BitAnalysis):
             for writers in self._written.values()
             for position, written in writers
             if position not in self._deciding and not written & self.registers & ~r.SCC
-            if written != r.SCC or not self.addresses.listing.code[position].reads & self.registers
+            if written != r.SCC or not self.code[position].reads & self.registers
         }
 
 
@@ -121,8 +117,8 @@ class Focus:
 
     def __init__(self, addresses: Addresses, depth: int, size: int, must_succeed: bool) -> None:
         self.copies_blocks = depth == OPERANDS
-        self._operands = JumpInputs(addresses, OPERANDS)
-        self._inputs = self._operands if self.copies_blocks else JumpInputs(addresses, depth)
+        self._operands = JumpInputs(addresses.listing, OPERANDS)
+        self._inputs = self._operands if self.copies_blocks else JumpInputs(addresses.listing, depth)
         self._addresses = Addresses(addresses.listing)
         self._work_left = _MOST_WORK + _WORK_FOR_EACH * min(size, len(addresses.listing.code))
         #: Whether an earlier walk has understood every jump, so that a refusal makes this one useless.
@@ -136,7 +132,7 @@ class Focus:
         """Those for a new walk."""
         self._work_left -= self._addresses.steps
         inputs = self._inputs
-        self._addresses = Addresses(inputs.addresses.listing, inputs.registers, inputs.depth == BRANCHES)
+        self._addresses = Addresses(self._addresses.listing, inputs.registers, inputs.depth == BRANCHES)
         self._addresses.idle = inputs.idle()
         return self._addresses
 

@@ -9,7 +9,8 @@ from typing import Final
 
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.values.assumptions import is_fork
-from gcnasm_wait.values.scalars import Scalars, numbers_of
+from gcnasm_wait.values.followed import numbers_of
+from gcnasm_wait.values.scalars import Scalars
 from gcnasm_wait.values.slices import Slices
 
 #: Some hazards are cured by a move of a register to itself.
@@ -39,12 +40,13 @@ class Outline:
         self.edges: dict[int, list[Block]] = {}
         for block in blocks:
             is_assumed = scalars.has_assumed_edges(block)
-            is_test = bool(scalars.tested(block)) or (is_assumed and is_fork(block))
+            is_test = bool(scalars.tested[block.index]) or (is_assumed and is_fork(block))
             if is_test or is_assumed or len(block.successors) != 1 or slices.positions[block.index]:
                 self.ahead[block.index] = block
                 self.edges[block.index] = _outcomes(block) if is_test else block.successors
         for block in reversed(blocks):
-            self._pass_through(block)
+            if block.index not in self.ahead:
+                self._pass_through(block)
         #: By the index of each stop to which some edge leads back: the last stop that has such an edge.
         self.headers = {
             self.ahead[successor.index].index: index

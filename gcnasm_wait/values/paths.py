@@ -17,8 +17,8 @@ from heapq import heappop, heappush
 from typing import Final
 
 from gcnasm_wait.ir.function import Block
+from gcnasm_wait.values.followed import FOLLOWED
 from gcnasm_wait.values.outline import Outline
-from gcnasm_wait.values.scalars import FOLLOWED
 from gcnasm_wait.values.summaries import NOTHING_KNOWN, Summary, covering, summarise
 
 
@@ -69,6 +69,8 @@ class Copy:
         self.forks = 0
         #: For a stop that ends the function: whether its summary breaks an assumption in it.
         self.is_impossible = False
+        #: In the split graph, a stop has a block for each number that its copies have.
+        self.number = 0
 
 
 class _Trip:
@@ -94,7 +96,7 @@ class Paths:
 
     def __init__(self, outline: Outline, limits: Limits, heeded: int = FOLLOWED, work: int = 0) -> None:
         self.outline = outline
-        self.scalars = scalars = outline.scalars
+        self.scalars = outline.scalars
         self.slices = outline.slices
         self.limits = limits
         self._heeded = heeded
@@ -104,7 +106,6 @@ class Paths:
         self.copies: dict[int, dict[object, Copy]] = {index: {} for index in self.outline.edges}
         #: Stands for whatever enters the function: it has a successor for each entry.
         self.outside = Copy(Block(0, 0), NOTHING_KNOWN, {})
-        self.entries = [block for block in scalars.function.blocks if block.entry]
         stops = len(self.copies)
         #: Once this is spent, the rest of the function is taken with all its paths.
         self.work_left = min(limits.work_for_each * stops, work or limits.work)
@@ -112,6 +113,9 @@ class Paths:
         self.reserve = self.work_left // 2
         self._most_copies = self._room() * limits.rounds + limits.widenings
         self._widest: dict[int, Summary] = {}
+        #: Stops that do the same to the same registers share a number. By what they do, and by their indices.
+        self._meanings: dict[object, int] = {}
+        self._meaning_of: dict[int, int] = {}
         self._outcomes: dict[object, list[Summary | None]] = {}
         self._covers: dict[object, Summary] = {}
         self._arrivals: dict[int, dict[object, _Arrival]] = {}
@@ -121,17 +125,22 @@ class Paths:
         """The earliest stop goes first, so outside loops all that reaches a stop is there in its one turn."""
         wanted, blocks = self.slices.wanted, self.scalars.function.blocks
         self.outside.block.index = -1
-        summaries = [summarise(self.scalars.at_entry(each), wanted[each.index]) for each in self.entries]
-        self._send(self.outside, self.entries, list(summaries))
+        entries = [block for block in blocks if block.entry]
+        summaries = [summarise(self.scalars.at_entry(each), wanted[each.index]) for each in entries]
+        self._send(self.outside, entries, list(summaries))
         while self._queue:
             block = blocks[heappop(self._queue)]
             arrivals = list(self._arrivals.pop(block.index).values())
-            width = self._room()
+            width = self._room() if len(arrivals) > 1 else 1
             for arrival in self._fewer(block, arrivals, width) if len(arrivals) > width else arrivals:
                 copy = self._copy(block, arrival.summary, arrival.edges[0][0])
                 for source, edge in arrival.edges:
                     source.successors[edge] = copy
         return self
+
+    def every_copy(self) -> list[Copy]:
+        """In the order of their stops."""
+        return [copy for index in sorted(self.copies) for copy in self.copies[index].values()]
 
     def removes_edges(self) -> bool:
         return any(None in copy.successors for each in self.copies.values() for copy in each.values())
@@ -145,12 +154,19 @@ class Paths:
             trip = source.trips.get(index) if index <= source.block.index else None
             if trip is not None and summary.key not in self.copies[index] and self._is_last(trip, source):
                 summary = self._cover(trip.summary, summary, True)
-            source.successors[edge] = self.copies[index].get(summary.key)
-            if source.successors[edge] is None:
-                if index not in self._arrivals:
-                    self._arrivals[index] = {}
-                    heappush(self._queue, index)
-                self._arrivals[index].setdefault(summary.key, _Arrival(summary)).edges.append((source, edge))
+            copy = source.successors[edge] = self.copies[index].get(summary.key)
+            if copy is None:
+                self._arrival(index, summary).edges.append((source, edge))
+
+    def _arrival(self, index: int, summary: Summary) -> _Arrival:
+        arrivals = self._arrivals.get(index)
+        if arrivals is None:
+            arrivals = self._arrivals[index] = {}
+            heappush(self._queue, index)
+        arrival = arrivals.get(summary.key)
+        if arrival is None:
+            arrival = arrivals[summary.key] = _Arrival(summary)
+        return arrival
 
     def _is_last(self, trip: _Trip, latch: Copy) -> bool:
         """Whether a loop's further trips are to be taken together."""
@@ -163,14 +179,19 @@ class Paths:
         """Merge too many arrivals, but keep apart those that differ in the registers to be used soonest."""
         self.is_crowded = True
         groups = [0] * len(arrivals)
-        for register in self.outline.soonest(block) if width > 1 else []:
-            self.work_left -= len(arrivals) // 4
+        registers = self.outline.soonest(block) if width > 1 else []
+        self.work_left -= len(registers) * (len(arrivals) // 4)
+        for register in registers:
             numbers: dict[object, int] = {}
-            finer = [
-                numbers.setdefault((group, arrival.summary.about(register)), len(numbers))
-                for group, arrival in zip(groups, arrivals, strict=True)
-            ]
-            groups = finer if len(numbers) <= width else groups
+            finer: list[int] = []
+            for group, arrival in zip(groups, arrivals, strict=True):
+                finer.append(numbers.setdefault((group, arrival.summary.about(register)), len(numbers)))
+                if len(numbers) > width:
+                    break
+            else:
+                groups = finer
+                if len(numbers) == width:
+                    break
         merged: dict[int, _Arrival] = {}
         for group, arrival in zip(groups, arrivals, strict=True):
             first = merged.setdefault(group, arrival)
@@ -197,7 +218,7 @@ class Paths:
     def _copy(self, block: Block, summary: Summary, source: Copy) -> Copy:
         index = block.index
         copies = self.copies[index]
-        if summary.key not in copies and len(copies) >= self._room() * self.limits.rounds:
+        if copies and summary.key not in copies and len(copies) >= self._room() * self.limits.rounds:
             self.is_crowded = True
             summary = self._widest[index] = self._cover(self._widest.get(index, summary), summary, True)
             if summary.key not in copies and len(copies) >= self._most_copies:
@@ -229,22 +250,29 @@ class Paths:
             copy.is_impossible = not all(scalars.step(facts, position) for position in positions)
         if self.work_left <= 0 or not edges:
             return [NOTHING_KNOWN if scalars.may_take(block, edge) else None for edge in range(len(edges))]
-        wanted = [self.slices.wanted[each.index] & self._heeded for each in edges]
-        key = copy.summary.key, scalars.meaning(block, positions), *wanted
+        if block.index not in self._meaning_of:
+            meaning = scalars.meaning(block, positions), *self._wanted(block)
+            self._meaning_of[block.index] = self._meanings.setdefault(meaning, len(self._meanings))
+        key = copy.summary.key, self._meaning_of[block.index]
         self.work_left -= 3 + len(positions) // 4
-        if key not in self._outcomes:
+        outcome = self._outcomes.get(key)
+        if outcome is None:
             self.work_left -= 3 * len(positions) + copy.summary.weight * len(edges)
-            self._outcomes[key] = self._evaluate(copy, positions, wanted)
-        return self._outcomes[key]
+            outcome = self._outcomes[key] = self._evaluate(copy, positions, self._wanted(block))
+        return outcome
 
-    def _evaluate(self, copy: Copy, positions: list[int], wanted: list[int]) -> list[Summary | None]:
+    def _wanted(self, stop: Block) -> list[int]:
+        return [self.slices.wanted[each.index] & self._heeded for each in self.outline.edges[stop.index]]
+
+    def _evaluate(self, copy: Copy, positions: tuple[int, ...], wanted: list[int]) -> list[Summary | None]:
         facts = copy.summary.facts()
         for position in positions:
             if not self.scalars.step(facts, position):
                 return [None] * len(wanted)
         summaries: list[Summary | None] = []
+        flags = self.scalars.flags(facts, copy.block)
         for edge, registers in enumerate(wanted):
-            on_edge = facts.copy()
-            can_run = self.scalars.follow(on_edge, copy.block, edge)
+            on_edge = facts.copy() if edge + 1 < len(wanted) else facts
+            can_run = self.scalars.follow(on_edge, flags, copy.block, edge)
             summaries.append(summarise(on_edge, registers) if can_run else None)
         return summaries

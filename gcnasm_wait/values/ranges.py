@@ -39,6 +39,8 @@ def between(low: int, high: int) -> Range:
     """From `low` to `high`, both included. The interval may wrap around."""
     if high - low >= MASK:
         return ANY
+    if 0 <= low <= high <= MASK:
+        return _tidy((low, high + 1), 0, 0)
     return shifted(_tidy((0, high - low + 1), 0, 0), low) if low <= high else EMPTY
 
 

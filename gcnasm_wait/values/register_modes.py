@@ -4,7 +4,6 @@ Banks and indexing are modes that flow along the edges. Where paths disagree, an
 every register that it could mean. Halves are told apart only in functions that load or hold one.
 """
 
-from functools import lru_cache
 from typing import Final
 
 from gcnasm_wait.encodings import counters, events, modes
@@ -16,14 +15,9 @@ from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Register
-from gcnasm_wait.values import ranges
-from gcnasm_wait.values.indices import index_ranges
-from gcnasm_wait.values.ranges import Range
 
 _INDEXED: Final = op.INDEXED_SOURCE | op.INDEXED_RESULT
 INDEXING: Final = op.INDEX_ON | _INDEXED
-#: These take two indices from fields of m0, neither of which is more than the whole.
-_TWO_INDICES: Final = ("s_movrelsd_2_b32", "v_movrelsd_2_b32", "v_swaprel_b32")
 
 
 def resolve_registers(function: Function, workgroup_size: tuple[int, ...] | None = None) -> None:
@@ -45,11 +39,15 @@ def _apply_modes(function: Function, workgroup_size: tuple[int, ...] | None) -> 
         for position, mode in analysis.modes.items()
         if code[position].traits & _INDEXED or (mode.indexed and code[position].opcode.unit == op.VALU)
     }
-    indices = index_ranges(function, uses, workgroup_size) if uses else {}
+    indices: dict[int, int] = {}
+    if uses:
+        from gcnasm_wait.values.indices import possible_indices
+
+        indices = possible_indices(function, uses, workgroup_size)
     for position, mode in analysis.modes.items():
         instruction = code[position]
         if position in indices:
-            mode = mode._replace(indices=_as_bits(indices[position], instruction))
+            mode = mode._replace(indices=indices[position])
         if mode != PLAIN and (
             position in uses or (instruction.must_be_ready | instruction.loads) & r.VECTORS
         ):
@@ -57,23 +55,6 @@ def _apply_modes(function: Function, workgroup_size: tuple[int, ...] | None) -> 
             if mode.indexed and instruction.opcode.unit == op.VALU:
                 instruction = instruction.replace(traits=instruction.traits | op.INDEXED_SOURCE)
             code[position] = instruction
-
-
-def _as_bits(values: Range, instruction: Instruction) -> int:
-    """`Mode.indices` for a range. One that has no useful bound may be negative, so it shows nothing."""
-    most = ranges.most(values)
-    if most >= r.VECTOR_COUNT:
-        return modes.ANY_INDEX
-    if instruction.opcode.name in _TWO_INDICES or instruction.traits & (op.SDWA | op.DPP):
-        return r.span(0, most + 1)
-    return _bits_of(values)
-
-
-@lru_cache(256)
-def _bits_of(values: Range) -> int:
-    return sum(
-        [1 << n for n in range(ranges.least(values), ranges.most(values) + 1) if ranges.has(values, n)]
-    )
 
 
 def _wait_ahead_of_vccz_moves(function: Function) -> None:

@@ -71,17 +71,18 @@ class Row:
 
 def arguments(row: Row, positional: tuple[Operand, ...]) -> tuple[Operand | Input, ...] | None:
     """What feeds each argument, or None if operands are missing. `MASK` stays only where it means vcc."""
-    count = sum(isinstance(source, int) for source in row.inputs)
+    count = len([source for source in row.inputs if isinstance(source, int)])
     mask: Operand | Input = Input.MASK
     if Input.MASK in row.inputs and len(positional) > count + (2 if row.flag else 1):
         mask, positional = positional[-1], positional[:-1]
     first = len(positional) - count
     if first < (row.width > 1):
         return None
-    return tuple(
+    fed = [
         positional[first + source] if isinstance(source, int) else mask if source is Input.MASK else source
         for source in row.inputs
-    )
+    ]
+    return tuple(fed)
 
 
 def constant_argument(row: Row, index: int, constant: Constant) -> int | None:

@@ -11,7 +11,7 @@ from typing import Final
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.values.assumptions import Assumptions, assumptions_of
 from gcnasm_wait.values.outline import Outline
-from gcnasm_wait.values.paths import Copy, Limits, Paths
+from gcnasm_wait.values.paths import LIMITS, Copy, Limits, Paths
 from gcnasm_wait.values.scalars import Scalars
 
 #: For so many rounds only one comment is blamed for the runs that never end, and after that all are.
@@ -31,6 +31,12 @@ class Search:
         #: The statements of the comments that some path breaks, and of those that every path does.
         self.broken: set[int] = set()
         self.contradicted: set[int] = set()
+
+
+def believed(function: Function) -> Assumptions:
+    """What its comments state, without those that the code contradicts."""
+    stated = assumptions_of(function, {})
+    return search_paths(function, LIMITS).assumptions if stated.blocks else stated
 
 
 def search_paths(function: Function, limits: Limits) -> Search:
@@ -75,11 +81,9 @@ def _search(function: Function, assumptions: Assumptions, limits: Limits, is_len
             heeded |= outline.slices.used[index]
         own = Paths(outline, _for_comments(), heeded).explore()
         _take_verdicts(search)
-        _intersect(paths, own, limits.combined + 8 * sum([len(each) for each in paths.copies.values()]))
+        _intersect(paths, own, limits.combined + 8 * len(paths.every_copy()))
     if paths.is_crowded and len(outline.edges) <= limits.stops_searched_again:
-        most = min(
-            limits.combined, limits.combined_times * sum([len(each) for each in paths.copies.values()])
-        )
+        most = min(limits.combined, limits.combined_times * len(paths.every_copy()))
         for register in outline.steady()[: limits.further_searches]:
             other = Paths(outline, limits, 1 << register, limits.further_work).explore()
             if other.removes_edges():
@@ -119,19 +123,19 @@ def _doomed(search: Search) -> list[int]:
     ]
 
 
-def _with_sources(paths: Paths) -> tuple[list[Copy], dict[Copy | None, list[Copy]]]:
-    """All copies, and for each the copies that lead to it."""
-    copies = [copy for each in paths.copies.values() for copy in each.values()]
+def sources_of(copies: list[Copy]) -> dict[Copy | None, list[Copy]]:
+    """For each copy, those of these that lead to it."""
     sources: dict[Copy | None, list[Copy]] = {}
     for copy in copies:
         for successor in dict.fromkeys(copy.successors):
             sources.setdefault(successor, []).append(copy)
-    return copies, sources
+    return sources
 
 
 def _drop_dead_ends(paths: Paths) -> bool:
     """A path that is bound to break an assumption cannot run. Returns False if an entry has no other."""
-    copies, sources = _with_sources(paths)
+    copies = paths.every_copy()
+    sources = sources_of(copies)
     dead = [copy for copy in copies if copy.is_impossible or (copy.successors and not any(copy.successors))]
     for copy in dead:
         for source in sources.get(copy, []):
@@ -145,7 +149,8 @@ def _drop_dead_ends(paths: Paths) -> bool:
 
 def _ending(paths: Paths) -> set[int]:
     """The indices of the blocks from which some path leads to an end of the function."""
-    copies, sources = _with_sources(paths)
+    copies = paths.every_copy()
+    sources = sources_of(copies)
     ending = [copy for copy in copies if not copy.successors and not copy.is_impossible]
     for copy in ending:
         ending += sources.pop(copy, [])

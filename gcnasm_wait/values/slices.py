@@ -4,44 +4,45 @@ This is liveness, through the instructions that `scalars` follows. Whatever it l
 evaluated, so the tests of a register that nothing tests again cannot part any paths.
 """
 
-from gcnasm_wait.flow.solver import Analysis, Solver
+from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.values.scalars import Scalars
 
 
-class Slices(Analysis[int]):
+class Slices(BitAnalysis):
     def __init__(self, scalars: Scalars) -> None:
         blocks = scalars.function.blocks
         self._scalars = scalars
-        self._writers = [scalars.steps(block) for block in blocks]
+        #: By the index of each block of the region in hand.
+        self._steps: dict[int, list[tuple[int, int]]] = {}
         #: By a block's index: the registers wanted at its start, and the steps to evaluate in it.
         self.wanted = [0] * len(blocks)
-        self.positions: list[list[int]] = [[] for _ in blocks]
+        self.positions: list[tuple[int, ...]] = [()] * len(blocks)
         #: Those of the wanted registers that the block itself uses.
         self.used = [0] * len(blocks)
 
     def solved(self) -> "Slices":
-        Solver(self._scalars.function, self).solve()
+        solver = Solver(self._scalars.function, self)
+        for region in reversed(self._scalars.function.regions):
+            solver.solve_region(region)
+            self._steps.clear()
         return self
 
     def is_backward(self) -> bool:
         return True
 
-    def initial(self, block: Block) -> int:
-        return 0
-
-    def join(self, old: int, new: int) -> int:
-        return old | new
-
     def transfer(self, block: Block, state: int) -> int:
-        used = self._scalars.tested(block) | self._scalars.assumed_on_edges(block)
+        scalars, index = self._scalars, block.index
+        steps = self._steps.get(index)
+        if steps is None:
+            steps = self._steps[index] = scalars.steps(block)
+        used = scalars.tested[index] | scalars.assumed_on_edges(block)
         wanted = state | used
         positions: list[int] = []
-        for position, written in reversed(self._writers[block.index]):
+        for position, written in reversed(steps):
             if written & wanted or position < 0:
-                read = self._scalars.read(position)
-                wanted, used = wanted & ~written | read, used & ~written | read
+                read, kept = scalars.read(position), ~written
+                wanted, used = wanted & kept | read, used & kept | read
                 positions.append(position)
-        self.positions[block.index], self.used[block.index] = positions[::-1], used
-        self.wanted[block.index] = wanted
+        self.positions[index], self.used[index], self.wanted[index] = tuple(positions[::-1]), used, wanted
         return wanted

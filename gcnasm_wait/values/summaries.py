@@ -9,10 +9,10 @@ from typing import Final
 
 from gcnasm_wait.values import ranges, terms
 from gcnasm_wait.values.facts import FIRST_ANONYMOUS, Facts
+from gcnasm_wait.values.followed import FOLLOWED
 from gcnasm_wait.values.ranges import Range
 from gcnasm_wait.values.terms import CHOICE, COMPUTED, OFFSET, ORDER, Term, Value
 
-_ALL_REGISTERS: Final = (1 << FIRST_ANONYMOUS) - 1
 #: Comparisons of two unknowns that are remembered. A counter would otherwise leave one for each step.
 _MOST_ORDERS: Final = 4
 
@@ -24,18 +24,20 @@ class Summary:
         self.registers = registers
         self.narrowed = narrowed
         self.key = frozenset(registers.items()), frozenset(narrowed.items())
-        #: What it costs to carry over an edge. A formula costs more than a constant or a register's range.
-        formulas = [value for value in registers.values() if not isinstance(value, int)]
         #: The formulas that have a range of their own.
         self._tests = [term for term in narrowed if term.parts]
-        formulas += self._tests
-        self.weight = 4 + (len(registers) + len(narrowed)) // 4 + 2 * sum(map(terms.size, formulas))
+        #: What it costs to carry over an edge. A formula costs more than a constant or a register's range.
+        self.weight = 4 + (len(registers) + len(narrowed)) // 4
+        for formula in *registers.values(), *self._tests:
+            self.weight += 2 * terms.size(formula)
 
     def about(self, register: int) -> object:
         """What it says of a register, for telling summaries apart."""
         value = self.registers.get(register)
         if isinstance(value, int):
             return value
+        if value is None and not self._tests:
+            return self.narrowed.get(terms.unknown(register))
         inner = terms.unknowns_in(terms.unknown(register) if value is None else value)
         tests = [(term, self.narrowed[term]) for term in self._tests if inner[0] in terms.unknowns_in(term)]
         if value is None and not tests:
@@ -55,7 +57,7 @@ def summarise(facts: Facts, wanted: int) -> Summary:
     Constants, and ranges of registers that are as they were and in no formula, need no new names.
     """
     registers: dict[int, Value] = {}
-    narrowed: dict[Term, Range] = {}
+    narrowed = facts.narrowed.copy()
     tangled = {each.number for term in facts.narrowed if term.parts for each in terms.unknowns_in(term)}
     for number, value in facts.registers.items():
         if wanted >> number & 1:
@@ -73,9 +75,9 @@ def summarise(facts: Facts, wanted: int) -> Summary:
             if only >= 0:
                 registers[number] = only
             elif values != ranges.ANY:
-                narrowed[term] = values
-    held = {n: facts.read(n) for n in sorted(tangled) if wanted >> n & 1}
-    if held:
+                continue
+        del narrowed[term]
+    if tangled and (held := {n: facts.read(n) for n in sorted(tangled) if wanted >> n & 1}):
         _rename(facts, held, rest, Facts(registers, narrowed))
     return Summary(registers, narrowed)
 
@@ -156,7 +158,7 @@ def covering(old: Summary, new: Summary, bounds: list[int]) -> Summary:
 
     A range that grows is stretched to the next of any `bounds`, so that it cannot grow a step at a time.
     """
-    one, other = old.facts(), new.facts()
+    one, other = Facts(old.registers, old.narrowed), Facts(new.registers, new.narrowed)
     both = Facts({}, {})
     for term, values in one.narrowed.items():
         is_same = values == other.narrowed.get(term)
@@ -175,7 +177,7 @@ def covering(old: Summary, new: Summary, bounds: list[int]) -> Summary:
             values = _grown(one.range_of(first), other.range_of(second), bounds)
             shared[key] = terms.plus(both.fresh(values), -offset)
         both.registers[number] = terms.plus(shared[key], offset)
-    return summarise(both, _ALL_REGISTERS)
+    return summarise(both, FOLLOWED)
 
 
 def _grown(old: Range, new: Range, bounds: list[int]) -> Range:

@@ -4,7 +4,7 @@ from gcnasm_wait.checker import analyse
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.reader import read
 from gcnasm_wait.values.paths import LIMITS
-from gcnasm_wait.values.splitting import with_feasible_paths
+from gcnasm_wait.values.split_graph import with_feasible_paths
 
 
 def function_of(text, mcpu):

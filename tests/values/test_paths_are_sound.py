@@ -9,7 +9,7 @@ from graphs import allows, function_of, split_of
 from scalar_programs import Generator, Machine
 
 from gcnasm_wait.values.paths import LIMITS, Limits
-from gcnasm_wait.values.splitting import with_feasible_paths
+from gcnasm_wait.values.split_graph import with_feasible_paths
 
 SEEDS = range(*map(int, os.environ.get("PATH_SEEDS", "0:80").split(":")))
 IDLE = ["s_nop 1", "v_nop", "v_mov_b32 v7, v7", "s_mov_b64 vcc, vcc"]
