@@ -83,7 +83,7 @@ class Effects:
             return {}
         try:
             if instruction.event is not None:
-                return self._load(instruction, position)
+                return self._load(instruction)
             if not (
                 row_of(name, self.target) or "lane_" in name or "dual" in name or _FLOATING.fullmatch(name)
             ):
@@ -102,7 +102,7 @@ class Effects:
         is_set = read(SCC) if tested == r.SCC else x.nonzero(self.mask(r.lowest(tested)))
         return node(EQUAL, is_set, int(not if_zero))
 
-    def _load(self, instruction: Instruction, position: int) -> Assignments:
+    def _load(self, instruction: Instruction) -> Assignments:
         name, results = instruction.opcode.name, numbers_of(instruction.loads)
         scalar = _SCALAR_LOAD.fullmatch(name)
         if not (scalar or _PLAIN_LOAD.fullmatch(name)) or instruction.traits & op.ORDERS or len(results) > 16:

@@ -30,11 +30,11 @@ RELOCATION: Final = re.compile(
     r"(@(?:(?:rel|gotpcrel)32@(?:lo|hi)|rel64|rel32|gotpcrel)\b)(\s*[-+]\s*\w+\s*$)?", re.IGNORECASE
 )
 #: A symbol with its relocation and any addends. Any other operator would scale a mended addend.
-_MENDABLE: Final = re.compile(
+_MENDABLE: Final = (
     r'[^@]*,\s*[(\s]*(?:\w+\s*\+[(\s]*)*(?:[\w.$]+|"[^"]*")@[\w@]+[)\s]*(?:[-+][^@&|^<>]*)?(?:,[^@]*)?'
 )
-_ADDS: Final = re.compile(r"s_addc?(?:_co|_nc|_co_ci)?_[iu](?:32|64)")
-_ADDS_CARRY: Final = re.compile(r"s_(?:addc|subb|add_co_ci|sub_co_ci)_u32")
+_ADDS: Final = r"s_addc?(?:_co|_nc|_co_ci)?_[iu](?:32|64)"
+_ADDS_CARRY: Final = ("s_addc_u32", "s_subb_u32", "s_add_co_ci_u32", "s_sub_co_ci_u32")
 _COUNTED_BYTES: Final = "code whose size in bytes is built into an address"
 _UNFOLLOWED: Final = "a section in which an address from s_getpc is used in a way that cannot be followed"
 
@@ -52,11 +52,10 @@ def relocated(code: list[Instruction], start: int, end: int) -> dict[int, int]:
             read = instruction.reads & held
             if read and instruction.opcode.name.startswith(("s_mov_b", "s_sext")):
                 source = getpcs[r.lowest(read)]
-        if "@" in instruction.operand_text and RELOCATION.search(instruction.operand_text):
+        text = instruction.operand_text
+        if "@" in text and RELOCATION.search(text):
             read = instruction.reads & held
-            is_plain = _ADDS.fullmatch(instruction.opcode.name) and _MENDABLE.fullmatch(
-                instruction.operand_text
-            )
+            is_plain = re.fullmatch(_ADDS, instruction.opcode.name) and re.fullmatch(_MENDABLE, text)
             pairs[position] = getpcs[r.lowest(read)] if read and is_plain else -1
         if source >= 0 and written:
             held |= written
@@ -205,7 +204,7 @@ def _has_constant_addend(instruction: Instruction) -> bool:
 
 def _counts_from_itself(instruction: Instruction) -> bool:
     """Whether it adds a carry and a relocation that a symbol holds."""
-    return _ADDS_CARRY.fullmatch(instruction.opcode.name) is not None and bool(_relocations(instruction))
+    return instruction.opcode.name in _ADDS_CARRY and bool(_relocations(instruction))
 
 
 def _prefetched(listing: Listing, position: int) -> list[Pin]:

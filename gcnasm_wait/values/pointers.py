@@ -27,7 +27,7 @@ from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.operands import Constant, Keyword, Operand, Register
 from gcnasm_wait.values.integers import Input, Operation, Row, arguments, row_of
 from gcnasm_wait.values.lane_masks import LaneMasks
-from gcnasm_wait.values.work_items import is_plain
+from gcnasm_wait.values.rows import is_plain
 
 # Kinds. One from 0 up is the low half of the address of that byte of the arguments.
 _NONE: Final = -1

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from gcnasm_wait.ir.operands import Constant, Operand
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.operands import Constant, Operand, Register
 
 
 class Operation(Enum):
@@ -67,6 +69,16 @@ class Row:
     flags_nonzero: bool = False
     #: Whether its constant is a 16-bit field, which is extended as `signed` says.
     has_short_constant: bool = False
+
+
+def is_plain(instruction: Instruction) -> bool:
+    """Whether a VALU instruction computes just what its row says."""
+    if instruction.traits & (op.DPP | op.SDWA):
+        return False
+    operands = instruction.operands
+    return not operands.modifiers and not any(
+        isinstance(each, Register) and (each.is_modified or bool(each.half)) for each in operands.positional
+    )
 
 
 def arguments(row: Row, positional: tuple[Operand, ...]) -> tuple[Operand | Input, ...] | None:

@@ -24,6 +24,7 @@ from gcnasm_wait.values import ranges, terms
 from gcnasm_wait.values.facts import Facts
 from gcnasm_wait.values.integers import Input, Operation, Row, arguments, constant_argument, row_of
 from gcnasm_wait.values.ranges import ANY, Range
+from gcnasm_wait.values.rows import is_plain
 
 FIRST_LANE: Final = "v_readfirstlane_b32"
 #: By a register's number. Exec is among them for as long as it is as at the launch.
@@ -46,16 +47,6 @@ def first_lanes(function: Function, positions: list[int], workgroup_size: Sides)
         values = _range_of(known, function.code[position].operands.positional[-1])
         found[position] = ranges.union(found.get(position, values), values)
     return found
-
-
-def is_plain(instruction: Instruction) -> bool:
-    """Whether a VALU instruction computes just what its row says."""
-    if instruction.traits & (op.DPP | op.SDWA):
-        return False
-    operands = instruction.operands
-    return not operands.modifiers and not any(
-        isinstance(each, Register) and (each.is_modified or bool(each.half)) for each in operands.positional
-    )
 
 
 class _Lanes(Analysis[Known]):
