@@ -20,7 +20,9 @@ from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import RemovedWait
+from gcnasm_wait.waits.clashes import may_hide_clash
 from gcnasm_wait.waits.feasible import plan_feasible_waits
+from gcnasm_wait.waits.placement import CanInsert
 from gcnasm_wait.waits.plan import Plan
 
 
@@ -28,13 +30,13 @@ def add_counter_waits(revision: Revision) -> None:
     legality, is_flat = revision.rewriter, revision.origins.is_flat
     if not is_flat:
         _waits_on_edges(revision)
-        plans = [plan_feasible_waits(function) for function in revision.functions]
+        plans = [_planned(revision, number) for number in range(len(revision.functions))]
         _waits_at_calls(revision, plans)
         if revision.expansions.strongest_of_all:
             _tighten_shared_waits(revision)
         _waits_on_shared_lines(revision, plans)
     for number, function in enumerate(revision.functions):
-        edits = counter_wait_edits(function, legality)
+        edits = counter_wait_edits(function, legality, _planned(revision, number, legality.can_insert))
         if is_flat and not function.fixed_size_ranges and not function.traits & op.CLAUSE:
             revision.apply(number, legality.place_all(function, edits))  # Nothing can be in their way.
         elif edits:
@@ -91,9 +93,9 @@ def add_padding(revision: Revision, strict: bool) -> bool:
     return _cure_hazards(revision, stages.missing_padding, strict)
 
 
-def counter_wait_edits(function: Function, legality: Legality) -> list[Edit]:
+def counter_wait_edits(function: Function, legality: Legality, plan: Plan | None = None) -> list[Edit]:
     """The edits that give a function every counter wait that it lacks."""
-    plan = plan_feasible_waits(function, legality.can_insert)
+    plan = plan or plan_feasible_waits(function, legality.can_insert)
     return _with_edges(
         function, plan, legality, {position: plan.added[position] or {} for position in plan.sites}
     )
@@ -137,6 +139,14 @@ def waits_ahead(function: Function, legality: Legality, position: int) -> list[i
         if function.code[at].traits & op.COUNTER_WAIT:
             found.append(at)
     return found
+
+
+def _planned(revision: Revision, number: int, can_insert: CanInsert | None = None) -> Plan:
+    """The plan of a function that is not yet edited also shows whether its waits may hide a clash."""
+    plan = plan_feasible_waits(revision.functions[number], can_insert)
+    if not revision.is_edited(number) and not may_hide_clash(plan):
+        revision.without_clashes.add(number)
+    return plan
 
 
 def _with_edges(function: Function, plan: Plan, legality: Legality, wanted: dict[int, Counts]) -> list[Edit]:
@@ -196,7 +206,7 @@ def _waits_on_edges(revision: Revision) -> None:
     proposals: list[Proposal] = []
     for number, function in enumerate(revision.functions):
         if len(function.blocks) > 1:
-            plan = plan_feasible_waits(function, revision.rewriter.can_insert)
+            plan = _planned(revision, number, revision.rewriter.can_insert)
             proposals += [
                 Proposal(number, [edit]) for edit in _with_edges(function, plan, revision.rewriter, {})
             ]

@@ -14,7 +14,7 @@ from typing import Final, Literal
 from mypy_extensions import mypyc_attr
 
 from gcnasm_wait.results import InputError, Note
-from gcnasm_wait.textio import Lines, count_ends, without_ends
+from gcnasm_wait.textio import Lines, count_ends, with_line_feeds
 
 # Kinds of statement.
 INSTRUCTION: Final = 0  # or a macro call, until the front end has run
@@ -219,7 +219,7 @@ def lex(frame: Frame) -> list[Statement]:
     """The statements of the frame's file, with nothing expanded."""
     lexer = _Lexer(frame)
     for batch in frame.source.masked.batches():
-        lexer.read(batch)
+        lexer.read(with_line_feeds(batch))
     if lexer.block is not None:
         raise lexer.block.error(f"{lexer.block.name} has no {BLOCK_ENDS[lexer.block.name]}")
     return lexer.statements
@@ -231,7 +231,7 @@ class _Lexer:
         self.statements: list[Statement] = []
         #: The directive that opened the metadata block in hand.
         self.block: Statement | None = None
-        #: A statement for each instruction and directive that has been seen.
+        #: A statement for each instruction and directive that has been seen, by its name and indentation.
         self._usual: dict[str, Statement] = {}
         #: The last line that was read, and the last that block comments have joined to an earlier one.
         self._line = self._joined_up_to = -1
@@ -245,19 +245,33 @@ class _Lexer:
         continued = frame.source.continued
         has_comments = ";" in batch or "/" in batch
         has_odd_lines = '"' in batch or "'" in batch or frame.source.has_pragmas or bool(continued)
-        for text in without_ends(batch):
+        start = 0
+        while start < len(batch):
             line += 1
-            if self.block is None and not (has_odd_lines and self._is_odd(text, line)):
-                words = text.split(None, 1)
-                like = usual.get(words[0]) if words else None
+            end = batch.find("\n", start)
+            if self.block is None and not (has_odd_lines and self._is_odd(batch[start:end], line)):
+                blank = batch.find(" ", start, end)
+                blank = end if blank < 0 else blank
+                like, rest = usual.get(batch[start:blank]), batch[blank + 1 : end]
+                if like is None:
+                    like, rest = self._by_first_word(batch[start:end], blank - start)
                 if like is not None:
-                    rest = words[1] if len(words) == 2 else ""
-                    operands = (without_comment(rest) if has_comments else rest).rstrip()
+                    operands = (without_comment(rest) if has_comments else rest).strip()
                     if not operands or ord(operands[0]) not in (_COLON, _EQUALS):
                         statements.append(Statement(like.kind, like.name, operands, frame, line))
+                        start = end + 1
                         continue
-            self._read_line(text, line)
+            self._read_line(batch[start:end], line)
+            start = end + 1
         self._line = line
+
+    def _by_first_word(self, text: str, blank: int) -> tuple[Statement | None, str]:
+        """An earlier statement of the same name, and the operands. Its indentation is then usual too."""
+        words = text.split(maxsplit=1)
+        like = self._usual.get(words[0]) if words else None
+        if like is not None and text[:blank].lstrip() == like.name:
+            self._usual[text[:blank]] = like
+        return like, words[1] if len(words) == 2 else ""
 
     def _is_odd(self, text: str, line: int) -> bool:
         source = self.frame.source

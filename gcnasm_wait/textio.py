@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
 from io import StringIO
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
 from typing import Final
 
 
@@ -63,19 +63,29 @@ class Lines:
     def _offsets(self) -> "array[int]":
         """The start of each line, then the end of the text. Clean code never asks for them."""
         if not self._starts:
-            # Unlike text, bytes split only at the assembler's line ends. Each character gives one byte.
             self._starts.append(0)
             for batch in self.batches():
-                lengths = map(len, batch.encode("ascii", "replace").splitlines(True))
-                self._starts.fromlist(list(accumulate(lengths, initial=self._starts.pop())))
+                self._starts.fromlist(_ends_in(batch, self._starts[-1]))
         return self._starts
 
 
-def without_ends(text: str) -> list[str]:
-    """The lines of a text that is not empty."""
+def _ends_in(batch: str, start: int) -> list[int]:
+    """Where each line of a batch ends, if the batch begins at `start`."""
+    if "\r" in batch:
+        batch = batch.replace("\r\n", " \n").replace("\r", "\n")
+    ends: list[int] = []
+    end = 0
+    while end < len(batch):
+        end = batch.find("\n", end) + 1 or len(batch)
+        ends.append(start + end)
+    return ends
+
+
+def with_line_feeds(text: str) -> str:
+    """The same lines, each of which ends in LF."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removesuffix("\n").split("\n")
+    return text if text.endswith("\n") else text + "\n"
 
 
 def joined(pieces: Iterable[str]) -> str:

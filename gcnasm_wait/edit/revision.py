@@ -28,6 +28,8 @@ class Revision:
         self.reasons: dict[int, str] = {}
         #: The numbers of the functions in which a repair was not made.
         self.unfinished: set[int] = set()
+        #: The numbers of those whose new waits are known to hide no register clash.
+        self.without_clashes: set[int] = set()
         #: Whether an earlier version may be taken up again, so that an edit must leave its graph intact.
         self.may_go_back = not self.origins.is_literal
         #: Whether a search for hazards has found none in the latest versions.

@@ -18,11 +18,11 @@ from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import AT, BEFORE, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.sizes import UNBOUNDED
-from gcnasm_wait.lexer import DIRECTIVE, INSTRUCTION, LABEL
+from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.expressions import ExpressionError, Relative, absolute, compute, parse
-from gcnasm_wait.source.names import assignment
+from gcnasm_wait.source.names import ASSIGNING, assignment
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values.pins import Rigid
 
@@ -55,7 +55,9 @@ class Ruler:
         self._far = array("q", self.least)
         #: For each statement of code that has been laid out, the first statement of its section.
         self._section = array("i", [-1]) * count
-        self._labels: dict[str, list[int]] = {}
+        self._labels: dict[str, int] = {}
+        #: By number: the labels like `1:`.
+        self._numbered: dict[int, list[int]] = {}
         self._assigned: dict[str, list[int]] = {}
         self._branches: list[int] = []
         #: By mnemonic: the least and the most bytes, and whether it is a branch.
@@ -76,13 +78,15 @@ class Ruler:
                 self._growth[place], self._growth_around[index] = growth, self._grown_around(index) + growth
         program = self.program
         for index, statement in enumerate(program.statements):
-            if statement.kind == LABEL:
-                name = statement.name
-                self._labels.setdefault(str(int(name)) if name.isdigit() else name, []).append(index)
-            elif statement.kind != INSTRUCTION:
-                if (assigned := assignment(statement)) is not None:
-                    self._assigned.setdefault(assigned[0].strip('"'), []).append(index)
-                elif 0 < sizes.width_of(statement.name) < 4 and not statement.operands.isdigit():
+            name = statement.name
+            if statement.kind == LABEL and name.isdigit():
+                self._numbered.setdefault(int(name), []).append(index)
+            elif statement.kind == LABEL:
+                self._labels[name] = index
+            elif statement.kind == ASSIGNMENT or (statement.kind == DIRECTIVE and name in ASSIGNING):
+                self._assigned.setdefault((assignment(statement) or ("", ""))[0].strip('"'), []).append(index)
+            elif statement.kind == DIRECTIVE and 0 < sizes.width_of(name) < 4:
+                if not statement.operands.isdigit():
                     self._narrow.append(index)
         sections: dict[str, list[int]] = {}
         for span in program.laid_out():
@@ -234,9 +238,11 @@ class Ruler:
         return self._value((assignment(self.program.statements[at]) or ("", ""))[1], at, addresses, depth + 1)
 
     def _label(self, name: str, index: int) -> int:
-        local = _LOCAL.fullmatch(name)
-        places = self._labels.get(name if local is None else str(int(local.group(1))), [])
-        at = 0 if local is None else bisect_left(places, index) - (local.group(2) == "b")
+        found = self._labels.get(name)
+        if found is not None or (local := _LOCAL.fullmatch(name)) is None:
+            return -1 if found is None else found
+        places = self._numbered.get(int(local.group(1)), [])
+        at = bisect_left(places, index) - (local.group(2) == "b")
         return places[at] if 0 <= at < len(places) else -1
 
     def _target(self, branch: int) -> int:

@@ -17,8 +17,8 @@ from gcnasm_wait.lds.footprints import Access
 from gcnasm_wait.lds.groups import Waves
 from gcnasm_wait.lds.phases import Needs, Phases
 from gcnasm_wait.lds.stretches import Runner, Stretch
+from gcnasm_wait.waits.ages import youngest
 from gcnasm_wait.waits.planner import plan_waits
-from gcnasm_wait.waits.state import youngest
 from gcnasm_wait.waits.unretired import orders_lds
 
 #: The pseudo-register of the first access, above all others.

@@ -105,6 +105,8 @@ def _write(revision: Revision, numbered: dict[int, int], draft: Draft[Verdict]) 
             for number in involved or list(edited):
                 revision.undo(number, str(error))
         else:
-            changes, draft.changes = sorted([changes, draft.changes], key=len)  # The larger is not copied.
-            draft.changes.update(changes)
+            if draft.changes:
+                draft.changes.update(changes)
+            else:  # For one large function, a copy would cost much memory.
+                draft.changes = changes
             return

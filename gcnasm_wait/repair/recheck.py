@@ -12,7 +12,6 @@ from gcnasm_wait.repair.races import final_verdict
 from gcnasm_wait.review import warnings
 from gcnasm_wait.review.faults import counter_faults, faults_of
 from gcnasm_wait.review.races import Standing, race_faults, standing_of, verdict_of
-from gcnasm_wait.waits.clashes import chases_pointers
 
 
 class Verdict:
@@ -47,7 +46,7 @@ def judge(revision: Revision, number: int, options: Options, has_numbered_branch
         verdict.races, verdict.lds = race_faults(lds, options), standing_of(lds)
     if not verdict.is_edited:
         return verdict
-    verdict.may_hide_clash = chases_pointers(function)
+    verdict.may_hide_clash = number not in revision.without_clashes
     if not revision.origins.is_literal:
         verdict.shape = _shape(function, has_numbered_branches)
         verdict.has_numbered_branches = has_numbered_branches

@@ -15,8 +15,10 @@ from gcnasm_wait.options import Options
 from gcnasm_wait.results import Finding
 from gcnasm_wait.review import selection
 from gcnasm_wait.review.comments import bad_pragmas
-from gcnasm_wait.review.faults import counter_faults, faults_of, functions_of
+from gcnasm_wait.review.faults import faults_of, functions_of
 from gcnasm_wait.source.program import Program
+from gcnasm_wait.waits.clashes import may_hide_clash
+from gcnasm_wait.waits.feasible import plan_feasible_waits
 
 
 def review(
@@ -48,8 +50,8 @@ def _clashes(program: Program, options: Options, names: set[str]) -> Iterator[Fa
     if not names:
         return
     for function in functions_of(program, options).functions:
-        if function.name in names:
-            for fault in counter_faults(function):
+        if function.name in names and may_hide_clash(plan := plan_feasible_waits(function)):
+            for fault in findings.missing_waits(plan, function):
                 if fault.clash is not None:
                     yield Fault(fault.at, function.name, "register-clash", *fault.clash, severity="warning")
         function.release()

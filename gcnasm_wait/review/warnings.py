@@ -20,7 +20,7 @@ from gcnasm_wait.waits.handover import trusted_copies
 if TYPE_CHECKING:
     from gcnasm_wait.lds.verdict import Verdict
 
-_NEAR: Final = 0.9
+_NEAR: Final = int(0.9 * BRANCH_REACH)
 _LONGEST_INSTRUCTION: Final = 12
 _ON_TRUST: Final = "the text does not show who reads this copy into LDS, so its waits are taken on trust"
 _STATE_INTENT: Final = (
@@ -68,10 +68,10 @@ def _unchecked_copies(function: Function, options: Options) -> list[Fault]:
 
 def _branch_range(function: Function) -> list[Fault]:
     code = function.code
-    fewest = int(BRANCH_REACH * _NEAR) // _LONGEST_INSTRUCTION
-    offsets = array("I")
+    fewest = _NEAR // _LONGEST_INSTRUCTION
     if len(code) <= fewest:
         return []
+    offsets = array("I")
     for block in function.blocks:
         if block.end == block.start or code[block.end - 1].opcode.flow not in op.DIRECT_FLOWS:
             continue
@@ -79,7 +79,7 @@ def _branch_range(function: Function) -> list[Fault]:
             if abs(successor.start - block.end) > fewest:
                 offsets = offsets or _estimated_offsets(code)
                 size = abs(offsets[successor.start] - offsets[block.end])
-                if size > BRANCH_REACH * _NEAR:
+                if size > _NEAR:
                     message = f"this branch spans about {size // 1024} KiB, and a branch reaches 128 KiB"
                     index = function.index(block.end - 1)
                     return [Fault(index, function.name, "branch-range", message, severity="warning")]

@@ -12,9 +12,10 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
-from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.waits.clauses import clause_end
+from gcnasm_wait.waits.plan import Plan
 
 #: How many instructions ahead of a load are searched for what its register held.
 _REACH: Final = 200
@@ -68,41 +69,24 @@ def replaced_address(function: Function, producer: int, consumer: int) -> int:
     return clashing
 
 
-def chases_pointers(function: Function) -> bool:
-    """A quick test: if false, no load is first used as an address."""
-    unused = _UnusedLoads(function)
-    Solver(function, unused).solve()
-    return unused.may_clash
-
-
-class _UnusedLoads(BitAnalysis):
-    """The registers that were loaded and have not been used since. One possible clash ends the search."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.may_clash = False
-
-    def across(self, start: int, end: int, state: int) -> int:
-        if self.may_clash:
-            return 0
-        code = self.function.code
-        for position in range(start, end):
-            instruction = code[position]
-            used = state & instruction.must_be_ready
-            if used:
-                if instruction.event and _may_clash(self.function, position, used & address_of(instruction)):
-                    self.may_clash = True
-                state ^= used
-            if instruction.loads:
-                state |= instruction.loads
-        return state
+def may_hide_clash(plan: Plan) -> bool:
+    """A quick test: if false, no wait of the plan is for a load that lands on an address."""
+    code = plan.function.code
+    for position, awaited in plan.awaited.items():
+        end = clause_end(code, position) if code[position].traits & op.CLAUSE else position + 1
+        for consumer in range(position, end):
+            if _may_clash(plan.function, consumer, awaited & address_of(code[consumer])):
+                return True
+    return False
 
 
 def _may_clash(function: Function, consumer: int, address: int) -> bool:
     """Most kernels load a base address from their arguments, which must not count."""
-    if not address:
-        return False
     for position in range(consumer - 1, max(consumer - _REACH, -1), -1):
-        if function.code[position].loads & address:
-            return replaced_address(function, position, consumer) != 0
+        if not address:
+            break
+        if loaded := function.code[position].loads & address:
+            if replaced_address(function, position, consumer):
+                return True
+            address ^= loaded
     return address & r.VECTORS != 0

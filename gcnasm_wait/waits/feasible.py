@@ -8,7 +8,7 @@ stays on its edge if the consumer for which it was moved needs just that count o
 from gcnasm_wait.ir.function import Edit, Function
 from gcnasm_wait.values.splitting import feasible
 from gcnasm_wait.waits.placement import CanInsert
-from gcnasm_wait.waits.plan import Plan
+from gcnasm_wait.waits.plan import Move, Plan
 from gcnasm_wait.waits.planner import plan_waits
 
 
@@ -28,8 +28,12 @@ def plan_feasible_waits(function: Function, can_insert: CanInsert | None = None)
     ]
     if not moves:
         return exact
-    if moves == whole.moves and _asks_no_more(whole, exact):
-        return whole
+    plan = whole if moves == whole.moves and _asks_no_more(whole, exact) else _with_moves(split, whole, moves)
+    plan.awaited = exact.awaited
+    return plan
+
+
+def _with_moves(split: Function, whole: Plan, moves: list[Move]) -> Plan:
     on_edges: dict[int, dict[int, int]] = {}
     for move in moves:
         if (count := whole.leaving[move.edge.index].get(move.counter)) is not None:

@@ -13,8 +13,9 @@ from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.flow.solver import Analysis, replay
 from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.waits.ages import Queue, union_of
 from gcnasm_wait.waits.brackets import Brackets
-from gcnasm_wait.waits.state import Queue, State, union_of, youngest_union
+from gcnasm_wait.waits.state import State, youngest_union
 
 
 class Move(NamedTuple):
@@ -42,6 +43,8 @@ class Plan(Analysis[State]):
         #: By a block's index: the wait to add on the edge to its onward successor.
         self.leaving: dict[int, Counts] = {}
         self.moves: list[Move] = []
+        #: By the position of each access or clause that needed a wait: its sources that were pending.
+        self.awaited: dict[int, int] = {}
         #: The indices of the blocks of each region in which several blocks share one range of code.
         self.among_copies: set[int] = set()
 

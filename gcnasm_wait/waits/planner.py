@@ -22,8 +22,10 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, covers, strongest
+from gcnasm_wait.encodings.registers import either
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.ir.function import Block, Function
+from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.clauses import with_clauses_as_consumers
 from gcnasm_wait.waits.placement import CanInsert, Placement
 from gcnasm_wait.waits.plan import Plan
@@ -136,11 +138,19 @@ class _Tighten(Analysis[State]):
                 brackets.wait(counts)
             planned = added[position]
             may_need = (planned is not None or not self._known_safe) and brackets.conflicts(instruction)
-            need = brackets.satisfy(instruction) if may_need else None
+            need = self._satisfy(position, instruction) if may_need else None
             if planned is not None or need is not None:
                 self._require(block, position, planned, need)
             if instruction.event is not None or instruction.traits & brackets.steps:
                 brackets.advance(instruction)
+
+    def _satisfy(self, position: int, instruction: Instruction) -> Counts | None:
+        brackets, awaited = self.plan.brackets, self.plan.awaited
+        pending = brackets.all_pending
+        need = brackets.satisfy(instruction)
+        if need is not None and (instruction.event is not None or instruction.traits & op.CLAUSE):
+            awaited[position] = either(awaited.get(position, 0), pending & instruction.must_be_ready)
+        return need
 
     def _require(self, block: Block, position: int, planned: Counts | None, need: Counts | None) -> None:
         plan = self.plan

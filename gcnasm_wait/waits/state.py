@@ -9,10 +9,7 @@ from mypy_extensions import mypyc_attr
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings.counters import Counters
 from gcnasm_wait.encodings.registers import either
-from gcnasm_wait.waits.ages import EMPTY
-from gcnasm_wait.waits.ages import Queue as Queue
-from gcnasm_wait.waits.ages import union_of as union_of
-from gcnasm_wait.waits.ages import youngest as youngest
+from gcnasm_wait.waits.ages import EMPTY, Queue
 
 XCNT_QUEUES: Final = (q.SCALAR_REPLAY, q.VECTOR_REPLAY)
 
