@@ -14,7 +14,7 @@ that keep paths apart (see `values.jump_inputs`), each within a budget past whic
 
 from bisect import bisect_left, bisect_right
 from heapq import heappop, heappush
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from mypy_extensions import mypyc_attr
 
@@ -32,9 +32,12 @@ from gcnasm_wait.ir.wave_size import decoders_for
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.values import addresses, pins
-from gcnasm_wait.values.addresses import Addresses, Destinations, Registers, Run
-from gcnasm_wait.values.jump_inputs import BRANCHES, OPERANDS, SELECTS, Focus
+from gcnasm_wait.values.addresses import Addresses, Destinations, Registers
 from gcnasm_wait.values.labels import address
+
+if TYPE_CHECKING:
+    from gcnasm_wait.values.jump_inputs import Focus
+    from gcnasm_wait.values.runs import Run
 
 #: Instructions, counting a subroutine once for each context.
 MOST_INSTRUCTIONS: Final = 20_000_000
@@ -163,6 +166,8 @@ def _best_walk(code: _Code, entries: list[SymbolRange], confined: bool) -> Reach
     ranges = walk.reach.ranges.values()
     has_addresses = bool(walk.reach.subroutines) or any(each.traits & op.GET_PC for each in ranges)
     if has_addresses and not (confined and len(ranges) > 1):
+        from gcnasm_wait.values.jump_inputs import BRANCHES, OPERANDS, SELECTS
+
         for depth in (OPERANDS, SELECTS, BRANCHES) if walk.has_shared_jump else (SELECTS, OPERANDS, BRANCHES):
             if isinstance(walk.refusal, NeedsLayout):
                 break
@@ -172,7 +177,7 @@ def _best_walk(code: _Code, entries: list[SymbolRange], confined: bool) -> Reach
     return walk.reach
 
 
-def _walk(code: _Code, entries: list[SymbolRange], confined: bool, focus: Focus | None) -> "_Walk":
+def _walk(code: _Code, entries: list[SymbolRange], confined: bool, focus: "Focus | None") -> "_Walk":
     """Walk afresh until no new leader turns up."""
     while True:
         walk, leaders = _Walk(code, entries, confined, focus), len(code.leaders)
@@ -204,7 +209,7 @@ class _Walk:
     """Finds what some entries reach. A `confined` walk notes the other ranges, but stays out of them."""
 
     def __init__(
-        self, code: _Code, entries: list[SymbolRange], confined: bool, focus: Focus | None = None
+        self, code: _Code, entries: list[SymbolRange], confined: bool, focus: "Focus | None" = None
     ) -> None:
         self.code, self.confined, self._focus = code, confined, focus
         self.listing, self.targets, self.leaders = code.listing, code.targets, code.leaders
@@ -235,6 +240,8 @@ class _Walk:
 
     def again(self, depth: int) -> "_Walk | None":
         """A walk that heeds more of what decides the jumps, unless it costs too much or understands less."""
+        from gcnasm_wait.values.jump_inputs import Focus
+
         focus = Focus(self.addresses, depth, self._size, self.refusal is None and not self.is_in_doubt)
         entries, other = self.reach.entries, self
         graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
@@ -381,6 +388,8 @@ class _Walk:
         flow = opcode.flow
         known, run, ahead = node.known, None, _ANYWHERE
         if known or symbol.traits & op.GET_PC or self._focus is not None or flow == op.JUMP_RELATIVE:
+            from gcnasm_wait.values.runs import Run
+
             run = Run(self.addresses, known)
             run.through(block.start, last)
             ahead = run.destinations(last) if flow in op.INDIRECT_FLOWS else ahead
@@ -402,7 +411,7 @@ class _Walk:
         elif flow == op.UNFOLLOWED and opcode is not END:
             raise listing.refusal_at(last)
 
-    def _branch(self, node: _Node, edge: Edge, position: int, run: Run | None) -> None:
+    def _branch(self, node: _Node, edge: Edge, position: int, run: "Run | None") -> None:
         """Add an edge, along which the facts flow unless they contradict it.
 
         Such an edge is left for `values.splitting` to remove, unless only the order of labels excludes it.

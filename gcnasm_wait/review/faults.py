@@ -13,7 +13,6 @@ from gcnasm_wait.review.barriers import store_faults
 from gcnasm_wait.review.races import decides_copies, workgroup_size_of
 from gcnasm_wait.review.selection import exempt
 from gcnasm_wait.source.program import Program
-from gcnasm_wait.values.pointers import assume_global
 from gcnasm_wait.values.register_modes import INDEXING, resolve_registers
 from gcnasm_wait.waits.feasible import plan_feasible_waits
 from gcnasm_wait.waits.handover import guard_barriers
@@ -27,6 +26,8 @@ def functions_of(program: Program, options: Options, decoder: Decoder | None = N
             function, workgroup_size_of(function, options) if function.traits & INDEXING else None
         )
         if function.traits & op.FLAT and options.flat is None and not options.all_paths:
+            from gcnasm_wait.values.pointers import assume_global
+
             assume_global(function)
         guard_barriers(function, options, decides_copies)
     exempt(program, graphs.functions, options)

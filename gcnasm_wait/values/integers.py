@@ -16,7 +16,8 @@ from typing import Final
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.opcodes import SALU, Opcode
 from gcnasm_wait.encodings.targets import Target
-from gcnasm_wait.values.rows import Input, Operation, Row, arguments, constant_argument, signed
+from gcnasm_wait.values.ranges import signed
+from gcnasm_wait.values.rows import Input, Operation, Row, arguments, constant_argument
 
 __all__ = ["RELATIONS", "Input", "Operation", "Row", "arguments", "constant_argument", "row_of", "signed"]
 

@@ -19,8 +19,9 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.solver import BitAnalysis, Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.listing import Listing
-from gcnasm_wait.values.addresses import UNKNOWN, Addresses, Registers, is_doubtful, kept, label_inputs
+from gcnasm_wait.values.addresses import UNKNOWN, Addresses, Registers, is_doubtful, kept
 from gcnasm_wait.values.followed import FOLLOWED, numbers_of, read_by, written_by
+from gcnasm_wait.values.runs import label_inputs
 
 # What counts as an input. Each takes in the one before.
 OPERANDS: Final = 0  # the values from which an address is computed

@@ -16,8 +16,7 @@ from gcnasm_wait.ir.listing import DATA, Listing
 from gcnasm_wait.ir.operands import Constant, Reference, Register
 from gcnasm_wait.lexer import LABEL
 from gcnasm_wait.values import pins, ranges
-from gcnasm_wait.values.ranges import ANY, MASK, Range
-from gcnasm_wait.values.rows import signed
+from gcnasm_wait.values.ranges import ANY, MASK, Range, signed
 
 NOWHERE: Final = -1
 #: As `plus`: a symbol that is not in this file's code.

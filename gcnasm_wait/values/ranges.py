@@ -30,6 +30,11 @@ ANY: Final = Range((0, LIMIT))
 EMPTY: Final = Range(())
 
 
+def signed(value: int, bits: int) -> int:
+    """An unsigned number of that width, read as two's complement."""
+    return value - (value >> bits - 1 << bits)
+
+
 @lru_cache(_CACHED)
 def exactly(value: int) -> Range:
     return Range((value, value + 1), MASK & ~value, value)

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Operand, Register
+from gcnasm_wait.values.ranges import signed
 
 
 class Operation(Enum):
@@ -123,8 +124,3 @@ def _wide(row: Row, constant: Constant) -> int | None:
     if "lit(" in constant.text.replace(" ", "") or -(1 << 31) <= value < -16 or 0 < value < 1 << 32:
         return None
     return value & (1 << 64) - 1
-
-
-def signed(value: int, bits: int) -> int:
-    """An unsigned number of that width, read as two's complement."""
-    return value - (value >> bits - 1 << bits)
