@@ -26,7 +26,7 @@ HOT = """
 """
 #: These need `cached_property` or dataclasses, or run only for a finding or for `explain`.
 COLD = (
-    *("__init__.py", "ir/shapes.py", "ir/metadata.py"),
+    *("__init__.py", "ir/shapes.py"),
     *(
         "lds/banks.py",
         "lds/handovers.py",

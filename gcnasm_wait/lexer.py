@@ -13,6 +13,7 @@ from typing import Final, Literal
 
 from mypy_extensions import mypyc_attr
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.results import InputError, Note
 from gcnasm_wait.textio import Lines, count_ends, with_line_feeds
 
@@ -27,7 +28,7 @@ CALL: Final = 6  # a macro call or `.include`, which the front end leaves ahead 
 
 #: The name of the comment that a `gcnasm-wait: assume` becomes. It follows the statements of its line.
 ASSUME: Final = "assume"
-ASSUMPTION: Final = re.compile(r"gcnasm-wait:\s*assume(?![\w-])((?:(?!//|\*/|gcnasm-wait:)[^;\r\n])*)")
+ASSUMPTION: Final = regex(r"gcnasm-wait:\s*assume(?![\w-])((?:(?!//|\*/|gcnasm-wait:)[^;\r\n])*)")
 
 BLOCK_ENDS: Final = {
     ".amdgpu_metadata": ".end_amdgpu_metadata",
@@ -44,17 +45,15 @@ _COLON: Final = 58
 _EQUALS: Final = 61
 
 QUOTED: Final = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)'"""
-_BLOCK_COMMENT: Final = re.compile(
-    rf"{QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))"
-)
-_VISIBLE: Final = re.compile(r"[^\r\n]")
-_BEFORE_COMMENT: Final = re.compile(rf"(?:[^;/\"']+|{QUOTED}|/(?!/)|[\"'])*+")
-_LABEL: Final = re.compile(r"""\s*(?:([\w.$@?]+)|"((?:[^"\\]|\\.)*)")\s*:(?!:)""")
+_BLOCK_COMMENT: Final = regex(rf"{QUOTED}|(?:;|//|(?<![^\r\n])[ \t]*#)[^\r\n]*|(/\*(?s:.*?)(?:(\*/)|\Z))")
+_VISIBLE: Final = regex(r"[^\r\n]")
+_BEFORE_COMMENT: Final = regex(rf"(?:[^;/\"']+|{QUOTED}|/(?!/)|[\"'])*+")
+_LABEL: Final = regex(r"""\s*(?:([\w.$@?]+)|"((?:[^"\\]|\\.)*)")\s*:(?!:)""")
 #: In a body, a label may be made of parameters, as in `.L\@:` and `\name\()_end:`.
-_WRITTEN_LABEL: Final = re.compile(r"""\s*(?:(?:\\\(\)|\\\+|[\w.$@?\\&])+|"(?:[^"\\]|\\.)*")\s*:(?!:)""")
+_WRITTEN_LABEL: Final = regex(r"""\s*(?:(?:\\\(\)|\\\+|[\w.$@?\\&])+|"(?:[^"\\]|\\.)*")\s*:(?!:)""")
 #: A lone `'` takes the next two characters with it, which matters if one would end the line or the code.
-_OPEN_QUOTE: Final = re.compile(rf"""(?:[^;/"']+|{QUOTED}|/(?!/)|'(?=\\?+[^;/"]{{2}})|'\\[\w.$]+')*+["']""")
-_NAME: Final = re.compile(r"[\w.$@?]+")
+_OPEN_QUOTE: Final = regex(rf"""(?:[^;/"']+|{QUOTED}|/(?!/)|'(?=\\?+[^;/"]{{2}})|'\\[\w.$]+')*+["']""")
+_NAME: Final = regex(r"[\w.$@?]+")
 
 #: The stages that an async mark may name, from the lowest bit of their mask up, as LLVM prints them.
 STAGES: Final = (
@@ -70,8 +69,8 @@ STAGES: Final = (
     ),
 )
 _STAGE: Final = rf"\s*(?:all|{'|'.join(STAGES)})\s*"
-_STAGED: Final = re.compile(rf"\s*stages\s*={_STAGE}(?:\|{_STAGE})*")
-_MEANINGFUL: Final = re.compile(
+_STAGED: Final = regex(rf"\s*stages\s*={_STAGE}(?:\|{_STAGE})*")
+_MEANINGFUL: Final = regex(
     r"[;/\s]*(?:(asyncmark|#ASMSTART|#ASMEND|return to shader part epilog)\s*$"
     r"|((?:wait_)?asyncmark)\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))+)\)\s*$|(sched_barrier)\b)"
 )

@@ -6,18 +6,18 @@ A count that is not needed becomes its counter's largest, which waits for nothin
 and with it a wait state and a field that a later recount can use.
 """
 
-import re
 from typing import Final
 
 from gcnasm_wait.encodings.counters import COUNTER_NAMED, Counts
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.decode import Decoder
 from gcnasm_wait.ir.instruction import Instruction
 
 _NUMBER: Final = r"(?:0[xX][0-9a-fA-F]+|\d+)"
-_FIELD: Final = re.compile(rf"\b([a-z]+cnt)((?:_sat)?\s*\(\s*)({_NUMBER})(?=\s*\))")
-_NAME: Final = re.compile(r"\b([a-z]+cnt)(?:_sat)?\s*\(")
-_IMMEDIATE: Final = re.compile(rf"((?:null\s*,?\s*)?)({_NUMBER})")
-_SEPARATOR: Final = re.compile(r"\)(\s*[&,]?\s*)[a-z]")
+_FIELD: Final = regex(rf"\b([a-z]+cnt)((?:_sat)?\s*\(\s*)({_NUMBER})(?=\s*\))")
+_NAME: Final = regex(r"\b([a-z]+cnt)(?:_sat)?\s*\(")
+_IMMEDIATE: Final = regex(rf"((?:null\s*,?\s*)?)({_NUMBER})")
+_SEPARATOR: Final = regex(r"\)(\s*[&,]?\s*)[a-z]")
 
 
 def named_counters(decoder: Decoder, wait: Instruction) -> list[int]:

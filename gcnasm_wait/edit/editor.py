@@ -1,17 +1,17 @@
 """Changes to the lines of one source. Whatever is not changed comes back byte for byte."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source, meaning
 from gcnasm_wait.results import TextEdit
 from gcnasm_wait.textio import Lines, joined
 
-_MNEMONIC: Final = re.compile(r"[\w.]+\s*")
-_BLOCK_COMMENT: Final = re.compile(r"/\*.*?\*/")
+_MNEMONIC: Final = regex(r"[\w.]+\s*")
+_BLOCK_COMMENT: Final = regex(r"/\*.*?\*/")
 
 
 class Editor:

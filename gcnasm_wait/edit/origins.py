@@ -4,12 +4,12 @@ One line may be assembled many times, may lie in a file that is not ours to edit
 the statement does once macro arguments are filled in.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Final
 
 from gcnasm_wait import lexer
 from gcnasm_wait.edit.scope import OUTSIDE, Scope
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.function import Function, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.lexer import Source, Statement
@@ -18,7 +18,7 @@ from gcnasm_wait.source.flatten import Flat
 from gcnasm_wait.source.pragmas import governing
 from gcnasm_wait.source.program import Program
 
-_ONE_WORD: Final = re.compile(r"\.(?:long|int|4byte)\s+(0[xX][0-9a-fA-F]+|[1-9]\d*)")
+_ONE_WORD: Final = regex(r"\.(?:long|int|4byte)\s+(0[xX][0-9a-fA-F]+|[1-9]\d*)")
 
 
 class Origins:

@@ -1,6 +1,5 @@
 """Edited functions to text: what differs, where it goes in the source, and the branches that it moves."""
 
-import re
 from typing import Final
 
 from gcnasm_wait.edit.editor import Editor
@@ -9,13 +8,14 @@ from gcnasm_wait.edit.rewrite import Tie
 from gcnasm_wait.edit.room import Changes, Ruler
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Function, Place, index_of, place_of, side_of
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.source.program import Layout, Program
 
-_NUMBER: Final = re.compile(r"\b(?:0[xX][0-9a-fA-F]+|[1-9]\d*)\b")
-_FINAL_NUMBER: Final = re.compile(r"(?<=[\s,])(?<![-+*/%&|^~<>] )-?(?:0[xX][0-9a-fA-F]+|\d+)$")
+_NUMBER: Final = regex(r"\b(?:0[xX][0-9a-fA-F]+|[1-9]\d*)\b")
+_FINAL_NUMBER: Final = regex(r"(?<=[\s,])(?<![-+*/%&|^~<>] )-?(?:0[xX][0-9a-fA-F]+|\d+)$")
 
 #: The new code of some lines.
 _Codes = dict[tuple[Source, int], str]
@@ -136,7 +136,9 @@ def _renumbered(
 def _shifts(program: Program, layout: Layout, changes: Changes) -> tuple[list[int], list[int]]:
     """How far each statement moves, and how far the point moves at which a branch to it must land."""
     before, after = [Ruler(program, layout.addresses).lay_out(each) for each in ({}, changes)]
-    landings = [new - old for new, old in zip(after.least, before.least, strict=True)]
+    landings = [0] * len(program.statements)
+    for index, address in after.addresses.items():
+        landings[index] = address.least - before.addresses[index].least
     return [shift + after.grown(place_of(index, BEFORE)) for index, shift in enumerate(landings)], landings
 
 

@@ -6,34 +6,52 @@ settle nearly every file; those that the operands allow are tried next, and then
 """
 
 import re
-from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from contextlib import suppress
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.edit.rewrite import EDIT_BYTES
 from gcnasm_wait.encodings.features import Rdna
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.sequences import BRANCH_REACH, FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import AT, BEFORE, Place, index_of, place_of, side_of
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.sizes import UNBOUNDED
-from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL
+from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL, Statement
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.expressions import ExpressionError, Relative, absolute, compute, parse
 from gcnasm_wait.source.names import ASSIGNING, assignment
-from gcnasm_wait.source.program import Program
+from gcnasm_wait.source.program import Program, Span
 from gcnasm_wait.values.pins import Rigid
 
 #: By place: the instructions to write there. At a statement, none deletes it.
 Changes = dict[Place, list[Instruction]]
 
-_BRANCH: Final = re.compile(r"s_(?:c?branch|call|subvector_loop)", re.IGNORECASE)
-_LOCAL: Final = re.compile(r"(\d+)([bf])")
+_BRANCH: Final = regex(r"s_(?:c?branch|call|subvector_loop)", re.IGNORECASE)
+_LOCAL: Final = regex(r"(\d+)([bf])")
+_HERE: Final = regex(r"\.(?![\w.$@?])")
 _MOST_NESTING: Final = 64
 _DESCRIPTOR_BYTES: Final = {".amd_kernel_code_t": 256, ".amdhsa_kernel": 64}
 _NOTHING: Final = (0, 0, False)
+
+
+@mypyc_attr(acyclic=True)
+class _Address:
+    """Where a statement may land, ahead of what is inserted before it."""
+
+    __slots__ = ("far", "least", "most", "section")
+
+    def __init__(self, least: int, most: int, far: int, section: int) -> None:
+        self.least = least
+        self.most = most
+        #: A sum of the largest sizes, whose differences bound a distance however vague its ends are.
+        self.far = far
+        #: The first statement of its section.
+        self.section = section
 
 
 class Ruler:
@@ -46,18 +64,15 @@ class Ruler:
         #: The bytes that are added, by place and by statement.
         self._growth: dict[int, int] = {}
         self._growth_around: dict[int, int] = {}
-        count = len(program.statements)
-        #: The least and the most address of each statement, ahead of what is inserted before it. Without
-        #: `exact`, nothing asks for those of an instruction that is neither changed nor a branch.
-        self.least = array("q", bytes(8 * count))
-        self.most = array("q", self.least)
-        #: Sums of the largest sizes, whose differences bound a distance however vague its ends are.
-        self._far = array("q", self.least)
-        #: For each statement of code that has been laid out, the first statement of its section.
-        self._section = array("i", [-1]) * count
+        #: By statement of code that has been laid out. Without `exact`, only those that may be asked for.
+        self.addresses: dict[int, _Address] = {}
+        #: By the last statement of each span: the next one in its section, or -1.
+        self._across: dict[int, int] = {}
         self._labels: dict[str, int] = {}
         #: By number: the labels like `1:`.
         self._numbered: dict[int, list[int]] = {}
+        self._has_assignments = False
+        #: By name: its assignments. They are listed only once a symbol turns out to need an address.
         self._assigned: dict[str, list[int]] = {}
         self._branches: list[int] = []
         #: By mnemonic: the least and the most bytes, and whether it is a branch.
@@ -75,65 +90,63 @@ class Ruler:
         for place, code in changes.items():
             if added := len(code) - (side_of(place) == AT):
                 index, growth = index_of(place), EDIT_BYTES * added
-                self._growth[place], self._growth_around[index] = growth, self._grown_around(index) + growth
-        program = self.program
-        for index, statement in enumerate(program.statements):
+                self._growth[place] = growth
+                self._growth_around[index] = self._growth_around.get(index, 0) + growth
+        for index, statement in enumerate(self.program.statements):
             name = statement.name
             if statement.kind == LABEL and name.isdigit():
                 self._numbered.setdefault(int(name), []).append(index)
             elif statement.kind == LABEL:
                 self._labels[name] = index
             elif statement.kind == ASSIGNMENT or (statement.kind == DIRECTIVE and name in ASSIGNING):
-                self._assigned.setdefault((assignment(statement) or ("", ""))[0].strip('"'), []).append(index)
+                self._has_assignments = True
             elif statement.kind == DIRECTIVE and 0 < sizes.width_of(name) < 4:
                 if not statement.operands.isdigit():
                     self._narrow.append(index)
-        sections: dict[str, list[int]] = {}
-        for span in program.laid_out():
-            if span.executable:
-                sections.setdefault(span.whole_section, []).extend(range(span.start, span.end))
-        for indices in sections.values():
-            self._lay_out_section(indices)
+        for spans in self.program.code_sections():
+            for number, span in enumerate(spans, 1):
+                self._across[span.end - 1] = spans[number].start if number < len(spans) else -1
+            self._last_org, address = -1, _Address(0, 0, 0, spans[0].start)
+            for span in spans:
+                address = self._lay_out_span(span, address)
         return self
 
     def grown(self, place: int) -> int:
         return self._growth.get(place, 0)
 
-    def _grown_around(self, index: int) -> int:
-        return self._growth_around.get(index, 0)
+    def _next(self, index: int) -> int:
+        return self._across.get(index, index + 1)
 
-    def _lay_out_section(self, indices: list[int]) -> None:
+    def _lay_out_span(self, span: Span, start: _Address) -> _Address:
+        """Returns the address of its end."""
         statements, exact = self.program.statements, self._exact
-        pads_branches = self.program.target.has(Rdna.BRANCH_OFFSET)
-        least = most = far = 0
-        self._last_org = -1
-        for number, index in enumerate(indices):
+        least, most, far = start.least, start.most, start.far
+        for index in range(span.start, span.end):
             statement, growth = statements[index], self._growth_around.get(index)
-            low, high, is_branch = (
-                self._mnemonic(statement.name) if statement.kind == INSTRUCTION else _NOTHING
-            )
-            if statement.kind != INSTRUCTION or is_branch or growth is not None or exact is not None:
-                self.least[index], self.most[index], self._far[index] = least, most, far
-                self._section[index] = indices[0]
-            if statement.kind == DIRECTIVE and (padded := self._padded(index)) is not None:
+            kind = statement.kind
+            low, high, is_branch = self._mnemonic(statement.name) if kind == INSTRUCTION else _NOTHING
+            if is_branch or exact is not None or (kind != INSTRUCTION and _is_measured(statement)):
+                self.addresses[index] = _Address(least, most, far, start.section)
+            if kind == DIRECTIVE and (padded := self._padded(index)) is not None:
                 far += padded[1] - least if statement.name not in ALIGNMENT or least == most else padded[2]
                 least, most = padded[0], padded[1]
                 continue
-            if exact is not None and number + 1 < len(indices):
-                low = high = exact[indices[number + 1]] - exact[index]
-            elif statement.kind == INSTRUCTION:
+            if exact is not None and self._next(index) >= 0:
+                low = high = exact[self._next(index)] - exact[index]
+            elif kind == INSTRUCTION:
                 low, high = (low, high) if self._rough else self._instruction_size(index)
-            elif statement.kind == DIRECTIVE and statement.name in DATA:
+            elif kind == DIRECTIVE and statement.name in DATA:
                 low, high = sizes.data_size(self.program, index)
             elif statement.name in _DESCRIPTOR_BYTES:
                 low = high = _DESCRIPTOR_BYTES[statement.name]
             if is_branch:
                 self._branches.append(index)
-                if pads_branches and self._may_get_nop(indices, number):
+                if self.program.target.has(Rdna.BRANCH_OFFSET) and self._may_get_nop(index):
                     high = max(high, 8)
             if growth is not None:
                 low, high = low + growth, high + growth
             least, most, far = least + low, min(most + high, UNBOUNDED), far + high
+        return _Address(least, most, far, start.section)
 
     def _mnemonic(self, name: str) -> tuple[int, int, bool]:
         known = self._mnemonics.get(name)
@@ -142,20 +155,21 @@ class Ruler:
             known = self._mnemonics[name] = low, high, _BRANCH.match(name) is not None
         return known
 
-    def _may_get_nop(self, indices: list[int], number: int) -> bool:
+    def _may_get_nop(self, branch: int) -> bool:
         """The assembler puts a nop after a branch that would have the faulty offset."""
         if self._rough:
             return True
-        target, exact = self._target(indices[number]), self._exact
+        target, exact, index = self._target(branch), self._exact, branch
         least = most = 0
-        if target < 0:
-            return False
-        for index in indices[number + 1 : number + 4 * FAULTY_BRANCH_OFFSET]:
+        for _ in range(1, 4 * FAULTY_BRANCH_OFFSET):
+            index = self._next(index)
+            if target < 0 or index < 0:
+                break
             if index == target:
                 return least <= 4 * FAULTY_BRANCH_OFFSET <= most and (exact is None or bool(self._growth))
             if self.program.statements[index].kind == INSTRUCTION:
                 low, high = self._instruction_size(index)
-                growth = self._grown_around(index)
+                growth = self._growth_around.get(index, 0)
                 least, most = least + low + growth, most + high + growth
         return False
 
@@ -165,31 +179,33 @@ class Ruler:
         size = self._sizes.get(text)
         if size is None:
             size = sizes.instruction_size(self.program, statement.name, statement.operands, index)
-            if not self._assigned:  # Otherwise the same text may have another value elsewhere.
+            if not self._has_assignments:  # Otherwise the same text may have another value elsewhere.
                 self._sizes[text] = size
         return size
 
     def _padded(self, index: int) -> tuple[int, int, int] | None:
         """If a directive's size depends on addresses: the bounds of the address after it, and of its size."""
-        statement, least, most = self.program.statements[index], self.least[index], self.most[index]
+        statement = self.program.statements[index]
         name = statement.name
         if name not in ALIGNMENT and name not in DATA:
             return None
+        address = self.addresses[index]
+        least, most = address.least, address.most
         parts = sizes.arguments(statement.operands) or ["0"]
         self._measured = []
         try:
             if name in ALIGNMENT:
-                return self._aligned(index, parts)
+                return self._aligned(index, parts, least, most)
             unit = sizes.unit_of(self.program, index)
             if name != ".org" and not unit:
                 return None
-            first, second = self._value(parts[0], index, self.least), self._value(parts[0], index, self.most)
+            first, second = self._value(parts[0], index, False), self._value(parts[0], index, True)
         except ExpressionError:
             if name in ALIGNMENT:
                 return least, UNBOUNDED, UNBOUNDED
-            self.misfits.append((self._section[index], max([index, *self._measured]), index))
+            self.misfits.append((address.section, max([index, *self._measured]), index))
             return least, UNBOUNDED, UNBOUNDED
-        start = min(self._measured, default=max(self._section[index], self._last_org))
+        start = min(self._measured, default=max(address.section, self._last_org))
         if name == ".org":
             self._last_org = index
             if first < least or second < most:
@@ -202,8 +218,8 @@ class Ruler:
         ends = least + max(first, 0) * unit, most + max(second, 0) * unit
         return min(ends), max(ends), 0
 
-    def _aligned(self, index: int, parts: list[str]) -> tuple[int, int, int]:
-        statement, least, most = self.program.statements[index], self.least[index], self.most[index]
+    def _aligned(self, index: int, parts: list[str], least: int, most: int) -> tuple[int, int, int]:
+        statement = self.program.statements[index]
         value = self.program.symbols.evaluate(parts[0], index)
         unit = max(1 << min(max(value, 0), 32) if statement.name.startswith(".p2") else value, 1)
         if statement.name == ".prefalign":
@@ -215,27 +231,31 @@ class Ruler:
             return least, most + (limit if least != most else 0), limit
         return least + -least % unit, most + -most % unit, unit - 1
 
-    def _value(self, text: str, index: int, addresses: "array[int]", depth: int = 0) -> int:
-        """The value of an expression, with each label at its address."""
+    def _value(self, text: str, index: int, is_most: bool, depth: int = 0) -> int:
+        """The value of an expression, with each label at its least or its most address."""
         expression = parse(text)
         values: list[int | Relative] = []
         for atom in expression.atoms:
-            values.append(atom if isinstance(atom, int) else self._named(atom, index, addresses, depth))
+            values.append(atom if isinstance(atom, int) else self._named(atom, index, is_most, depth))
         return absolute(compute(expression.code, values))
 
-    def _named(self, name: str, index: int, addresses: "array[int]", depth: int) -> int | Relative:
+    def _named(self, name: str, index: int, is_most: bool, depth: int) -> int | Relative:
         at = index if name == "." else self._label(name, index)
         if at >= 0:
             self._measured.append(at)
-            return addresses[at] if self._section[at] >= 0 else Relative(name, "", 0)
-        try:
+            address = self.addresses.get(at)
+            return Relative(name, "", 0) if address is None else address.most if is_most else address.least
+        with suppress(ExpressionError):
             return self.program.symbols.evaluate(f'"{name}"', index)
-        except ExpressionError:
-            places = self._assigned.get(name)
-            if places is None or depth == _MOST_NESTING:
-                return Relative(name, "", 0)
+        if self._has_assignments and not self._assigned:
+            for at, statement in enumerate(self.program.statements):
+                if (assigned := assignment(statement)) is not None:
+                    self._assigned.setdefault(assigned[0].strip('"'), []).append(at)
+        places = self._assigned.get(name)
+        if places is None or depth == _MOST_NESTING:
+            return Relative(name, "", 0)
         at = places[max(bisect_left(places, index) - 1, 0)]
-        return self._value((assignment(self.program.statements[at]) or ("", ""))[1], at, addresses, depth + 1)
+        return self._value((assignment(self.program.statements[at]) or ("", ""))[1], at, is_most, depth + 1)
 
     def _label(self, name: str, index: int) -> int:
         found = self._labels.get(name)
@@ -252,7 +272,7 @@ class Ruler:
         if target < 0:
             self._measured = []
             with suppress(ExpressionError):
-                self._value(text, branch, self.least)
+                self._value(text, branch, False)
             target = self._measured[0] if len(self._measured) == 1 else -1
         return target
 
@@ -260,10 +280,11 @@ class Ruler:
         """Add the branches and the narrow data that may not fit."""
         for branch in self._branches:
             target = self._target(branch)
-            if target >= 0 and self._section[target] == self._section[branch]:
+            start, end = self.addresses[branch], self.addresses.get(target)
+            if end is not None and end.section == start.section:
                 ahead = self.grown(place_of(branch, BEFORE)) + 4
-                forward = min(self._far[target] - self._far[branch], self.most[target] - self.least[branch])
-                back = min(self._far[branch] - self._far[target], self.most[branch] - self.least[target])
+                forward = min(end.far - start.far, end.most - start.least)
+                back = min(start.far - end.far, start.most - end.least)
                 if forward - ahead > BRANCH_REACH or back + ahead > BRANCH_REACH + 4:
                     self.misfits.append((min(branch, target), max(branch, target), branch))
         for index in self._narrow:
@@ -272,7 +293,7 @@ class Ruler:
             for text in sizes.arguments(statement.operands):
                 self._measured = []
                 try:
-                    values = [self._value(text, index, addresses) for addresses in (self.least, self.most)]
+                    values = [self._value(text, index, is_most) for is_most in (False, True)]
                 except ExpressionError:
                     continue
                 if self._measured and not all(-(1 << bits - 1) <= value < 1 << bits for value in values):
@@ -281,13 +302,13 @@ class Ruler:
     def overruns(self, doubt: str) -> list[Rigid]:
         """The spans in which the changes are to blame for a misfit."""
         self._check_distances()
-        places, spans = sorted(self._growth), []
+        places, spans = sorted(self._growth) if self.misfits else [], []
         for first, last, limit in self.misfits:
             lowest = place_of(first, AT if first == limit else BEFORE)
             inside = bisect_left(places, lowest) < bisect_left(places, place_of(last, AT))
             if not inside:  # Then only padding, or another subsection, can have grown.
-                section = self._section[first]
-                moved = [index_of(place) for place in places if self._section[index_of(place)] == section]
+                section = self._section(first)
+                moved = [index_of(place) for place in places if self._section(index_of(place)) == section]
                 if not moved or not self._may_stretch(first, last):
                     continue
                 first, last = min(first, moved[0]), max(last, moved[-1] + 1)
@@ -300,9 +321,23 @@ class Ruler:
             spans.append((first - (first != limit), last, f"code that {doubt} overrun {what} {where}"))
         return spans
 
+    def _section(self, index: int) -> str | None:
+        """None if it holds no code."""
+        spans = self.program.spans
+        span = spans[bisect_right(spans, index, key=lambda each: each.start) - 1]
+        return span.whole_section if span.executable else None
+
     def _may_stretch(self, first: int, last: int) -> bool:
         statements = self.program.statements
         return any(statements[index].kind == DIRECTIVE for index in range(first, last + 1))
+
+
+def _is_measured(statement: Statement) -> bool:
+    """Whether the address of a statement that is no instruction may be asked for."""
+    if statement.kind == LABEL or statement.name in ALIGNMENT or statement.name in DATA:
+        return True
+    assigns = statement.kind == ASSIGNMENT or statement.name in ASSIGNING
+    return assigns and _HERE.search(statement.operands) is not None
 
 
 def overruns(program: Program, changes: Changes, options: Options) -> list[Rigid]:

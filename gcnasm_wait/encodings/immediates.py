@@ -3,18 +3,18 @@
 Source: what llvm-mc 22 accepts and encodes.
 """
 
-import re
 from collections.abc import Callable
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 
 #: Gives the value of an absolute expression, or raises ValueError.
 Evaluate = Callable[[str], int]
 
-_OPENING: Final = re.compile(r"(\w+)\s*\(")
-_SEPARATOR: Final = re.compile(r"\s*[&,|]?\s*")
+_OPENING: Final = regex(r"(\w+)\s*\(")
+_SEPARATOR: Final = regex(r"\s*[&,|]?\s*")
 
 # Name: first bit, largest value (which does not wait). In the order that LLVM prints them.
 _DEPCTR_FIELDS: Final = {

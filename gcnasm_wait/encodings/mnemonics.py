@@ -6,9 +6,10 @@ from functools import cache, lru_cache
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 
-ENCODING_SUFFIX: Final = re.compile(r"(?:_e32|_e64|_dpp|_sdwa)+$")
+ENCODING_SUFFIX: Final = regex(r"(?:_e32|_e64|_dpp|_sdwa)+$")
 
 # Names that LLVM has retired and old sources still hold.
 _ADDED: Final = {

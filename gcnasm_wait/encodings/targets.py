@@ -1,12 +1,12 @@
 """A target: one processor with the record of its family, and the spellings that name it."""
 
-import re
 from enum import StrEnum
 from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings.families import FAMILIES, Family
 from gcnasm_wait.encodings.features import Feature, Gcn, Rdna
+from gcnasm_wait.encodings.regex import regex
 
 PROCESSORS: Final = {name: family for family in FAMILIES for name in family.processors}
 #: By EF_AMDGPU_MACH number. The first three are those of other names: gfx940, gfx941 and gfx1154.
@@ -40,8 +40,8 @@ ALIASES: Final = {alias: name for name, aliases in _ALIASES.items() for alias in
 
 # The processor follows the triple's last field: LLVM 22 writes amdgcn-amd-amdhsa--gfx950,
 # LLVM 24 amdgpu9.50-amd-amdhsa-unknown-gfx950.
-_TRIPLE: Final = re.compile(r"^amd(?:gcn|gpu[\w.]*)-\w*-\w*-(?:-|unknown-|\w+-(?!\d|generic|hsa|strict))?")
-_FEATURE: Final = re.compile(r":(xnack|sramecc)([+-])|\+(xnack|sram-?ecc)")
+_TRIPLE: Final = regex(r"^amd(?:gcn|gpu[\w.]*)-\w*-\w*-(?:-|unknown-|\w+-(?!\d|generic|hsa|strict))?")
+_FEATURE: Final = regex(r":(xnack|sramecc)([+-])|\+(xnack|sram-?ecc)")
 
 
 def features_of(family: Family, processor: str) -> frozenset[StrEnum]:

@@ -18,10 +18,10 @@ Each family has a whole record. Few of these numbers have been published, so the
 An MFMA holds its pipeline for 4 cycles a pass: v_mfma_f32_16x16x32_f16, of 4 passes, measures 17 (pull 2507).
 """
 
-import re
 from functools import cache
 from typing import Final, NamedTuple
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 
 
@@ -72,10 +72,10 @@ RESOLUTION: Final = 4
 #: The vector cache is assumed to be alike.
 BACKLOG: Final = 8
 #: A transcendental runs at a quarter of the rate (AMD's ISA guides).
-QUARTER_RATE: Final = re.compile(r"v_(exp|log|rcp|rsq|sqrt|sin|cos)_")
+QUARTER_RATE: Final = regex(r"v_(exp|log|rcp|rsq|sqrt|sin|cos)_")
 
-_WIDTH: Final = re.compile(r"_(?:dwordx(\d+)|[biuf](\d+)|format_(?:d16_)?(x?y?z?w?))")
-_TWO_ADDRESSES: Final = re.compile(r"ds_\w*(?:read2|write2|2addr|wrxchg2)")
+_WIDTH: Final = regex(r"_(?:dwordx(\d+)|[biuf](\d+)|format_(?:d16_)?(x?y?z?w?))")
+_TWO_ADDRESSES: Final = regex(r"ds_\w*(?:read2|write2|2addr|wrxchg2)")
 
 
 def timing_of(target: Target) -> Timing:

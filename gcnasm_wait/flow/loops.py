@@ -76,6 +76,10 @@ def order_blocks(blocks: list[Block]) -> list[list[Block]]:
     return regions
 
 
+def is_cyclic(region: list[Block]) -> bool:
+    return len(region) > 1 or region[0] in region[0].successors
+
+
 def find_loops(blocks: list[Block]) -> list[Loop]:
     """The loops of one region or of several consecutive ones, each ahead of those that it holds."""
     innermost = _innermost_loops(blocks)

@@ -7,6 +7,7 @@ never makes a hazard, hence three sweeps leave none.
 """
 
 from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.flow.loops import is_cyclic
 from gcnasm_wait.hazards.hazard import Hazard, Reason
 from gcnasm_wait.hazards.patterns import search
 from gcnasm_wait.hazards.prefilter import Candidate, prefilter
@@ -56,7 +57,7 @@ def _settle(scan: Scan, sites: dict[int, list[Candidate]]) -> dict[int, Found]:
 
 def _any_in_loop(function: Function, sites: dict[int, list[Candidate]]) -> bool:
     blocks = {site[0].block for site in sites.values()}
-    loops = [region for region in function.regions if len(region) > 1 or region[0] in region[0].successors]
+    loops = [region for region in function.regions if is_cyclic(region)]
     return any(not blocks.isdisjoint(region) for region in loops)
 
 

@@ -1,19 +1,17 @@
 """What directives, metadata and LLVM's comments say of a program's symbols."""
 
-import re
 from typing import Final
 
 from gcnasm_wait import lexer
-from gcnasm_wait.ir.descriptors import kernels_of
+from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
+from gcnasm_wait.ir.descriptors import documents_in, kernels_of
 from gcnasm_wait.ir.kernel import Kernel
+from gcnasm_wait.ir.metadata import Document
 from gcnasm_wait.source.program import Program
 
-_TYPE: Final = re.compile(r"""("[^"]+"|[^",\s]+)[\s,]*[@%#"]?(\w+)""")
-_METADATA_KEY: Final = re.compile(r"""([\s-]*)([\w.]+)\s*:\s*["']?([^\s"']*)""")
-_ENTRY_KEYS: Final = (".symbol", ".entry_point", ".entry_point_symbol")
-#: Most lines of metadata describe arguments. These neither open a mapping nor bear on entry points.
-_ARGUMENT_KEYS: Final = (".size:", ".value_kind:", ".offset:")
-_TRAILER: Final = re.compile(r'\s*(?:\.size\s+"?([^",]+)|; (-- End function|Kernel info:))')
+_TYPE: Final = regex(r"""("[^"]+"|[^",\s]+)[\s,]*[@%#"]?(\w+)""")
+_TRAILER: Final = regex(r'\s*(?:\.size\s+"?([^",]+)|; (-- End function|Kernel info:))')
 
 
 class Declarations:
@@ -23,8 +21,8 @@ class Declarations:
         self.objects: set[str] = set()
         self.exported: set[str] = set()
         self.kernels: dict[str, Kernel] = {}
-        #: The symbols that the metadata says hardware launches.
-        self.entry_points: set[str] = set()
+        self.documents: list[Document] = []
+        self._entry_points: dict[str, int | None] | None = None
         #: By symbol: whether its descriptor, or else the metadata, says wave64.
         self.wave64: dict[str, bool] = {}
         #: By kernel: the index of the directive that says so.
@@ -34,9 +32,15 @@ class Declarations:
     def begins_function(self, name: str) -> bool:
         return name in self.functions or name in self.kernels or name in self.exported
 
+    def entry_points(self) -> dict[str, int | None]:
+        """The symbols that the metadata says hardware launches, each with its wave size."""
+        if self._entry_points is None:
+            self._entry_points = dict([entry for each in self.documents for entry in each.entry_points()])
+        return self._entry_points
+
     def is_shader(self, name: str) -> bool:
         """Whether hardware launches it, though it may have no descriptor."""
-        return name in self.entry_points or self._has_trailer(name, "Kernel info:")
+        return name in self.entry_points() or self._has_trailer(name, "Kernel info:")
 
     def has_llvm_comments(self, name: str) -> bool:
         return self._has_trailer(name, "-- End function")
@@ -55,20 +59,18 @@ class Declarations:
 
 def read_declarations(program: Program) -> Declarations:
     declared = Declarations(program)
-    directives: list[int] = []
-    metadata: list[str] = []
-    for index, statement in enumerate(program.statements):
-        if statement.kind == lexer.DIRECTIVE:
-            directives.append(index)
-        elif statement.kind == lexer.METADATA and not statement.operands.lstrip().startswith(_ARGUMENT_KEYS):
-            metadata.append(statement.operands)
+    directives = [index for index, each in enumerate(program.statements) if each.kind == lexer.DIRECTIVE]
     _note_symbols(declared, directives)
-    declared.kernels = kernels_of(program, directives)
+    declared.documents = documents_in(program, directives)
+    declared.kernels = kernels_of(program, directives, declared.documents)
     for name, kernel in declared.kernels.items():
         if "wavefront_size32" in kernel.settings:
             declared.wave64[name] = not kernel.settings["wavefront_size32"]
-    if any("wavefront_size" in line or "entry_point" in line for line in metadata):
-        _note_entry_points(declared, metadata)
+    # Where every descriptor gives its wave size, as a compiler's do, the metadata can stay unread.
+    if program.target.has(Feature.WAVE32) and not 0 < len(declared.kernels) == len(declared.wave64):
+        for name, lanes in declared.entry_points().items():
+            if lanes == 32 or lanes == 64:
+                declared.wave64.setdefault(name, lanes == 64)
     return declared
 
 
@@ -87,27 +89,3 @@ def _note_symbols(declared: Declarations, directives: list[int]) -> None:
             kernel = operands.strip('"')
         elif name == ".amdhsa_wavefront_size32":
             declared.wave_directives[kernel] = index
-
-
-def _note_entry_points(declared: Declarations, lines: list[str]) -> None:
-    """Find the entry points and their wave sizes, which every run needs, without the cost of a YAML parser.
-
-    The keys of one mapping begin in one column, and a dash begins the next mapping.
-    """
-    mappings: list[dict[str, str]] = []
-    unclosed: list[tuple[int, dict[str, str]]] = []
-    for line in lines:
-        if found := _METADATA_KEY.match(line):
-            column = len(found.group(1))
-            while unclosed and unclosed[-1][0] > column - ("-" in found.group(1)):
-                unclosed.pop()
-            if not unclosed or unclosed[-1][0] < column:
-                mappings.append({})
-                unclosed.append((column, mappings[-1]))
-            unclosed[-1][1][found.group(2)] = found.group(3)
-    for mapping in mappings:
-        lanes = mapping.get(".wavefront_size", "")
-        for name in [mapping[key].removesuffix(".kd") for key in _ENTRY_KEYS if key in mapping]:
-            declared.entry_points.add(name)
-            if lanes in ("32", "64", "0x20", "0x40"):
-                declared.wave64.setdefault(name, int(lanes, 0) == 64)

@@ -16,6 +16,7 @@ from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.immediates import Depctr
 from gcnasm_wait.encodings.mnemonics import ENCODING_SUFFIX, Mnemonics
 from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.encodings.waits import Waits
 from gcnasm_wait.ir import operand_registers as syntax
@@ -32,8 +33,8 @@ _MOST_CACHED: Final = 512
 #: The expansions of a macro repeat all over a file.
 _MOST_SYMBOLIC: Final = 65_536
 _PLAIN_MEMORY: Final = ("global_", "buffer_", "ds_")
-_A16: Final = re.compile(r"(?<=[\s,])a16\b")
-_PLAIN_NUMBER: Final = re.compile(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
+_A16: Final = regex(r"(?<=[\s,])a16\b")
+_PLAIN_NUMBER: Final = regex(r"-?(?:0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
 
 #: By processor and wave size, for a process that reads many files.
 _OPCODES: Final[dict[tuple[str, bool], dict[str, Opcode]]] = {}

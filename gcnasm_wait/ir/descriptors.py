@@ -12,12 +12,12 @@ from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.kernel import SYSTEM_SGPRS, USER_SGPRS, Kernel
 from gcnasm_wait.ir.metadata import Document
-from gcnasm_wait.lexer import LABEL, METADATA
+from gcnasm_wait.lexer import BLOCK_ENDS, LABEL, METADATA, without_comment
 from gcnasm_wait.source.program import Program
 
 Settings = dict[str, int | None]
 
-_DOCUMENTS: Final = (".amdgpu_metadata", ".amd_amdgpu_hsa_metadata", ".amdgpu_code_object_metadata")
+_DOCUMENTS: Final = frozenset(BLOCK_ENDS) - {".amd_kernel_code_t"}
 #: The analysis depends on these, so it is an error if their value cannot be worked out.
 _REQUIRED: Final = (
     ".amdhsa_wavefront_size32",
@@ -45,11 +45,17 @@ _OLD_GRANULES: Final = {
 }
 
 
-def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
-    """The kernels by name, given the index of each directive. Metadata is parsed only on request."""
+def documents_in(program: Program, directives: list[int]) -> list[Document]:
+    """The blocks of metadata, given the index of each directive."""
+    opening = [index for index in directives if program.statements[index].name in _DOCUMENTS]
+    return [Document(_block(program, index)) for index in opening]
+
+
+def kernels_of(program: Program, directives: list[int], blocks: list[Document]) -> dict[str, Kernel]:
+    """The kernels by name. Metadata is parsed only on request."""
     statements = program.statements
     described: dict[str, Settings] = {}
-    documents = [Document(note) for note in program.notes]
+    documents = [Document(note) for note in program.notes] + blocks
     settings: Settings = {}
     for index in directives:
         name, operands = statements[index].name, statements[index].operands
@@ -61,8 +67,6 @@ def kernels_of(program: Program, directives: list[int]) -> dict[str, Kernel]:
             described.setdefault(operands.strip('"'), {})
         elif name == ".end_amdhsa_kernel":
             settings = {}
-        elif name in _DOCUMENTS:
-            documents.append(Document("".join([line + "\n" for line in _block(program, index)])))
         elif name == ".amd_kernel_code_t":
             labels = (statements[at].name for at in range(index, -1, -1) if statements[at].kind == LABEL)
             if kernel := next((label for label in labels if not label.startswith(".L")), ""):
@@ -121,14 +125,14 @@ def _block(program: Program, index: int) -> list[str]:
     statements, end = program.statements, index + 1
     while end < len(statements) and statements[end].kind == METADATA:
         end += 1
-    return [statement.operands for statement in statements[index + 1 : end]]
+    return [without_comment(statement.operands).rstrip() for statement in statements[index + 1 : end]]
 
 
 def _old(program: Program, index: int) -> Settings:
     settings: Settings = dict.fromkeys(_OLD_KEYS.values(), 0)
     granules: Settings = {}
     for line in _block(program, index):
-        key, _, text = line.partition(";")[0].partition("//")[0].partition("=")
+        key, _, text = line.partition("=")
         if name := _OLD_KEYS.get(key.strip()):
             settings[name] = _value(program, text.strip(), index)
         elif name := _OLD_GRANULES.get(key.strip()):

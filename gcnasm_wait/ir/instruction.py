@@ -17,13 +17,28 @@ _PLAIN_OPERANDS: Final = RegisterReader(Symbols([]), True)
 
 
 @mypyc_attr(acyclic=True)
+class _Unusual:
+    """The fields that few instructions need. Apart, they make each of the others 32 bytes smaller."""
+
+    __slots__ = ("hidden_reads", "stages", "symbol_values", "value", "war_registers")
+
+    def __init__(
+        self, hidden_reads: int, symbol_values: SymbolValues, war_registers: int, value: int, stages: int
+    ) -> None:
+        self.hidden_reads: Final = hidden_reads
+        self.symbol_values: Final = symbol_values
+        self.war_registers: Final = war_registers
+        self.value: Final = value
+        self.stages: Final = stages
+
+
+@mypyc_attr(acyclic=True)
 class Instruction:
     """Register sets are integers over the number line of `encodings.registers`."""
 
     __slots__ = (
-        *("opcode", "operand_text", "_operand_registers", "traits", "first_source", "hidden_reads", "writes"),
-        *("must_be_ready", "symbolic", "symbol_values", "event", "loads", "waw_registers", "war_registers"),
-        *("counts", "value", "stages", "_queue_entry"),
+        *("opcode", "operand_text", "_operand_registers", "traits", "first_source", "writes", "symbolic"),
+        *("must_be_ready", "event", "loads", "waw_registers", "counts", "_unusual", "_queue_entry"),
     )
 
     def __init__(
@@ -52,7 +67,6 @@ class Instruction:
         self._operand_registers = operand_registers
         #: The opcode's traits, and those that the operands or the control flow add.
         self.traits: Final[int] = opcode.traits if traits is None else traits
-        self.hidden_reads: Final = hidden_reads
         #: What an ALU writes as the instruction runs.
         self.writes: Final = writes
         #: All that must not be pending when it is issued, `loads` aside. Pseudo-registers included.
@@ -61,23 +75,44 @@ class Instruction:
         self.first_source: Final = first_source
         #: Whether its registers, `counts` or `value` depend on a symbol, so that no edit may rewrite them.
         self.symbolic: Final = symbolic
-        #: The symbols that its constants and modifiers name.
-        self.symbol_values: Final = symbol_values
         self.event: Final = event
         #: What a memory operation writes when it finishes.
         self.loads: Final = loads
         #: `loads`, in every form in which an earlier load may have left them pending.
         self.waw_registers: Final = waw_registers
-        #: Sources that must keep their values until the operation has left `event.hold_queue`.
-        self.war_registers: Final = war_registers
         #: What it waits for before it runs. None if it is no counter wait and has no wait field.
         self.counts: Final = counts
-        #: The immediate of an `s_waitcnt`, nop, clause, delay, ALU wait, bank switch, barrier, message,
-        #: trap or async wait. For `s_setreg*` and `s_getreg`: the hwreg, and any literal from bit 16 up.
-        self.value: Final = value
-        #: For an async mark or wait: a bit for each of `lexer.STAGES` that it names.
-        self.stages: Final = stages
+        unusual = None
+        if hidden_reads != opcode.hidden_reads or symbol_values or war_registers or value or stages:
+            unusual = _Unusual(hidden_reads, symbol_values, war_registers, value, stages)
+        self._unusual: Final = unusual
         self._queue_entry: tuple[int, ...] | None = None
+
+    @property
+    def hidden_reads(self) -> int:
+        return self.opcode.hidden_reads if self._unusual is None else self._unusual.hidden_reads
+
+    @property
+    def symbol_values(self) -> SymbolValues:
+        """The symbols that its constants and modifiers name."""
+        return () if self._unusual is None else self._unusual.symbol_values
+
+    @property
+    def war_registers(self) -> int:
+        """Sources that must keep their values until the operation has left `event.hold_queue`."""
+        return 0 if self._unusual is None else self._unusual.war_registers
+
+    @property
+    def value(self) -> int:
+        """The immediate of an `s_waitcnt`, nop, clause, delay, ALU wait, bank switch, barrier, message, trap
+        or async wait. For `s_setreg*` and `s_getreg`: the hwreg, and any literal from bit 16 up.
+        """
+        return 0 if self._unusual is None else self._unusual.value
+
+    @property
+    def stages(self) -> int:
+        """For an async mark or wait: a bit for each of `lexer.STAGES` that it names."""
+        return 0 if self._unusual is None else self._unusual.stages
 
     def replace(
         self,

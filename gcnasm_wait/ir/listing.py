@@ -5,7 +5,6 @@ other sections the text visits in between. An `END` closes each section and each
 `.size`, so that a label there is not mistaken for the start of what follows.
 """
 
-import re
 from array import array
 from bisect import bisect_left, bisect_right
 from typing import Final
@@ -13,6 +12,7 @@ from typing import Final
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.opcodes import Opcode
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.declarations import Declarations
 from gcnasm_wait.ir.decode import Decoder, UnknownMnemonic
 from gcnasm_wait.ir.function import AT, index_of, place_of
@@ -33,8 +33,8 @@ BROKEN: Final = Opcode("broken", op.PSEUDO)
 
 _DATA_DIRECTIVES: Final = directives.DATA | {".hword", ".word", ".inst"}
 _PADDING_WORDS: Final = (0xBF800000, 0xBF9F0000)
-_LOCAL_REFERENCE: Final = re.compile(r"(\d+)([bf])")
-_NUMBER: Final = re.compile(r"0[xX][0-9a-fA-F]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]{0,19}")
+_LOCAL_REFERENCE: Final = regex(r"(\d+)([bf])")
+_NUMBER: Final = regex(r"0[xX][0-9a-fA-F]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]{0,19}")
 
 
 class Refusal(Exception):
@@ -213,13 +213,10 @@ class Listing:
 def read_listing(program: Program, declared: Declarations, decoders: Decoders) -> Listing:
     listing = Listing(program, declared)
     reader = _Reader(listing, decoders)
-    sections: dict[str, list[Span]] = {}
-    for span in program.laid_out():
-        if span.executable:
-            sections.setdefault(span.whole_section, []).append(span)
-        else:
+    for span in program.spans:
+        if not span.executable:
             reader.read_data(span)
-    for spans in sections.values():
+    for spans in program.code_sections():
         reader.read_section(spans)
     for defined in listing.local_labels.values():
         defined.sort()

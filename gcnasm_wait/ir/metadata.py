@@ -5,8 +5,10 @@ needs it to be there, so whatever is missing or cannot be read is unknown.
 """
 
 import re
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any, Final, NamedTuple
+
+from gcnasm_wait.encodings.regex import regex
 
 
 class Argument(NamedTuple):
@@ -29,37 +31,89 @@ class Metadata(NamedTuple):
         return next((each for each in self.arguments if 0 <= offset - each.offset < each.size), None)
 
 
-# The list of kernels in block style: the indentation of its items, and all of them.
-_KERNELS: Final = re.compile(r"(?m)^[ \t]*amdhsa\.kernels:[ \t]*\n(?=( *)- )((?:\1[- ].*\n|[ \t]*\n)+)")
-_NAME: Final = re.compile(r"""\.(?:name|symbol): *["']?([^\s,"'}]+)""")
+#: A line as LLVM writes it: a dash, a key and a word or quoted text, each of which may be absent.
+_LINE: Final = regex(
+    r"( {0,64})(- (?=\S))?(?:([\w.]+):(?: +|$))?"
+    r"(?:([\w.](?:[\w.$+-]|[ :](?=\w))*+)|'([ -&(-~]*)'|(\[\]))?",
+    re.ASCII,
+)
+#: A column; a dash, a colon or nothing; and the key or the scalar.
+_Token = tuple[int, str, Any]
 
 
 class Document:
-    """The metadata of all kernels in a file. Only the part of a kernel that is asked for is parsed."""
+    """The metadata of all kernels in a file. It is parsed on first use."""
 
-    def __init__(self, data: str | bytes) -> None:
-        """Bytes are MessagePack."""
+    def __init__(self, data: list[str] | str | bytes) -> None:
+        """YAML, whole or as lines; or MessagePack."""
         self._data = data
+        self._tree: Any = None
+        self._entries: dict[str, Any] | None = None
 
     def of(self, name: str) -> Metadata | None:
-        entries = [entry for text in self._parts.get(name, ()) for entry in _items(_yaml(text))]
-        entry = _by_name(entries).get(name) or self._entries.get(name)
+        entry = self._parsed().get(name)
         return None if entry is None else _metadata(entry)
 
-    @cached_property
-    def _parts(self) -> dict[str, list[str]]:
-        """The items of the list of kernels, under each name that they mention."""
-        parts: dict[str, list[str]] = {}
-        if isinstance(self._data, str) and (listed := _KERNELS.search(self._data)):
-            for text in re.split(rf"(?m)^(?={listed.group(1)}- )", listed.group(2)):
-                for name in {name.removesuffix(".kd") for name in _NAME.findall(text)}:
-                    parts.setdefault(name, []).append(text)
-        return parts
+    def entry_points(self) -> Iterator[tuple[str, int | None]]:
+        """The symbols that hardware launches, each with its wave size. PAL nests them more deeply."""
+        self._parsed()
+        nodes, seen = [self._tree], set[int]()
+        while nodes:
+            node = nodes.pop()
+            if isinstance(node, (dict, list)) and id(node) not in seen:  # An alias may make a cycle.
+                seen.add(id(node))
+                nodes += node.values() if isinstance(node, dict) else node
+                for key in ".symbol", ".entry_point", ".entry_point_symbol":
+                    if isinstance(name := _get(node, key), str):
+                        yield name.removesuffix(".kd"), _number(_get(node, ".wavefront_size"))
 
-    @cached_property
-    def _entries(self) -> dict[str, Any]:
-        whole = _yaml(self._data) if isinstance(self._data, str) else _unpack(self._data)
-        return _by_name(_items(_get(whole, "amdhsa.kernels", "Kernels")))
+    def _parsed(self) -> dict[str, Any]:
+        if self._entries is None:
+            data = self._data
+            lines = data.split("\n") if isinstance(data, str) else data
+            if isinstance(lines, bytes):
+                self._tree = _unpack(lines)
+            else:
+                self._tree = as_llvm_writes(lines) or _yaml("\n".join(lines))
+            self._entries = _by_name(_items(_get(self._tree, "amdhsa.kernels", "Kernels")))
+        return self._entries
+
+
+def as_llvm_writes(lines: list[str]) -> Any:
+    """What `_yaml` gives, if the text keeps to the block style that LLVM writes; else None.
+
+    Importing PyYAML takes longer than checking a small kernel.
+    """
+    tokens: list[_Token] = []
+    lines = [line for line in lines if line]
+    for line in lines[lines[:1] == ["---"] : len(lines) - (lines[-1:] == ["..."])]:
+        match = _LINE.fullmatch(line)
+        if match is None or line.startswith("..."):
+            return None
+        indent, dash, key, word, quoted, empty = match.groups()
+        column = len(indent) + (2 if dash else 0)
+        if dash:
+            tokens.append((len(indent), "-", ""))
+        if key:
+            tokens.append((column, ":", key))
+        if word or empty or quoted is not None:
+            tokens.append((column + (1 if key else 0), "", [] if empty else word or quoted))
+    tokens.append((-1, "", None))
+    tokens.reverse()
+    tree = _node(tokens)
+    return tree if len(tokens) == 1 else None
+
+
+def _node(tokens: list[_Token]) -> Any:
+    """Take one value from the end of the tokens. It stops short at anything that is not indented as usual."""
+    column, kind, _ = tokens[-1]
+    if not kind:
+        return None if column < 0 else tokens.pop()[2]
+    pairs: list[tuple[str, Any]] = []
+    while tokens[-1][0] == column and tokens[-1][1] == kind and tokens[-2][0] > column:
+        key = tokens.pop()[2]
+        pairs.append((key, _node(tokens)))
+    return dict(pairs) if kind == ":" else [value for _, value in pairs]
 
 
 def _yaml(text: str) -> Any:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Final
 
 from gcnasm_wait.encodings import events, registers
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import QUOTED, is_simple_name
 from gcnasm_wait.source.symbols import Symbols, SymbolValues
 
@@ -41,31 +42,31 @@ FLAGS: Final = {
 _MOST_WORDS: Final = 32_768
 
 # A sign after a blank may subtract, as in `4 -2`, unless a comma comes just before.
-_DIFFERENCE: Final = re.compile(r"(?<!,)\s-")
-_INTEGER: Final = re.compile(r"\d+|0x[0-9a-fA-F]+")
-_NAMED_VALUE: Final = re.compile(r"(\w+)\s*:")
-_REGISTER: Final = re.compile(
+_DIFFERENCE: Final = regex(r"(?<!,)\s-")
+_INTEGER: Final = regex(r"\d+|0x[0-9a-fA-F]+")
+_NAMED_VALUE: Final = regex(r"(\w+)\s*:")
+_REGISTER: Final = regex(
     r"(?<![\w.$@])(?:(v|s|a|acc|ttmp)(?:(\d+)(?:\.[lh])?(?![\w.$@])|\s*\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]|\s*\[)"
     rf"|({'|'.join(registers.NAMED)})(?![\w.$@]))"
 )
 # One word that is a whole operand, whatever stands on either side of it.
-_WHOLE: Final = re.compile(r"(?:\w+:)?-?(\|?)[\w.$@]+(?:\[\d+(?::\d+)?\])?\1|[\w.$@]+(?:[-+*][\w.$@]+)+")
-_PIECE: Final = re.compile(rf"""[\[(]|[\])]|,|\s+|(?:{QUOTED}|[^\[\](),\s])+""")
-_QUOTED: Final = re.compile(QUOTED)
+_WHOLE: Final = regex(r"(?:\w+:)?-?(\|?)[\w.$@]+(?:\[\d+(?::\d+)?\])?\1|[\w.$@]+(?:[-+*][\w.$@]+)+")
+_PIECE: Final = regex(rf"""[\[(]|[\])]|,|\s+|(?:{QUOTED}|[^\[\](),\s])+""")
+_QUOTED: Final = regex(QUOTED)
 # The assembler needs no blank where one operand cannot go on: `offset:4glc`, `1v1`, `(4)glc`, `v1-v2`.
-_GLUED: Final = re.compile(
+_GLUED: Final = regex(
     rf"{QUOTED}|(?<![\w.$@])(?:(?:0[xX][0-9a-fA-F]++|0[bB][01]++|\d++(?:\.\d*+(?:[eE][-+]?\d++)?+)?+|\.\d++)[uUlL]*?"
     rf"(?=(?:(?:[vsa]|acc|ttmp)(?:\d|\s*\[)|(?:{'|'.join([*registers.NAMED, *FLAGS])}|th|off|offset)\b))"
     r"|(?<![^\s,-])[vsa]\d++(?=-))|\](?=-)|\)(?=\w)"
 )
 # What stands before a symbol that is named like a register, as in `4*v1` and `(v1)`.
-_IN_EXPRESSION: Final = re.compile(r"(?:[+*/%&^<>~!]|(?:^|[^\w\s])\s*\()$")
-_AFTER_COMMA: Final = re.compile(r",\s*(\w+)(?![\w.$@]|\s*:)")
+_IN_EXPRESSION: Final = regex(r"(?:[+*/%&^<>~!]|(?:^|[^\w\s])\s*\()$")
+_AFTER_COMMA: Final = regex(r",\s*(\w+)(?![\w.$@]|\s*:)")
 _SCALAR_MEMORY_FLAGS: Final = ("glc", "dlc", "nv")
 _ALU_FLAGS: Final = ("clamp", "row_mirror", "row_half_mirror", "matrix_a_reuse", "matrix_b_reuse")
-_GOES_ON: Final = re.compile(r"[-+*/%&^<>=!~:]$|^[^|]+\|$|^-?\|$")
-_FILE_NAME: Final = re.compile(r"(?<![\w.$])(?:v|s|a|acc|ttmp)$")
-_CONTINUES: Final = re.compile(r"[+*/%&^<>=:@]|!=|-(?![vsa]\d|[vsa]$|\|)|\|+$")
+_GOES_ON: Final = regex(r"[-+*/%&^<>=!~:]$|^[^|]+\|$|^-?\|$")
+_FILE_NAME: Final = regex(r"(?<![\w.$])(?:v|s|a|acc|ttmp)$")
+_CONTINUES: Final = regex(r"[+*/%&^<>=:@]|!=|-(?![vsa]\d|[vsa]$|\|)|\|+$")
 # A register takes no part in an expression, so a sign or a bar after it opens the next operand.
 _ENDED: Final = r"-?(\|?)(?:(?:[vsa]|acc|ttmp)\d+|(?:vcc|exec)(?:_lo|_hi)?|m0|null|\w*\[.*\])(?:\.[lh])?\1"
 

@@ -4,11 +4,11 @@ With `N` set to 16, `ds_read_b32 v1, v0 offset:N` has two `Register` operands an
 of 16. Most instructions are only ever asked for their register sets, so these are made on request.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.operand_registers import FLAGS, split, split_pair
 from gcnasm_wait.source.expressions import NotConstant, Relative, as_relative, compute, parse
 from gcnasm_wait.source.symbols import SymbolValues
@@ -64,12 +64,12 @@ class Operands(NamedTuple):
         return value if isinstance(value, int) else None
 
 
-_NAMED_VALUE: Final = re.compile(r"\w+\s*:")
-_HALF: Final = re.compile(r"\.([lh])\W*$")
-_MODIFIED: Final = re.compile(r"[-|]|(?:abs|neg|sext)\s*\(")
-_FORCED_LITERAL: Final = re.compile(r"lit(?:64)?(?=\s*\()")
-_KEYWORD: Final = re.compile(r"off|null|(?:src_)?(?:(?:shared|private)_(?:base|limit)|lds_direct)|src_\w+")
-_REAL: Final = re.compile(r"(?<![\w.$@])(?:\d+\.|\.\d|\d+[eE][-+]?\d+$)")
+_NAMED_VALUE: Final = regex(r"\w+\s*:")
+_HALF: Final = regex(r"\.([lh])\W*$")
+_MODIFIED: Final = regex(r"[-|]|(?:abs|neg|sext)\s*\(")
+_FORCED_LITERAL: Final = regex(r"lit(?:64)?(?=\s*\()")
+_KEYWORD: Final = regex(r"off|null|(?:src_)?(?:(?:shared|private)_(?:base|limit)|lds_direct)|src_\w+")
+_REAL: Final = regex(r"(?<![\w.$@])(?:\d+\.|\.\d|\d+[eE][-+]?\d+$)")
 
 
 @lru_cache(4096)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.source.program import Program
@@ -17,26 +18,26 @@ from gcnasm_wait.source.program import Program
 UNBOUNDED: Final = 1 << 40
 LONGEST_INSTRUCTION: Final = 20
 
-_SMEM: Final = re.compile(
+_SMEM: Final = regex(
     r"s_(?:load|store|buffer|scratch|atomic|dcache|atc|memtime|memreal|prefetch|gl1|get_waveid)"
 )
-_WITHOUT_LITERAL: Final = re.compile(
+_WITHOUT_LITERAL: Final = regex(
     r"s_(?:wait|nop|endpgm|c?branch|call|subvector|barrier$|barrier_wait|barrier_leave|clause|delay|sleep$"
     r"|set(?:prio|halt|kill|reg_b32|_vgpr|_inst|_gpr_idx_mode)|getreg|sendmsg|trap|code_end|inst_pre|version"
     r"|round_mode|denorm_mode|(?:c?mov|cmp|add|mul)k_|[a-z]+perflevel)|ds_(?:param|direct)_load|lds_"
 )
-_ALWAYS_LITERAL: Final = re.compile(r"s_setreg_imm32|[sv]_(?:dual_)?(?:mad|fma)[am]k_")
-_VMEM: Final = re.compile(r"(?:t?buffer|flat|global|scratch|tensor)_")
+_ALWAYS_LITERAL: Final = regex(r"s_setreg_imm32|[sv]_(?:dual_)?(?:mad|fma)[am]k_")
+_VMEM: Final = regex(r"(?:t?buffer|flat|global|scratch|tensor)_")
 #: Vector instructions that take one word, on every target that has them, if their operands allow it.
-_SHORT_VALU: Final = re.compile(
+_SHORT_VALU: Final = regex(
     r"v_(?:nop|(?:mov|not|and|or|xor|lshlrev|lshrrev|readfirstlane)_b32|ashrrev_i32|(?:min|max)_[iu]32"
     r"|(?:add|sub|subrev)(?:_nc)?_u32|(?:add|sub|subrev|mul|min|max|mac|fmac|rcp|rsq|sqrt|exp|log)_f32"
     r"|cvt_(?:f32_(?:[iu]32|f16)|(?:[iu]32|f16)_f32)|mul_[iu]32_[iu]24)"
 )
-_REGISTER: Final = re.compile(
+_REGISTER: Final = regex(
     r"(?:[vsa]|ttmp|acc)(?:\d+|\[.*\])(?:\.[lh])?|(?:vcc|exec|flat_scratch)(?:_lo|_hi)?|m0|scc|null|off"
 )
-_INLINE_FLOAT: Final = re.compile(r"-?(?:0\.5|[124]\.0)|0\.0")
+_INLINE_FLOAT: Final = regex(r"-?(?:0\.5|[124]\.0)|0\.0")
 #: The inline floats as 32-bit patterns, without their sign.
 _FLOAT_BITS: Final = (0x3F000000, 0x3F800000, 0x40000000, 0x40800000, 0x3E22F983)
 _WIDTHS: Final = {
@@ -50,9 +51,9 @@ _WIDTHS: Final = {
     )
     for name in names.split()
 }
-_ARGUMENT: Final = re.compile(r"(?:[^,(']|\([^()]*\)|'\\?.'|\()+")
+_ARGUMENT: Final = regex(r"(?:[^,(']|\([^()]*\)|'\\?.'|\()+")
 _COUNTED: Final = (".fill", ".space", ".skip", ".zero")
-_PLAIN_STRING: Final = re.compile(r'"[ !#-\[\]-~]*"')
+_PLAIN_STRING: Final = regex(r'"[ !#-\[\]-~]*"')
 
 
 @cache

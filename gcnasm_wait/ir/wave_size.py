@@ -4,7 +4,6 @@ A function's descriptor or metadata decides, or else its first lane mask. One th
 the rest of the file, if that agrees with itself. What is left is wave64, whose rules cover those of wave32.
 """
 
-import re
 from bisect import bisect_right
 from typing import Final
 
@@ -12,6 +11,7 @@ from gcnasm_wait import lexer
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.events import Assumptions
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir import operand_registers as syntax
 from gcnasm_wait.ir.declarations import Declarations
@@ -28,8 +28,8 @@ _LANE_MASKS: Final = (
     *((f"v_{name}_co_ci_", 4, 5) for name in ("add", "sub", "subrev")),
 )
 _MASKED: Final = ("v_dual_", *[row[0] for row in _LANE_MASKS])
-_WIDE: Final = re.compile(r"\b(?:exec|vcc|exec_hi)\b")
-_NARROW: Final = re.compile(r"(?:exec|vcc)_lo\b")
+_WIDE: Final = regex(r"\b(?:exec|vcc|exec_hi)\b")
+_NARROW: Final = regex(r"(?:exec|vcc)_lo\b")
 
 
 class _Signs:

@@ -1,12 +1,12 @@
 """An instruction as assignments to 32-bit registers. Whatever is not understood is assigned the unknown."""
 
-import re
 import struct
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Constant, Keyword, Operand, Operands, Register
@@ -36,16 +36,16 @@ _INLINE_FLOATS: Final = {
 }
 _UNDERSTOOD: Final = {"bitop3", "op_sel", "src0_sel", "src1_sel", "dst_sel", "dst_unused"}
 #: These give equal lanes for equal lanes. Integer division goes through them.
-_FLOATING: Final = re.compile(
+_FLOATING: Final = regex(
     r"[sv]_(s_)?(cvt|rcp|rcp_iflag|mul|add|sub|fma|fmac|fmaak|fmamk|mac|mad|trunc|floor|ceil|min|max|cmpx?_[a-z]+)"
     r"(_[fiu](32|64))+|s_get_?pc_[bi]64"
 )
-_PLAIN_LOAD: Final = re.compile(
+_PLAIN_LOAD: Final = regex(
     r"(global|buffer)_load_(dword(x\d)?|b\d+|[ui]\d+|[us](byte|short))|ds_(read|load)_[biu]\d+"
 )
-_SCALAR_LOAD: Final = re.compile(r"s_(buffer_)?load_(dword(?:x\d+)?|b\d+|u16)")
+_SCALAR_LOAD: Final = regex(r"s_(buffer_)?load_(dword(?:x\d+)?|b\d+|u16)")
 #: Source: `zeroesHigh16BitsOfDest` in LLVM.
-_ZERO_HIGH_HALF: Final = re.compile(r"v_((add|sub|subrev|mul_lo)_u|(lsh[lr]rev|ashrrev|min|max)_[biu])16")
+_ZERO_HIGH_HALF: Final = regex(r"v_((add|sub|subrev|mul_lo)_u|(lsh[lr]rev|ashrrev|min|max)_[biu])16")
 
 
 class _NotUnderstood(Exception):

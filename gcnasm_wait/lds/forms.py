@@ -12,6 +12,7 @@ from typing import Final, NamedTuple
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -84,9 +85,9 @@ _ROLES: Final = (
     (r"(ds|flat)_(write|store_).*", Role.WRITE),
     (r"(ds|flat)_.*", Role.ATOMIC),
 )
-_NOT_MODELLED: Final = re.compile(r"ds_(\w+_src2|bvh|condxchg|atomic_\w*barrier).*|cluster_load_async.*")
-_TWO_ADDRESSES: Final = re.compile(r"ds_(read|write|wrxchg)2.*|.*_2addr_.*")
-_BITS: Final = re.compile(r"_(?:[biuf]|bf)(8|16|32|64|96|128)(?!\d)")
+_NOT_MODELLED: Final = regex(r"ds_(\w+_src2|bvh|condxchg|atomic_\w*barrier).*|cluster_load_async.*")
+_TWO_ADDRESSES: Final = regex(r"ds_(read|write|wrxchg)2.*|.*_2addr_.*")
+_BITS: Final = regex(r"_(?:[biuf]|bf)(8|16|32|64|96|128)(?!\d)")
 #: Through M0: the bytes that a lane writes, and the distance between lanes. Narrow values fill a dword.
 _COPIED: Final = {
     **dict.fromkeys(("ubyte", "sbyte", "ushort", "sshort", "dword", "x"), (4, 4)),

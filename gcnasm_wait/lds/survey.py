@@ -1,10 +1,10 @@
 """One look through a function for its LDS accesses and barriers, and for what else bears on them."""
 
-import re
 from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.kernel import Kernel
@@ -12,7 +12,7 @@ from gcnasm_wait.ir.operands import Constant
 from gcnasm_wait.lds.forms import FOREIGN, Form, Role, Unchecked, barrier_of, form_of, role_of
 from gcnasm_wait.lexer import INSTRUCTION, LABEL
 
-_APERTURE: Final = re.compile(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
+_APERTURE: Final = regex(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
 
 
 def roles_in(function: Function, kernel: Kernel | None) -> dict[int, Role]:

@@ -57,9 +57,9 @@ def is_wanted(options: Options, code: str, rule: str | None = None) -> bool:
     """A rule's name wins over its code, and otherwise ignoring wins."""
     if code in NOT_ANALYSED:
         return True
-    for name in rule, code:
-        if name in options.ignore or name in options.select:
-            return name not in options.ignore
+    name = rule if rule is not None and (rule in options.ignore or rule in options.select) else code
+    if name in options.ignore or name in options.select:
+        return name not in options.ignore
     return code not in _ON_REQUEST and (not options.select or DEFAULT in options.select)
 
 

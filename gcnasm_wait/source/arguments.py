@@ -8,18 +8,19 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import Statement
 from gcnasm_wait.source.expressions import ATOM
 
 _NAME: Final = r"[A-Za-z_.$][\w.$@?]*"
-_TOKEN: Final = re.compile(rf"\s+|{ATOM}|[=!<>]=|<<|>>|<>|&&|\|\||.", re.DOTALL)
+_TOKEN: Final = regex(rf"\s+|{ATOM}|[=!<>]=|<<|>>|<>|&&|\|\||.", re.DOTALL)
 _OPERATORS: Final = frozenset({*"+-~/*.=|^&!<>", "==", "!=", "<=", ">=", "<<", ">>", "<>", "&&", "||"})
-_PLAIN: Final = re.compile(r"([\w.$\[\]:+*-]+)\s*(?=,|\Z)")
-_KEYWORD: Final = re.compile(rf"({_NAME})\s*=(?!=)\s*")
-_SEPARATOR: Final = re.compile(r"\s*,?\s*")
-_BRACKETED: Final = re.compile(r"<((?:[^>!]|!.)*+)>\s*")
-_MACRO_NAME: Final = re.compile(rf'(?:({_NAME})|"([^"]+)")\s*,?\s*')
-_PARAMETER: Final = re.compile(rf"({_NAME})\s*(?::\s*(\w*)\s*)?(=\s*)?")
+_PLAIN: Final = regex(r"([\w.$\[\]:+*-]+)\s*(?=,|\Z)")
+_KEYWORD: Final = regex(rf"({_NAME})\s*=(?!=)\s*")
+_SEPARATOR: Final = regex(r"\s*,?\s*")
+_BRACKETED: Final = regex(r"<((?:[^>!]|!.)*+)>\s*")
+_MACRO_NAME: Final = regex(rf'(?:({_NAME})|"([^"]+)")\s*,?\s*')
+_PARAMETER: Final = regex(rf"({_NAME})\s*(?::\s*(\w*)\s*)?(=\s*)?")
 
 
 class Signature:

@@ -4,10 +4,10 @@ An expression is split into its atoms (names and numbers) and its shape, the tex
 atom. Only shapes are parsed, and a program has few of them however many expressions it has.
 """
 
-import re
 import struct
 from typing import Final, NamedTuple
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.source import limits
 
 
@@ -46,13 +46,13 @@ class Expression:
 
 _FLOAT: Final = r"(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.$@?])"
 ATOM: Final = rf"""{_FLOAT}|[\w.$@?]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)'"""
-_ATOMS: Final = re.compile(f"({ATOM})")
-_REAL: Final = re.compile(_FLOAT)
-_INTEGER: Final = re.compile(
+_ATOMS: Final = regex(f"({ATOM})")
+_REAL: Final = regex(_FLOAT)
+_INTEGER: Final = regex(
     r"(?:0[xX]0*([0-9a-fA-F]{1,16})|0[bB]0*([01]{1,64})|0+([0-7]{0,22})|([1-9][0-9]{0,19}))[uU]?[lL]{0,2}"
 )
-_LOCAL_LABEL: Final = re.compile(r"[0-9]+[bf]")
-_GROUPING: Final = re.compile(r"(x\s*\(|[()\[\],])")
+_LOCAL_LABEL: Final = regex(r"[0-9]+[bf]")
+_GROUPING: Final = regex(r"(x\s*\(|[()\[\],])")
 _ESCAPES: Final = {"t": 9, "n": 10, "b": 8, "f": 12, "r": 13}
 _MASK: Final = (1 << 64) - 1
 _SIGN: Final = 1 << 63

@@ -9,6 +9,7 @@ from array import array
 from collections.abc import Iterator
 from typing import Final
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     ASSUME,
@@ -27,7 +28,7 @@ from gcnasm_wait.source.pragmas import MARKER, inherited, without_assumptions
 from gcnasm_wait.source.program import Program
 from gcnasm_wait.textio import joined
 
-_PLAIN_LABEL: Final = re.compile(r"[\w.$@?]+")
+_PLAIN_LABEL: Final = regex(r"[\w.$@?]+")
 
 
 class Flat:

@@ -5,9 +5,9 @@ Substitution is textual and covers a whole body before any of it runs, as in the
 Source: expandMacro in LLVM's AsmParser.
 """
 
-import re
 from typing import Final
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     COMMENT,
@@ -24,12 +24,12 @@ from gcnasm_wait.lexer import (
 from gcnasm_wait.source import limits
 from gcnasm_wait.source.arguments import Signature
 
-_REFERENCE: Final = re.compile(r"(\\(?:[@+]|\(\)|[\w$.]*))")
-_ALTERNATE_REFERENCE: Final = re.compile(r"(\\(?:[@+]|\(\)|[\w$.]*&?)|[\w$.]+&?)")
-_INDEX: Final = re.compile(r"\[[^\[\]]*\]")
-_USED_AS_KEYWORD: Final = re.compile(r"(?<![\w$.\\&])([\w$.]++)[ \t]*[(:]")
-_STRING: Final = re.compile(r'"(?:[^"\\]|\\.)*"')
-_LEXICAL: Final = re.compile(r"""[;"']|/[/*]""")
+_REFERENCE: Final = regex(r"(\\(?:[@+]|\(\)|[\w$.]*))")
+_ALTERNATE_REFERENCE: Final = regex(r"(\\(?:[@+]|\(\)|[\w$.]*&?)|[\w$.]+&?)")
+_INDEX: Final = regex(r"\[[^\[\]]*\]")
+_USED_AS_KEYWORD: Final = regex(r"(?<![\w$.\\&])([\w$.]++)[ \t]*[(:]")
+_STRING: Final = regex(r'"(?:[^"\\]|\\.)*"')
+_LEXICAL: Final = regex(r"""[;"']|/[/*]""")
 _CACHED: Final = 200_000
 
 

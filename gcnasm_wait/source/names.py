@@ -1,8 +1,8 @@
 """The statements that define a name, labels and assignments, and the rules on defining one twice."""
 
-import re
 from typing import Final
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, Statement
 from gcnasm_wait.source.declared import ALWAYS_DEFINED, RETIRED_VERSION_SYMBOLS
 from gcnasm_wait.source.directives import DECLARING
@@ -10,7 +10,7 @@ from gcnasm_wait.source.expressions import ExpressionError, NotConstant, Relativ
 from gcnasm_wait.source.symbols import Symbols
 
 ASSIGNING: Final = frozenset({".set", ".equ", ".equiv"})
-_SYMBOL: Final = re.compile(r'[^\d\s,"][\w.$@?]*|"[^"]+"')
+_SYMBOL: Final = regex(r'[^\d\s,"][\w.$@?]*|"[^"]+"')
 
 
 def assignment(statement: Statement) -> tuple[str, str] | None:

@@ -82,12 +82,13 @@ class Program:
         #: False if every statement is known to be at the top level of the main file.
         self.has_expansions = True
 
-    def laid_out(self) -> list[Span]:
-        """The spans in the order of their bytes: by section, then by the number of the subsection."""
+    def code_sections(self) -> list[list[Span]]:
+        """The spans of each section that holds code, in the order of their bytes."""
         sections: dict[str, list[Span]] = {}
         for span in self.spans:
-            sections.setdefault(span.whole_section, []).append(span)
-        return [span for spans in sections.values() for span in sorted(spans, key=_subsection)]
+            if span.executable:
+                sections.setdefault(span.whole_section, []).append(span)
+        return [sorted(spans, key=_subsection) for spans in sections.values()]
 
 
 def _subsection(span: Span) -> int:

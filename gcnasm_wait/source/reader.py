@@ -5,10 +5,10 @@ into the program as the very object that was run. Reading ends because each expa
 budget and their depth is bounded (see `limits`).
 """
 
-import re
 from collections.abc import Callable
 from typing import Final
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import (
     ASSIGNMENT,
     BLOCK_ENDS,
@@ -45,7 +45,7 @@ from gcnasm_wait.source.program import Program
 from gcnasm_wait.source.sections import SECTION_DIRECTIVES, Sections
 from gcnasm_wait.source.symbols import Symbols
 
-_LOOP_VARIABLE: Final = re.compile(r"([A-Za-z_.$][\w.$]*)\s*,\s*")
+_LOOP_VARIABLE: Final = regex(r"([A-Za-z_.$][\w.$]*)\s*,\s*")
 _EXITS: Final = frozenset({".exitm", ".endm", ".endmacro"})
 
 #: In place of the index of the next statement: leave this expansion.

@@ -1,8 +1,8 @@
 """Which section each statement goes into."""
 
-import re
 from typing import Final
 
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.lexer import INSTRUCTION, Statement
 from gcnasm_wait.source.program import SUBSECTION, Span
 from gcnasm_wait.source.symbols import Symbols
@@ -15,8 +15,8 @@ SECTION_DIRECTIVES: Final = RETIRED_SECTIONS | {
     *(".text", ".data", ".rodata", ".bss", ".tdata", ".tbss"),
     *(".section", ".pushsection", ".popsection", ".previous", ".subsection"),
 }
-_NAME: Final = re.compile(r'(?:"([^"]*)"|([^\s,]+))\s*,?\s*')
-_ARGUMENT: Final = re.compile(r'(?:"[^"]*"|[^,"])+')
+_NAME: Final = regex(r'(?:"([^"]*)"|([^\s,]+))\s*,?\s*')
+_ARGUMENT: Final = regex(r'(?:"[^"]*"|[^,"])+')
 #: The bits of flags that are given as a number. Source: the ELF specification.
 _FLAG_BITS: Final = {"x": 0x4, "M": 0x10, "o": 0x80, "G": 0x200}
 

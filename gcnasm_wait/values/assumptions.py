@@ -9,18 +9,18 @@ loop:
 Whether the code contradicts a comment is decided in `searches`.
 """
 
-import re
 from typing import Final, NamedTuple
 
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir.function import AFTER, Block, Edge, Function, side_of
 from gcnasm_wait.source import pragmas
 from gcnasm_wait.values import ranges
 from gcnasm_wait.values.ranges import MASK, SIGN, Range
 
-_SECTION_SWITCH: Final = re.compile(r"\.(?:(?:push|pop|sub)?section|previous|text|data|rodata|bss)$")
+_SECTION_SWITCH: Final = regex(r"\.(?:(?:push|pop|sub)?section|previous|text|data|rodata|bss)$")
 _FOLLOWED: Final = r.SGPRS | r.VCC | r.M0 | r.EXEC | r.SCC
 
 

@@ -17,6 +17,7 @@ from typing import Final, NamedTuple
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.flow.backward import Walk
+from gcnasm_wait.flow.loops import is_cyclic
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.operands import Constant, Operand, Register
 from gcnasm_wait.values import ranges
@@ -337,7 +338,7 @@ class Conditions:
 def conditions_of(function: Function) -> Conditions:
     conditions = Conditions(function, turns_of(function))
     for region in function.regions:
-        if len(region) > 1 or region[0] in region[0].successors:
+        if is_cyclic(region):
             conditions.repeated.update([block.index for block in region])
     return conditions
 

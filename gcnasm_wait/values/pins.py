@@ -13,6 +13,7 @@ from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -26,7 +27,7 @@ Pin = tuple[int, int]
 Rigid = tuple[int, int, str]
 
 #: A relocation that counts from its own literal, and the addend if that is a single word.
-RELOCATION: Final = re.compile(
+RELOCATION: Final = regex(
     r"(@(?:(?:rel|gotpcrel)32@(?:lo|hi)|rel64|rel32|gotpcrel)\b)(\s*[-+]\s*\w+\s*$)?", re.IGNORECASE
 )
 #: A symbol with its relocation and any addends. Any other operator would scale a mended addend.

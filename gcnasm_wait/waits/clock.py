@@ -8,13 +8,13 @@ A wait does no work, so its own issue counts as stall, as it does in AMD's MI300
 needless waits ahead of a long one would seem to shorten the stall, by taking up some of its time.
 """
 
-import re
 from collections.abc import Mapping
 from typing import Final
 
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts
+from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.timing import BACKLOG, MFMA_PASS, QUARTER_RATE, lane_bytes, timing_of
 from gcnasm_wait.ir import shapes
 from gcnasm_wait.ir.decode import Decoder
@@ -26,8 +26,8 @@ _LDS: Final = 0
 _MEMORY: Final = 1
 _MATRIX: Final = 2
 
-_MFMA: Final = re.compile(r"v_(mfma|smfmac)_\w+_\d+x\d+x\d+")
-_WMMA: Final = re.compile(r"v_(s?)wmma\w*_(\d+)x(\d+)x(\d+)_(\w+)")
+_MFMA: Final = regex(r"v_(mfma|smfmac)_\w+_\d+x\d+x\d+")
+_WMMA: Final = regex(r"v_(s?)wmma\w*_(\d+)x(\d+)x(\d+)_(\w+)")
 
 #: For some positions, what is waited for in place of what the instruction there says.
 Recounts = Mapping[int, Counts]

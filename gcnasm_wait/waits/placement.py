@@ -16,7 +16,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import strongest
 from gcnasm_wait.flow.fillers import fillers
-from gcnasm_wait.flow.loops import Loop, find_loops
+from gcnasm_wait.flow.loops import Loop, find_loops, is_cyclic
 from gcnasm_wait.ir.function import AFTER, BEFORE, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import conflicts
@@ -57,7 +57,7 @@ class Placement:
             len(region) == 1 and len(region[0].predecessors) < 2
         ):
             return []
-        loops = find_loops(region)
+        loops = find_loops(region) if is_cyclic(region) else []
         self._survey(loops)
         on_every_trip = {block.index: loop for loop in loops for block in loop.on_every_trip}
         moved: dict[int, Block] = {}

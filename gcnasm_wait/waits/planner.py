@@ -23,6 +23,7 @@ from typing import Final
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.counters import Counts, covers, strongest
 from gcnasm_wait.encodings.registers import either
+from gcnasm_wait.flow.loops import is_cyclic
 from gcnasm_wait.flow.solver import Analysis, Solver
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.ir.instruction import Instruction
@@ -96,7 +97,7 @@ class _Tighten(Analysis[State]):
     def begin(self, region: list[Block], known_safe: bool) -> None:
         """If the waits are known to be enough, only their own consumers are asked what they need."""
         self.changes = self.late_changes = 0
-        self._in_loop = len(region) > 1 or region[0] in region[0].successors
+        self._in_loop = is_cyclic(region)
         self._has_copies = region[0].index in self.plan.among_copies
         self._known_safe = known_safe
 

@@ -1,8 +1,10 @@
 """Kernel descriptors and metadata, from text and from the bytes that llvm-mc makes of that text."""
 
 import io
+import random
 
 import pytest
+import yaml
 from elftools.elf.elffile import ELFFile
 from support import llvm_mc, needs
 
@@ -10,7 +12,7 @@ from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.ir.descriptors import settings_from_bytes
 from gcnasm_wait.ir.kernel import Kernel
-from gcnasm_wait.ir.metadata import Argument, Document, Metadata
+from gcnasm_wait.ir.metadata import Argument, Document, Metadata, as_llvm_writes
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.reader import read
 
@@ -81,6 +83,66 @@ def test_a_setting_without_a_value_hides_what_follows_it():
 )
 def test_metadata_that_cannot_be_read_is_unknown(text):
     assert Document(text).of("k") is None
+
+
+LLVM_STYLE = """---
+amdhsa.kernels:
+  - .args:
+      - .address_space:  global
+        .type_name:      'float*'
+    .language:       OpenCL C
+    .language_version:
+      - 2
+      - 0
+    .name:           k
+  - .args:           []
+    .symbol:         k.1.kd
+amdhsa.target:   amdgcn-amd-amdhsa--gfx942:xnack-
+...
+"""
+
+
+def test_llvm_style_is_read_as_pyyaml_reads_it_or_left_to_pyyaml():
+    assert as_llvm_writes(LLVM_STYLE.split("\n")) == yaml.load(LLVM_STYLE, yaml.BaseLoader)
+    rng, read = random.Random(0), 0
+    pieces = [
+        "",
+        "",
+        " ",
+        "  ",
+        "- ",
+        "-",
+        ":",
+        ": ",
+        "'",
+        "\n",
+        "\n  ",
+        "a",
+        "#",
+        " #",
+        "[]",
+        "...",
+        "---",
+        "\t",
+    ]
+    for _ in range(4000):
+        text = LLVM_STYLE
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text))
+            text = text[:at] + rng.choice(pieces) + text[at + rng.choice([0, 1, 2, 20]) :]
+        if tree := as_llvm_writes(text.split("\n")):
+            assert tree == yaml.load(text.expandtabs(), yaml.BaseLoader), text
+            read += 1
+    assert read > 200
+
+
+def test_a_comment_in_metadata_changes_nothing():
+    text = text_of(*PRELOADING)
+    commented = text.replace(".amdgpu_metadata\n", ".amdgpu_metadata\n// a: b: c\n").replace(
+        ": 256", ": 256 ; all"
+    )
+    assert "; all" in commented
+    assert kernel_of(commented, "gfx942").metadata == kernel_of(text, "gfx942").metadata
 
 
 def test_code_object_v2():
