@@ -13,28 +13,18 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
-# What runs once or more for each line or function. Code that is not compiled cannot subclass these classes.
+# What a usual run of `check` or `fix` needs. Code that is not compiled cannot subclass these classes.
 HOT = """
-    encodings/counters encodings/events encodings/immediates encodings/modes encodings/opcodes
-    encodings/features encodings/registers encodings/targets encodings/waits textio lexer
-    source/arguments source/blocks source/conditions source/directives source/expressions source/flatten
-    source/macros source/names source/program source/reader source/sections source/symbols
-    ir/* flow/* values/* cfg_from_asm waits/* lds/* hazards/* edit/* insert peephole
-    review/barriers review/budget review/faults review/lds_budget review/races
-    review/selection review/warnings
-    fixer repair/draft repair/drains repair/races repair/rebuild repair/recheck
+    textio encodings/* lexer source/* ir/* flow/* values/* cfg_from_asm waits/* lds/* hazards/*
+    hazards/rules/* edit/* insert peephole findings review/* repair/* checker fixer
 """
-#: These need `cached_property` or dataclasses, or run only for a finding or for `explain`.
+#: These need Python's own classes or files, or run only for a race, for `explain` or for a rare option.
 COLD = (
-    *("__init__.py", "ir/shapes.py"),
-    *(
-        "lds/banks.py",
-        "lds/handovers.py",
-        "lds/phases.py",
-        "lds/races.py",
-        "lds/verdict.py",
-        "lds/witnesses.py",
-    ),
+    *("__init__.py", "encodings/banks.py", "encodings/families.py", "encodings/mnemonics.py"),
+    *("encodings/regex.py", "encodings/timing.py", "source/grammar.py", "source/limits.py"),
+    *("repair/confine.py", "repair/fold.py", "repair/recount.py", "repair/serving.py"),
+    *("lds/banks.py", "lds/handovers.py", "lds/phases.py"),
+    *("lds/races.py", "lds/verdict.py", "lds/witnesses.py"),
 )
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 

@@ -5,7 +5,6 @@ many times. The faults of a line become one finding.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from gcnasm_wait import lexer
@@ -80,15 +79,16 @@ class _Teller:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-
-    @cached_property
-    def _conditions(self) -> "Conditions":
-        from gcnasm_wait.values.conditions import conditions_of
-
-        return conditions_of(self.function)
+        self._conditions: Conditions | None = None
 
     def told(self, turns: list[Turn]) -> list["Told"]:
-        return self._conditions.told(turns) if turns else []
+        if not turns:
+            return []
+        if self._conditions is None:
+            from gcnasm_wait.values.conditions import conditions_of
+
+            self._conditions = conditions_of(self.function)
+        return self._conditions.told(turns)
 
 
 def missing_waits(plan: Plan, whole: Function | None = None) -> list[Fault]:

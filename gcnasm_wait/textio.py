@@ -31,6 +31,8 @@ class Lines:
     def __init__(self, text: str) -> None:
         self.text = text
         self._starts = array("I")
+        #: The line that was last asked for, and its number. An edit asks for the same one several times.
+        self._last, self._last_number = "", -1
 
     def __len__(self) -> int:
         return len(self._offsets()) - 1
@@ -41,8 +43,10 @@ class Lines:
     def __getitem__(self, number: int) -> str:
         if number < 0:
             raise IndexError(number)
-        starts = self._offsets()
-        return self.text[starts[number] : starts[number + 1]]
+        if number != self._last_number:
+            starts = self._offsets()
+            self._last, self._last_number = self.text[starts[number] : starts[number + 1]], number
+        return self._last
 
     def has(self, number: int) -> bool:
         return 0 <= number < len(self)

@@ -33,9 +33,9 @@ class Unwritable(Exception):
 def collect(original: Function, edited: Function, changes: Changes) -> None:
     """Add the net effect of all the edits to a function, which the places of its instructions record."""
     old, old_places = 0, original.places
-    for position, instruction in enumerate(edited.code):
-        place = Place(edited.places[position])
-        if place & 3 != AT:
+    for instruction, number in zip(edited.code, edited.places):  # noqa: B905  (mypyc inlines only a plain zip)
+        place = Place(number)
+        if side_of(place) != AT:
             if instruction.opcode.unit == PSEUDO:  # the end of a function, which has no line
                 continue
             if place in changes:

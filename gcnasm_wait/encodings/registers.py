@@ -84,6 +84,7 @@ _MARKS_OF_FIRST_STAGE: Final = MARKS // span(0, STAGE_COUNT)
 #: Where a 16-bit load leaves just one half of a VGPR pending: add these to the VGPR's number.
 LOW_HALF_SHIFT: Final = VECTOR_COUNT + MARK_COUNT * STAGE_COUNT
 HIGH_HALF_SHIFT: Final = LOW_HALF_SHIFT + VECTOR_COUNT
+HALVES: Final = VECTORS << LOW_HALF_SHIFT | VECTORS << HIGH_HALF_SHIFT
 #: Added to the other registers of the loads that an ignored instruction uses. Nothing leaves these pending.
 COVERED_SHIFT: Final = VGPR_BASE + VECTOR_COUNT + HIGH_HALF_SHIFT
 

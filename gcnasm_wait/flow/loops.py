@@ -82,6 +82,10 @@ def is_cyclic(region: list[Block]) -> bool:
 
 def find_loops(blocks: list[Block]) -> list[Loop]:
     """The loops of one region or of several consecutive ones, each ahead of those that it holds."""
+    if len(blocks) == 1:  # This is the commonest region by far.
+        only = Loop(blocks[0])
+        only.blocks = only.on_every_trip = blocks
+        return [only] if is_cyclic(blocks) else []
     innermost = _innermost_loops(blocks)
     _number(list(dict.fromkeys(innermost.values())))
     #: For each loop, the index of its furthest block that any of its blocks so far leads to.

@@ -129,12 +129,12 @@ class Solver(Generic[State]):
         sweep = 0 if self._turn < 0 or self._saved is not None else self._turn // _SWEEP + retreats
         if not self._is_due[index]:
             self._is_due[index] = True
-            heappush(self._turns, sweep * _SWEEP + rank)
+            _push(self._turns, sweep * _SWEEP + rank)
 
     def run(self, first: int = 0, last: int = _SWEEP) -> None:
         """Visit the blocks that are due until none is. No state goes beyond the indices given."""
         while self._turns:
-            self._turn = heappop(self._turns)
+            self._turn = _pop(self._turns)
             rank = self._turn % _SWEEP
             index = _SWEEP - 1 - rank if self._backward else rank
             self._is_due[index] = False
@@ -181,6 +181,18 @@ class Solver(Generic[State]):
                 else:
                     state, done = analysis.across(done, position, state), position
                 yield block, position, state
+
+
+def _push(heap: list[int], turn: int) -> None:
+    """Most regions are one block, and compiled code pays more for a call of `heapq` than for all else."""
+    if heap:
+        heappush(heap, turn)
+    else:
+        heap.append(turn)
+
+
+def _pop(heap: list[int]) -> int:
+    return heappop(heap) if len(heap) > 1 else heap.pop()
 
 
 def replay(

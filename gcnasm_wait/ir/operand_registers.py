@@ -43,7 +43,8 @@ _MOST_WORDS: Final = 32_768
 
 # A sign after a blank may subtract, as in `4 -2`, unless a comma comes just before.
 _DIFFERENCE: Final = regex(r"(?<!,)\s-")
-_INTEGER: Final = regex(r"\d+|0x[0-9a-fA-F]+")
+_HEXADECIMAL: Final = regex(r"0x[0-9a-fA-F]+")
+_GAP: Final = regex(r",|\s+")
 _NAMED_VALUE: Final = regex(r"(\w+)\s*:")
 _REGISTER: Final = regex(
     r"(?<![\w.$@])(?:(v|s|a|acc|ttmp)(?:(\d+)(?:\.[lh])?(?![\w.$@])|\s*\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]|\s*\[)"
@@ -99,7 +100,8 @@ class RegisterReader:
         #: Whether a symbol went into the index of a register.
         self.symbolic = False
         self.symbol_values: SymbolValues = ()
-        #: Whether any operand read so far was SCC, which almost none is.
+        #: All the registers that have been read so far, and whether SCC is among them, which is rare.
+        self.named = 0
         self.names_scc = False
         #: By the text between blanks and commas.
         self._words: dict[str, _Word] = {}
@@ -138,7 +140,7 @@ class RegisterReader:
     def _word_alone(self, token: str, at: int) -> _Word:
         if token[0] == "." and is_simple_name(token):
             return _NEEDS_CONTEXT if self.symbols.is_assigned(token) else _NO_REGISTER
-        if token[0].isdigit() and _INTEGER.fullmatch(token):
+        if token.isdecimal() or (token.startswith("0x") and _HEXADECIMAL.fullmatch(token)):
             return _NO_REGISTER
         if not _is_whole(token):
             return _NEEDS_CONTEXT
@@ -218,6 +220,7 @@ class RegisterReader:
     def register(self, match: re.Match[str], at: int) -> int:
         prefix, number, indices, name = match.groups()
         if name:
+            self.named |= registers.NAMED[name]
             self.names_scc = self.names_scc or registers.NAMED[name] == registers.SCC
             return registers.NAMED[name]
         if number:
@@ -236,7 +239,11 @@ class RegisterReader:
             value = f" is {prefix}[{first}:{last}], which" if self.symbolic else ""
             raise ValueError(f"{written}{value} is not a range within {prefix}0 to {prefix}{count - 1}")
         span = registers.span(base + first, last - first + 1)
-        return self._spans.setdefault(span, span)
+        known = self._spans.get(span)
+        if known is None:
+            known = self._spans[span] = span
+            self.named |= span
+        return known
 
     def _index(self, text: str, at: int) -> int:
         if len(text) < 4 and text.isascii() and text.isdigit() and (text == "0" or not text.startswith("0")):
@@ -284,7 +291,7 @@ def _is_whole(word: str) -> bool:
 def split_pair(text: str) -> tuple[str, str, str]:
     """The operands of a dual-issue pair's first half, and the mnemonic and operands of its second."""
     first, _, rest = text.partition("::")
-    name, *operands = re.split(r",|\s+", rest.lstrip(), maxsplit=1)
+    name, *operands = _GAP.split(rest.lstrip(), 1)
     return first, name, "".join(operands)
 
 

@@ -71,6 +71,7 @@ def decoders_for(
         made[earlier.wave64] = earlier
     for wave64 in set(sizes.values()) - set(made):
         made[wave64] = Decoder(program.target, wave64, assumed, program.symbols)
+        made[wave64].operands = next(iter(made.values())).operands  # One reader serves the whole file.
     return Decoders(list(sizes), [made[wave64] for wave64 in sizes.values()])
 
 

@@ -81,6 +81,8 @@ def _judge_changed(revision: Revision, options: Options) -> None:
 def _cure(revision: Revision, options: Options) -> bool:
     """Returns whether any wait was added."""
     _judge_changed(revision, options)
+    if not any(verdict is not None and verdict.races for verdict in revision.lds.values()):
+        return False
     wanted: dict[int, dict[int, Counts]] = {}
     blamed: dict[int, int] = {}
     for number, verdict in revision.lds.items():

@@ -40,16 +40,17 @@ def for_function(function: Function, strict: bool) -> list[Fault]:
     kernel = function.kernel
     if kernel is None or kernel.name != function.name:
         return []
+    if not function.decoder.banked and not function.traits & (_INDEXED | op.INDEX_ON):
+        named = function.decoder.operands.named | r.VCC  # Mostly, all that the whole file names fits.
+        if not _exceeded(function, kernel, named, strict) and not _unreserved(kernel, named):
+            return []
     touched = 0
     for instruction in function.code:
         touched |= instruction.must_be_ready
         if instruction.loads:
             touched |= instruction.loads
-    # VGPRs from `accum_offset` up are the AGPRs. MIOpen and AITER use them so, in kernels that name no AGPR.
-    is_split = strict or touched & _AGPRS != 0
-    files = [each for each in _files(function, kernel, is_split) if touched & each.beyond()]
-    unreserved = _unreserved(kernel, touched)
-    if not files and not unreserved:
+    files = _exceeded(function, kernel, touched, strict)
+    if not files and not _unreserved(kernel, touched):
         return []
     uses = _uses(function)
     if any(function.code[position].opcode.name == "s_alloc_vgpr" for position in uses):
@@ -64,7 +65,9 @@ def for_function(function: Function, strict: bool) -> list[Fault]:
     return faults
 
 
-def _files(function: Function, kernel: Kernel, is_split: bool) -> list[_File]:
+def _exceeded(function: Function, kernel: Kernel, touched: int, strict: bool) -> list[_File]:
+    # VGPRs from `accum_offset` up are the AGPRs. MIOpen and AITER use them so, in kernels that name no AGPR.
+    is_split = strict or touched & _AGPRS != 0
     files: list[_File] = []
     sgprs, vgprs, split = _sgpr_count(kernel), kernel.next_free_vgpr, kernel.accum_offset
     shared = kernel.setting("shared_vgpr_count")
@@ -79,7 +82,7 @@ def _files(function: Function, kernel: Kernel, is_split: bool) -> list[_File]:
     start = split if is_unified else 0
     if vgprs is not None and start is not None and not function.decoder.banked:
         files.append(_File("AGPR", "a", size, max(vgprs - start, 0), "next_free_vgpr", start))
-    return files
+    return [each for each in files if touched & each.beyond()]
 
 
 def _sgpr_count(kernel: Kernel) -> int | None:

@@ -95,7 +95,7 @@ def exempt(program: Program, functions: list[Function], options: Options) -> Non
     if options.select or options.ignore:
         off = [code for code in ("hazard", "missing-alu-wait") if not is_wanted(options, code)]
         on = [name for name in options.select if name not in CODES]
-        chosen = names.choice(on, [*off, *options.ignore])
+        chosen = names.choice(on, [*off, *[name for name in options.ignore if name not in CODES]])
         everywhere = 0 if is_wanted(options, "missing-wait") else op.EXEMPT
     for function in functions:
         function.traits |= chosen

@@ -64,7 +64,7 @@ def complaint(name: str, operands: str) -> str:
     """Why a directive that the assembler takes is refused; empty if it is not."""
     if name == ".lto_discard" and operands:
         return ".lto_discard makes the assembler skip labels and assignments: remove it"
-    if name in _OPERANDS and not re.fullmatch(_OPERANDS[name], operands):
+    if operands and name in _OPERANDS and not re.fullmatch(_OPERANDS[name], operands):
         return f"the assembler may take the end of this {name} line as another statement: split the line"
     return ""
 

@@ -16,7 +16,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import strongest
 from gcnasm_wait.flow.fillers import fillers
-from gcnasm_wait.flow.loops import Loop, find_loops, is_cyclic
+from gcnasm_wait.flow.loops import Loop, find_loops
 from gcnasm_wait.ir.function import AFTER, BEFORE, Block, Edit, Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.waits.brackets import conflicts
@@ -31,7 +31,8 @@ _OTHER_LATENCY: Final = 60
 _TRIPS: Final = 3
 #: The estimate is rough, so a move must promise this many times its cost.
 _MARGIN: Final = 2
-_REBUILT: Final = r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED
+#: What a wait may be moved for: registers, and the order that `--rebuild` keeps.
+_MOVABLE: Final = r.REGISTERS | r.HALVES | r.LATE_SCC | r.FORMERLY_RETIRED | r.COPY_FORMERLY_RETIRED
 
 
 #: Whether an edit that adds a line can be written.
@@ -57,7 +58,7 @@ class Placement:
             len(region) == 1 and len(region[0].predecessors) < 2
         ):
             return []
-        loops = find_loops(region) if is_cyclic(region) else []
+        loops = find_loops(region)
         self._survey(loops)
         on_every_trip = {block.index: loop for loop in loops for block in loop.on_every_trip}
         moved: dict[int, Block] = {}
@@ -201,10 +202,10 @@ class Placement:
         return self.brackets.initial(successor) if state is None else self.plan.along(block, successor, state)
 
     def _need(self, state: State, consumer: Instruction, counter: int) -> int:
-        """The count that registers, or the order that `--rebuild` keeps, ask for; or -1."""
+        """The count that a consumer asks for on a ground for which a wait may be moved; or -1."""
         self.brackets.restore(state)
         found = conflicts(self.brackets, consumer).get(counter)
-        return found[1] if found is not None and (r.whole(found[2]) or found[2] & _REBUILT) else -1
+        return found[1] if found is not None and found[2] & _MOVABLE else -1
 
     def _weight(self, block: Block, successor: Block) -> int:
         return _TRIPS if block.index >= successor.index else 1
