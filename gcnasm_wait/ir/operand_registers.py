@@ -103,7 +103,7 @@ class RegisterReader:
         #: All the registers that have been read so far, and whether SCC is among them, which is rare.
         self.named = 0
         self.names_scc = False
-        #: By the text between blanks and commas.
+        #: By the text between blanks and commas. An operand is also there with the blanks around it.
         self._words: dict[str, _Word] = {}
         #: By the text that `split` gives.
         self._tokens: dict[str, _Word] = {}
@@ -113,29 +113,41 @@ class RegisterReader:
 
     def read(self, text: str, at: int) -> list[int]:
         """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
-        if "-" in text and _DIFFERENCE.search(text):
-            return self._read_any(text, at)
         fields: list[int] = []
-        modifiers = 0
-        for token in text.replace(",", " ").split():
-            word = self._words.get(token)
-            if word is None:
-                if token.startswith("offset:") and token[7:].isdigit():  # These seldom repeat.
-                    modifiers |= _MODIFIER
-                    continue
-                if len(self._words) == _MOST_WORDS:
-                    self._words.clear()
-                word = self._words[token] = self._word_alone(token, at)
-            if not word.flags:
+        self.modifiers = 0
+        for piece in text.split(","):
+            word = self._words.get(piece)
+            if word is not None and not word.flags:
                 fields.append(word.registers)
-            elif word is _NEEDS_CONTEXT:
+            elif not self._read_words(piece, at, fields):
                 return self._read_any(text, at)
-            else:
-                modifiers |= word.flags
-        self.modifiers = modifiers
         self.symbolic = False
         self.symbol_values = ()
         return fields
+
+    def _read_words(self, piece: str, at: int, fields: list[int]) -> bool:
+        """Add what lies between two commas. Returns False if some word of it needs its context."""
+        tokens = piece.split()
+        if len(tokens) > 1 and "-" in piece and _DIFFERENCE.search(piece.lstrip()):
+            return False
+        for token in tokens:
+            word = self._words.get(token)
+            if word is None:
+                if token.startswith("offset:") and token[7:].isdigit():  # These seldom repeat.
+                    self.modifiers |= _MODIFIER
+                    continue
+                if len(self._words) >= _MOST_WORDS:
+                    self._words.clear()
+                word = self._words[token] = self._word_alone(token, at)
+            if word is _NEEDS_CONTEXT:
+                return False
+            if word.flags:
+                self.modifiers |= word.flags
+            else:
+                fields.append(word.registers)
+                if len(tokens) == 1:
+                    self._words[piece] = word
+        return True
 
     def _word_alone(self, token: str, at: int) -> _Word:
         if token[0] == "." and is_simple_name(token):
