@@ -14,7 +14,7 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counters
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.immediates import MESSAGE_GS_DONE
-from gcnasm_wait.encodings.opcodes import matches
+from gcnasm_wait.encodings.matching import matches
 from gcnasm_wait.encodings.targets import Target
 
 # Modifiers that change what an instruction does.

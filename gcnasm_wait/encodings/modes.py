@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.immediates import HWREG_MODE, hwreg_bits
+from gcnasm_wait.encodings.matching import matches
 from gcnasm_wait.encodings.opcodes import Opcode
 
 # Operand slots, in the order of the fields of `s_set_vgpr_msb`.
@@ -59,7 +60,7 @@ def alu_registers(opcode: Opcode, fields: list[int], results: int, mode: Mode, b
     slots = [RESULT, SOURCE_0][:results] + [SOURCE_0, SOURCE_1, SOURCE_2]
     indexed = mode.indexed if opcode.unit == op.VALU else 0
     own = (bool(opcode.traits & op.INDEXED_RESULT) << RESULT) | bool(opcode.traits & op.INDEXED_SOURCE)
-    certain = indexed & ~mode.unindexed if indexed and not op.matches(_ODDLY_INDEXED, opcode.name) else 0
+    certain = indexed & ~mode.unindexed if indexed and not matches(_ODDLY_INDEXED, opcode.name) else 0
     certain = own or certain
     indexed |= own
     placed = _placed(fields, slots, mode.banks)

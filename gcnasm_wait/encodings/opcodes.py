@@ -4,12 +4,11 @@ Rows match whole names without their encoding suffix. Sources: the instruction d
 LLVM 22 (operands, implicit uses and definitions) and AMD's ISA guides.
 """
 
-import re
-from collections.abc import Callable
 from functools import cache
 from typing import Final
 
 from gcnasm_wait.encodings.features import Feature
+from gcnasm_wait.encodings.matching import matches
 from gcnasm_wait.encodings.registers import EXEC, FLAT_SCRATCH, M0, SCC, VCC, span
 from gcnasm_wait.encodings.targets import Target
 
@@ -208,9 +207,6 @@ _TRAITS: Final = (
 )
 
 
-_PATTERNS: Final[dict[str, Callable[[str], object]]] = {}
-
-
 class Opcode:
     """One mnemonic of one target."""
 
@@ -282,11 +278,3 @@ def classify(name: str, target: Target, wave64: bool) -> Opcode:
 def read_by_trap(number: int, target: Target) -> int:
     """The registers that the handler for `s_trap number` reads."""
     return span(0, 2) if number == 2 and target.has(Feature.TRAP_READS_QUEUE) else 0
-
-
-def matches(pattern: str, name: str) -> bool:
-    """`re.fullmatch`, without the cost of its own cache: every mnemonic meets every row of the tables."""
-    compiled = _PATTERNS.get(pattern)
-    if compiled is None:
-        compiled = _PATTERNS[pattern] = re.compile(pattern).fullmatch
-    return compiled(name) is not None

@@ -9,6 +9,7 @@ from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Rdna
 from gcnasm_wait.encodings.immediates import HWREG_MODE, MESSAGE_DEALLOC_VGPRS
+from gcnasm_wait.encodings.matching import matches
 from gcnasm_wait.flow.fillers import fillers
 from gcnasm_wait.hazards.cures import Cures
 from gcnasm_wait.hazards.hazard import Hazard, Reason
@@ -80,7 +81,7 @@ def _follower(function: Function, position: int) -> list[Hazard]:
     if at == len(code) or code[at].opcode.unit == op.PSEUDO:
         at = -1
     elif code[at].opcode.unit == op.VALU and not code[at].traits & op.DPP:
-        if not op.matches(_SLOW_VALU, code[at].opcode.name):
+        if not matches(_SLOW_VALU, code[at].opcode.name):
             return []
     message = f"{code[position].opcode.name} must be followed at once by a short VALU instruction or a v_nop"
     reason = Reason("valu-after-perm-pk16", at, message, "this follows it")

@@ -11,6 +11,7 @@ from gcnasm_wait.encodings import events
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.immediates import HWREG_MODE, hwreg_bits
+from gcnasm_wait.encodings.matching import matches
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.ir.operands import Register
 
@@ -237,7 +238,7 @@ def _scratch_base(instruction: Instruction) -> int:
             if name in instruction.operand_text or instruction.value & 63 == hwreg:
                 shared |= 1 << sgpr
     # As a 64-bit source, the name of either half gives the whole base.
-    return r.span(102, 2) if shared and op.matches(_HAS_WIDE_SOURCES, instruction.opcode.name) else shared
+    return r.span(102, 2) if shared and matches(_HAS_WIDE_SOURCES, instruction.opcode.name) else shared
 
 
 runs: Final = Role("runs", lambda each: ALL)

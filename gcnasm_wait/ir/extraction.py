@@ -33,7 +33,7 @@ class Reach:
         self.pinned: tuple[tuple[int, int], ...] = ()
 
     def in_order(self) -> list[SymbolRange]:
-        return [self.ranges[start] for start in sorted(self.ranges)]
+        return self.entries if len(self.ranges) == 1 else [self.ranges[at] for at in sorted(self.ranges)]
 
 
 def extract(listing: Listing, reach: Reach, options: Options) -> Function:

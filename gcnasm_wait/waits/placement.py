@@ -79,6 +79,8 @@ class Placement:
 
     def _may_move(self, block: Block, position: int) -> bool:
         """Not if there is a wait to tighten instead, nor if an async mark says where it belongs."""
+        if position == block.start or not self.plan.code[position - 1].traits & op.FILLER:
+            return True
         for at in fillers(self.plan.code, position - 1, block.start - 1):
             traits = self.plan.code[at].traits
             if traits & op.ASYNC_WAIT or (traits & op.COUNTER_WAIT and not traits & op.REMOVED):

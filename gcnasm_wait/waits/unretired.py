@@ -13,6 +13,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.encodings.events import Event
+from gcnasm_wait.encodings.matching import matches
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.splitting import feasible
@@ -38,7 +39,7 @@ def stores_at_barriers(function: Function, spared: Collection[int] = ()) -> list
     """Stores and atomics to memory. `spared` has the positions of barriers that need not follow them."""
     code = function.code
     barriers = {at for at, each in enumerate(code) if arrives(each) and at not in spared}
-    writes = {at for at, each in enumerate(code) if each.event and op.matches(_STORES, each.opcode.name)}
+    writes = {at for at, each in enumerate(code) if each.event and matches(_STORES, each.opcode.name)}
     # The queue of stores keeps no tag but this one.
     return _unretired(function, writes, barriers, r.OUTSTANDING) if barriers else []
 

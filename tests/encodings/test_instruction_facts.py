@@ -1,12 +1,16 @@
 """Single facts, each as LLVM 22 describes the instruction or as LLVM 22 and 24 wait for it."""
 
+import re
+
 import pytest
 import support
 from encodings_support import decode, missing_waits, registers
 
 import gcnasm_wait
+from gcnasm_wait.encodings import matching
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
+from gcnasm_wait.encodings.mnemonics import _masks
 
 # Processor, text, what it writes, what it reads beside exec.
 OPERANDS = [
@@ -197,3 +201,22 @@ def test_a_difference_with_a_blank_is_one_operand():
     text = ".set N, 2\ns_load_dwordx2 vcc, s[0:1], 0\nv_cndmask_b32 v0, N -1, v1\n"
     (finding,) = gcnasm_wait.check(text, mcpu="gfx900").findings
     assert finding.message.startswith("vcc is read")
+
+
+def test_a_row_matches_just_what_its_pattern_does():
+    for mcpu in "gfx942", "gfx1250":  # These bring in the rows of the hazards and of LDS too.
+        gcnasm_wait.check("v_mov_b32 v0, 0\nds_write_b32 v0, v1\ns_endpgm\n", mcpu=mcpu)
+    odd = [
+        "s_nop?",
+        "s_(nop|wait.*)?x|v_.*",
+        "(s|v)_nop",
+        "s_(?!nop).*",
+        "s_no{0,1}p",
+        "((s)|v)?_?[a-z].*",
+        "s_(nop)*.*",
+    ]
+    names = [*_masks(), "s_no", "s_x"]
+    for pattern in [*matching._ROWS, *odd]:
+        expected = list(filter(re.compile(pattern).fullmatch, names))
+        assert [name for name in names if matching.matches(pattern, name)] == expected, pattern
+    assert len(matching._ROWS) > 100
