@@ -310,7 +310,8 @@ def split_pair(text: str) -> tuple[str, str, str]:
 def split(text: str) -> list[str]:
     """Operands and modifiers. Commas may be missing, and an expression may hold blanks."""
     words = text.replace(",", " ").split()
-    return words if all(map(_is_whole, words)) and not _DIFFERENCE.search(text) else _split_any(text)
+    is_plain = all(word.isdigit() or _is_whole(word) for word in words)
+    return words if is_plain and not ("-" in text and _DIFFERENCE.search(text)) else _split_any(text)
 
 
 def _split_any(text: str) -> list[str]:

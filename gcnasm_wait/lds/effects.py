@@ -58,7 +58,7 @@ def words_of(operand: Operand, count: int) -> Words:
         first = r.lowest(operand.mask)
         if operand.mask == r.span(first, count):
             return tuple([read(number) for number in range(first, first + count)])
-    return (0 if operand == Keyword("null") else ANYTHING,) * count
+    return (0 if isinstance(operand, Keyword) and operand.text == "null" else ANYTHING,) * count
 
 
 def read(number: int) -> Expression:

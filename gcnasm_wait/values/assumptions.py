@@ -9,7 +9,7 @@ loop:
 Whether the code contradicts a comment is decided in `searches`.
 """
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from gcnasm_wait import lexer
 from gcnasm_wait.encodings import opcodes as op
@@ -24,12 +24,13 @@ _SECTION_SWITCH: Final = regex(r"\.(?:(?:push|pop|sub)?section|previous|text|dat
 _FOLLOWED: Final = r.SGPRS | r.VCC | r.M0 | r.EXEC | r.SCC
 
 
-class Assumption(NamedTuple):
+class Assumption:
     """`at` is the index of its statement. A pair is only ever zero or not. `never-taken` has no registers."""
 
-    at: int
-    registers: int = 0
-    values: Range = ranges.ANY
+    def __init__(self, at: int, registers: int = 0, values: Range = ranges.ANY) -> None:
+        self.at: Final = at
+        self.registers: Final = registers
+        self.values: Final = values
 
 
 class Assumptions:

@@ -32,7 +32,7 @@ _TESTS: Final = {
 
 
 def written_by(instruction: Instruction) -> int:
-    opcode, registers = instruction.opcode, instruction.writes | instruction.loads
+    opcode, registers = instruction.opcode, r.either(instruction.writes, instruction.loads)
     if opcode.unit != op.SALU:
         return registers & FOLLOWED
     if instruction.traits & _WRITES_ANYTHING:
@@ -43,14 +43,19 @@ def written_by(instruction: Instruction) -> int:
     if not registers & r.SCC:
         if opcode.name.startswith(_MAY_WRITE_SCC) or (registers and scalar_row(opcode) is None):
             registers |= r.SCC
-    return registers & FOLLOWED | (r.EXEC if opcode.hidden_writes & r.EXEC else 0)
+    return _followed(registers, opcode.hidden_writes)
 
 
 def read_by(instruction: Instruction) -> int:
     """The registers from which its results are computed, if they are."""
     if followed_row(instruction) is None:
         return 0
-    return instruction.reads & FOLLOWED | (r.EXEC if instruction.hidden_reads & r.EXEC else 0)
+    return _followed(instruction.reads, instruction.hidden_reads)
+
+
+def _followed(registers: int, hidden: int) -> int:
+    """A hidden use of exec counts for both of its halves."""
+    return registers & FOLLOWED | r.EXEC if hidden and hidden & r.EXEC else registers & FOLLOWED
 
 
 def followed_row(instruction: Instruction) -> Row | None:
@@ -94,11 +99,12 @@ def _adds_only_carry(instruction: Instruction, register: int) -> bool:
 
 def register_numbers(operand: Operand, bits: int) -> Numbers:
     """Empty unless it is just so many scalar registers. `vccz` and `execz` are not what they test."""
-    if not isinstance(operand, Register) or operand.mask & ~r.SCALARS or operand.is_modified:
+    if not isinstance(operand, Register) or operand.mask > r.SCALARS or operand.is_modified:
         return ()
-    if operand.mask & (r.VCC | r.EXEC) and "z" in operand.text:
+    if "z" in operand.text and operand.mask & (r.VCC | r.EXEC):
         return ()
-    return numbers_of(operand.mask) if operand.mask.bit_count() == words_in(bits) else ()
+    numbers = numbers_of(operand.mask)
+    return numbers if len(numbers) == words_in(bits) else ()
 
 
 @lru_cache(4096)

@@ -134,10 +134,10 @@ class _Indices(Analysis[Summary]):
         return summarise(self.scalars.at_entry(block), self.slices.wanted[block.index])
 
     def join(self, old: Summary, new: Summary) -> Summary:
-        if old.key == new.key:
+        if old == new:
             return old
         both = covering(old, new, [])
-        return old if both.key == old.key else both
+        return old if both == old else both
 
     def widen(self, block: Block, old: Summary, joined: Summary) -> Summary:
         times = self._widenings[block.index] = self._widenings.get(block.index, 0) + 1

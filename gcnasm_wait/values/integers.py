@@ -9,7 +9,6 @@ LLVM's selection patterns.
 import operator
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache, reduce
 from typing import Final
 
@@ -55,6 +54,8 @@ _RESPELT: Final = (
     (r"^(._sub)(rev)?_co_ci_", r"\1b\2_"),
     (r"^(v_subb(rev)?)_co_", r"\1_"),
 )
+#: Each of those spellings has one of these in it. Other names need no pattern to be compiled.
+_NEWER: Final = ("_dual_", "_fake16", "_t16", "_nc_", "_not0_", "_not1_", "_co_")
 
 
 def row_of(name: str, target: Target) -> Row | None:
@@ -71,7 +72,7 @@ def scalar_row(opcode: Opcode) -> Row | None:
 def _row_of(name: str, always_carries: bool) -> Row | None:
     if always_carries:
         name = re.sub(r"^(v_(?:add|sub|subrev))_[iu]32$", r"\1_co_u32", name)
-    for pattern, older in _RESPELT:
+    for pattern, older in _RESPELT if any(part in name for part in _NEWER) else ():
         name = re.sub(pattern, older, name)
     return _table().get(name)
 
@@ -102,35 +103,33 @@ def _row(
     def compute_signed(*values: int) -> int:
         return exact(*map(signed, values, sources)) & mask
 
-    return Row(
-        sources, tuple(range(len(sources))), width, compute_signed if sign else compute, None, kind, sign
-    )
+    return Row(sources, tuple(range(len(sources))), width, compute_signed if sign else compute, kind, sign)
 
 
 def _carrying(width: int, sources: tuple[int, ...], exact: Compute, kind: Operation = Operation.OTHER) -> Row:
-    return replace(_row(width, sources, exact, kind), flag=lambda *values: exact(*values) >> width != 0)
+    return _row(width, sources, exact, kind).replace(flag=lambda *values: exact(*values) >> width != 0)
 
 
 def _overflowing(exact: Compute, kind: Operation) -> Row:
     row = _row(32, (32, 32), exact, kind, True)
-    return replace(row, flag=lambda a, b: not -(1 << 31) <= exact(signed(a, 32), signed(b, 32)) < 1 << 31)
+    return row.replace(flag=lambda a, b: not -(1 << 31) <= exact(signed(a, 32), signed(b, 32)) < 1 << 31)
 
 
 def _nonzero(row: Row) -> Row:
-    return replace(row, flag=lambda *values: row.compute(*values) != 0, flags_nonzero=True)
+    return row.replace(flag=lambda *values: row.compute(*values) != 0, flags_nonzero=True)
 
 
 def _test(row: Row) -> Row:
     """A vector compare as a scalar one."""
-    return replace(row, width=0, compute=lambda a, b: 0, flag=lambda a, b: row.compute(a, b) != 0)
+    return row.replace(width=0, compute=lambda a, b: 0, flag=lambda a, b: row.compute(a, b) != 0)
 
 
 def _fed(row: Row, *inputs: int | Input) -> Row:
-    return replace(row, inputs=inputs)
+    return row.replace(inputs=inputs)
 
 
 def _short(row: Row) -> Row:
-    return replace(row, has_short_constant=True, signed=True)
+    return row.replace(has_short_constant=True, signed=True)
 
 
 def _move(bits: int) -> Row:
@@ -184,10 +183,10 @@ def _compares(bits: int) -> Rows:
     for letter in "iu":
         for spelling, relation in _SPELLINGS.items():
             row = _row(1, (bits, bits), RELATIONS[relation], Operation.COMPARE, letter == "i")
-            row, ending = replace(row, relation=relation), f"{spelling}_{letter}{bits}"
+            row, ending = row.replace(relation=relation), f"{spelling}_{letter}{bits}"
             yield f"v_cmp_{ending} v_cmpx_{ending}", row
             yield f"s_cmp_{ending}", _test(row)
-            yield f"s_cmpk_{ending}", replace(_test(row), has_short_constant=True)
+            yield f"s_cmpk_{ending}", _test(row).replace(has_short_constant=True)
         yield f"v_cmp_f_{letter}{bits} v_cmpx_f_{letter}{bits}", _row(1, (bits, bits), lambda a, b: 0)
         yield f"v_cmp_t_{letter}{bits} v_cmpx_t_{letter}{bits}", _row(1, (bits, bits), lambda a, b: 1)
 
@@ -203,16 +202,16 @@ def _scalar(n: int) -> Rows:
         row = _nonzero(_row(n, (n, n), exact, kind))
         yield f"s_{name}_b{n}", row
         for form, operation in (("save", Operation.SAVE_EXEC), ("wr", Operation.WRITE_EXEC)):
-            masking = replace(row, operation=operation, combines=kind)
+            masking = row.replace(operation=operation, combines=kind)
             yield f"s_{name}_{form}exec_b{n}", _fed(masking, 0, Input.EXEC)
             if name.endswith("n2"):
                 yield f"s_{name[:-1]}1_{form}exec_b{n}", _fed(masking, Input.EXEC, 0)
     for name, letter, row in _shifts(n):
         yield f"s_{name}_{letter}{n}", _nonzero(row)
     clear = _row(1, (n, 32), lambda a, b: ~a >> (b & top), Operation.BIT_TEST)
-    yield f"s_bitcmp0_b{n}", _test(replace(clear, relation="=="))
+    yield f"s_bitcmp0_b{n}", _test(clear.replace(relation="=="))
     set_ = _row(1, (n, 32), lambda a, b: a >> (b & top), Operation.BIT_TEST)
-    yield f"s_bitcmp1_b{n}", _test(replace(set_, relation="!="))
+    yield f"s_bitcmp1_b{n}", _test(set_.replace(relation="!="))
     yield f"s_bitset0_b{n}", _fed(_row(n, (n, 32), lambda a, b: a & ~(1 << (b & top))), Input.OLD, 0)
     yield f"s_bitset1_b{n}", _fed(_row(n, (n, 32), lambda a, b: a | 1 << (b & top)), Input.OLD, 0)
     yield f"s_bfe_u{n}", _nonzero(_row(n, (n, 32), lambda a, b: _field(a, b & top, b >> 16 & 127, False)))
@@ -250,7 +249,7 @@ def _scalar_words() -> Rows:
     for letter, sign in (("u", False), ("i", True)):
         yield f"s_mul_hi_{letter}32 v_mul_hi_{letter}32", _row(32, two, lambda a, b: a * b >> 32, sign=sign)
         less = _test(_row(1, two, operator.lt, sign=sign)).flag
-        yield f"s_min_{letter}32", replace(_row(32, two, min, Operation.MIN, sign), flag=less)
+        yield f"s_min_{letter}32", _row(32, two, min, Operation.MIN, sign).replace(flag=less)
         # The guides differ on SCC when the two are equal.
         yield f"s_max_{letter}32", _row(32, two, max, Operation.MAX, sign)
     yield "s_abs_i32", _nonzero(_row(32, (32,), abs, Operation.ABS, True))

@@ -101,7 +101,8 @@ def any_bit(halves: Halves) -> Value:
 
 def _results(facts: Facts, row: Row, effect: Effect) -> dict[int, Value]:
     given: list[Halves] = []
-    for bits, (numbers, constants) in zip(row.sources, effect.sources, strict=True):
+    for index, (numbers, constants) in enumerate(effect.sources):
+        bits = row.sources[index]
         halves: Halves = [facts.read(number) for number in numbers] or list(constants)
         halves = halves or [facts.fresh() for _ in range(words_in(bits))]
         given.append([terms.is_set(halves[0])] if bits == 1 else halves)
@@ -110,8 +111,9 @@ def _results(facts: Facts, row: Row, effect: Effect) -> dict[int, Value]:
         flag = terms.is_set(any_bit(result))
     results = {} if flag is None else {_SCC: flag}
     saved = given[row.inputs.index(Input.EXEC)] if row.operation is Operation.SAVE_EXEC else result
-    results.update(zip(effect.result, saved, strict=False))
-    if Input.EXEC in row.inputs:
+    for index in range(min(len(effect.result), len(saved))):
+        results[effect.result[index]] = saved[index]
+    if row.sets_exec():
         if not set(effect.result).isdisjoint(numbers_of(r.EXEC)):
             return {}  # the guides do not say which of the two writes of exec wins
         results.update(zip(numbers_of(r.EXEC), result, strict=False))
@@ -119,12 +121,12 @@ def _results(facts: Facts, row: Row, effect: Effect) -> dict[int, Value]:
 
 
 def _constant_outcome(row: Row, given: list[Halves]) -> tuple[Halves, Value | None] | None:
-    numbers: list[int] = []
-    for halves in given:
-        constants = [half for half in halves if isinstance(half, int)]
-        if len(constants) < len(halves):
-            return None
-        numbers.append(sum([half << 32 * index for index, half in enumerate(constants)]))
+    numbers = [0] * len(given)
+    for index, halves in enumerate(given):
+        for half in reversed(halves):
+            if not isinstance(half, int):
+                return None
+            numbers[index] = numbers[index] << 32 | half
     result = row.compute(*numbers)
     halves = [result & MASK, result >> 32]
     return halves[: words_in(row.width)], None if row.flag is None else int(row.flag(*numbers))
@@ -132,7 +134,7 @@ def _constant_outcome(row: Row, given: list[Halves]) -> tuple[Halves, Value | No
 
 def _outcome(row: Row, given: list[Halves]) -> tuple[Halves, Value | None]:
     """The result, which is empty if it is unknown, and SCC, which is then None."""
-    operation = row.combines if Input.EXEC in row.inputs else row.operation
+    operation = row.combines if row.sets_exec() else row.operation
     first, last = given[0], given[-1]
     if operation is Operation.MOVE:
         return first, None
@@ -140,15 +142,15 @@ def _outcome(row: Row, given: list[Halves]) -> tuple[Halves, Value | None]:
         return [terms.choice(last[0], a, b) for a, b in zip(first, given[1], strict=True)], None
     if operation is Operation.NOT:
         return [terms.bitwise(XOR, half, MASK) for half in first], None
-    if operation in _BITWISE:
-        kind, inverted = _BITWISE[operation]
-        halves = zip(first, last, strict=True)
-        return [terms.bitwise(kind, a, terms.bitwise(XOR, b, inverted)) for a, b in halves], None
     if operation is Operation.COMPARE:
         if len(first) == 1:
             return [], terms.compared(row.relation, first[0], last[0], row.signed)
         differing = [terms.bitwise(XOR, a, b) for a, b in zip(first, last, strict=True)]
         return [], terms.compared(row.relation, any_bit(differing), 0, False)  # these test equality only
+    if operation in _BITWISE:
+        kind, inverted = _BITWISE[operation]
+        halves = zip(first, last, strict=True)
+        return [terms.bitwise(kind, a, terms.bitwise(XOR, b, inverted)) for a, b in halves], None
     if operation is Operation.BIT_TEST:
         if not isinstance(last[0], int):
             return [], None

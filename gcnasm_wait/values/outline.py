@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Final
 
 from gcnasm_wait.ir.function import Block
+from gcnasm_wait.ir.instruction import Instruction
 from gcnasm_wait.values.assumptions import is_fork
 from gcnasm_wait.values.followed import numbers_of
 from gcnasm_wait.values.scalars import Scalars
@@ -26,16 +27,7 @@ class Outline:
         #: By a block's index: the stop to which it leads, or itself if it is one.
         self.ahead: dict[int, Block] = {}
         #: By a block's index: how many of its instructions do work.
-        self.lengths = [
-            len(
-                [
-                    None
-                    for each in code[block.start : block.end]
-                    if (each.writes or each.event is not None) and each.opcode.name not in _MAY_BE_IDLE
-                ]
-            )
-            for block in blocks
-        ]
+        self.lengths = [_length(code, block) for block in blocks]
         #: By a stop's index: its successors. A test has two even if they are one block, the taken one last.
         self.edges: dict[int, list[Block]] = {}
         for block in blocks:
@@ -50,8 +42,8 @@ class Outline:
         #: By the index of each stop to which some edge leads back: the last stop that has such an edge.
         self.headers = {
             self.ahead[successor.index].index: index
-            for index, successors in sorted(self.edges.items())
-            for successor in successors
+            for index in sorted(self.edges)
+            for successor in self.edges[index]
             if self.ahead[successor.index].index <= index
         }
 
@@ -89,6 +81,15 @@ class Outline:
                 block = block.successors[0]
         for index in passed:
             self.ahead[index] = self.ahead[block.index]
+
+
+def _length(code: list[Instruction], block: Block) -> int:
+    length = 0
+    for position in range(block.start, block.end):
+        each = code[position]
+        if (each.event is not None or each.writes) and each.opcode.name not in _MAY_BE_IDLE:
+            length += 1
+    return length
 
 
 def _outcomes(test: Block) -> list[Block]:

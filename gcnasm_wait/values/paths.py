@@ -102,7 +102,7 @@ class Paths:
         self._heeded = heeded
         #: Whether some stop had more summaries than room for them, so that facts were lost.
         self.is_crowded = False
-        #: By a stop's index, and then by the key of the summary.
+        #: By a stop's index, and then by the summary.
         self.copies: dict[int, dict[object, Copy]] = {index: {} for index in self.outline.edges}
         #: Stands for whatever enters the function: it has a successor for each entry.
         self.outside = Copy(Block(0, 0), NOTHING_KNOWN, {})
@@ -118,7 +118,7 @@ class Paths:
         self._meaning_of: dict[int, int] = {}
         self._outcomes: dict[object, list[Summary | None]] = {}
         self._covers: dict[object, Summary] = {}
-        self._arrivals: dict[int, dict[object, _Arrival]] = {}
+        self._arrivals: dict[int, dict[Summary, _Arrival]] = {}
         self._queue: list[int] = []
 
     def explore(self) -> "Paths":
@@ -152,9 +152,9 @@ class Paths:
                 continue
             index = self.outline.ahead[successors[edge].index].index
             trip = source.trips.get(index) if index <= source.block.index else None
-            if trip is not None and summary.key not in self.copies[index] and self._is_last(trip, source):
+            if trip is not None and summary not in self.copies[index] and self._is_last(trip, source):
                 summary = self._cover(trip.summary, summary, True)
-            copy = source.successors[edge] = self.copies[index].get(summary.key)
+            copy = source.successors[edge] = self.copies[index].get(summary)
             if copy is None:
                 self._arrival(index, summary).edges.append((source, edge))
 
@@ -163,9 +163,9 @@ class Paths:
         if arrivals is None:
             arrivals = self._arrivals[index] = {}
             heappush(self._queue, index)
-        arrival = arrivals.get(summary.key)
+        arrival = arrivals.get(summary)
         if arrival is None:
-            arrival = arrivals[summary.key] = _Arrival(summary)
+            arrival = arrivals[summary] = _Arrival(summary)
         return arrival
 
     def _is_last(self, trip: _Trip, latch: Copy) -> bool:
@@ -203,7 +203,7 @@ class Paths:
     def _cover(self, old: Summary, new: Summary, widens: bool) -> Summary:
         if old is NOTHING_KNOWN or new is NOTHING_KNOWN or self.work_left <= 0:
             return NOTHING_KNOWN
-        key = old.key, new.key, widens
+        key = old, new, widens
         if key not in self._covers:
             self.work_left -= old.weight + new.weight
             self._covers[key] = covering(old, new, self.scalars.bounds if widens else [])
@@ -218,14 +218,14 @@ class Paths:
     def _copy(self, block: Block, summary: Summary, source: Copy) -> Copy:
         index = block.index
         copies = self.copies[index]
-        if copies and summary.key not in copies and len(copies) >= self._room() * self.limits.rounds:
+        if copies and summary not in copies and len(copies) >= self._room() * self.limits.rounds:
             self.is_crowded = True
             summary = self._widest[index] = self._cover(self._widest.get(index, summary), summary, True)
-            if summary.key not in copies and len(copies) >= self._most_copies:
+            if summary not in copies and len(copies) >= self._most_copies:
                 summary = self._widest[index] = NOTHING_KNOWN
-        if summary.key in copies:
-            return copies[summary.key]
-        copy = copies[summary.key] = Copy(block, summary, source.trips)
+        if summary in copies:
+            return copies[summary]
+        copy = copies[summary] = Copy(block, summary, source.trips)
         copy.length, copy.forks = source.length, source.forks
         if index in self.outline.headers and self.work_left > 0:
             is_again = source.block.index >= index and index in copy.trips
@@ -237,7 +237,7 @@ class Paths:
             copy.trips[index] = trip
         summaries = self._summaries(copy)
         copy.length += self.outline.lengths[index]
-        copy.forks += len(summaries) - summaries.count(None) > 1
+        copy.forks += len([each for each in summaries if each is not None]) > 1
         self._send(copy, self.outline.edges[index], summaries)
         return copy
 
@@ -251,9 +251,9 @@ class Paths:
         if self.work_left <= 0 or not edges:
             return [NOTHING_KNOWN if scalars.may_take(block, edge) else None for edge in range(len(edges))]
         if block.index not in self._meaning_of:
-            meaning = scalars.meaning(block, positions), *self._wanted(block)
+            meaning = scalars.meaning(block, positions), tuple(self._wanted(block))
             self._meaning_of[block.index] = self._meanings.setdefault(meaning, len(self._meanings))
-        key = copy.summary.key, self._meaning_of[block.index]
+        key = copy.summary, self._meaning_of[block.index]
         self.work_left -= 3 + len(positions) // 4
         outcome = self._outcomes.get(key)
         if outcome is None:

@@ -7,7 +7,9 @@ than are exact, and never fewer.
 
 from bisect import bisect_left, bisect_right
 from functools import lru_cache
-from typing import Final, NamedTuple
+from typing import Final
+
+from mypy_extensions import i64, mypyc_attr
 
 LIMIT: Final = 1 << 32
 MASK: Final = LIMIT - 1
@@ -19,11 +21,26 @@ _MOST_INTERVALS: Final = 16
 _CACHED: Final = 4096
 
 
-class Range(NamedTuple):
-    #: In ascending order: the first value of each interval, then the first one after it.
-    bounds: tuple[int, ...]
-    zeros: int = 0
-    ones: int = 0
+@mypyc_attr(acyclic=True)
+class Range:
+    __slots__ = ("bounds", "digest", "ones", "outside", "zeros")
+
+    def __init__(self, bounds: tuple[int, ...], zeros: int = 0, ones: int = 0) -> None:
+        #: In ascending order: the first value of each interval, then the first one after it.
+        self.bounds: Final = bounds
+        self.zeros: Final = zeros
+        self.ones: Final = ones
+        self.digest: Final[i64] = hash((bounds, zeros, ones))
+        #: Its `complement`, once that has been asked for.
+        self.outside: Range | None = None
+
+    def __hash__(self) -> int:
+        return self.digest
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Range) or self.digest != other.digest:
+            return False
+        return self.zeros == other.zeros and self.ones == other.ones and self.bounds == other.bounds
 
 
 ANY: Final = Range((0, LIMIT))
@@ -99,21 +116,29 @@ def has(values: Range, value: int) -> bool:
 def few(values: Range) -> list[int] | None:
     """All of its values, unless they are many."""
     bounds = values.bounds
-    if sum(bounds[1::2]) - sum(bounds[::2]) > _FEW:
+    count = 0
+    for at in range(0, len(bounds), 2):
+        count += bounds[at + 1] - bounds[at]
+    if count > _FEW:
         return None
     return [value for at in range(0, len(bounds), 2) for value in range(bounds[at], bounds[at + 1])]
 
 
-@lru_cache(_CACHED)
 def complement(values: Range) -> Range:
     """What lies outside its intervals. That is exact only if the bits exclude nothing more."""
-    return _tidy(tuple(sorted(set(values.bounds) ^ {0, LIMIT})), 0, 0)
+    if values.outside is None:
+        bounds = values.bounds
+        bounds = bounds[1:] if bounds and bounds[0] == 0 else (0, *bounds)
+        values.outside = _tidy(bounds[:-1] if bounds[-1] == LIMIT else (*bounds, LIMIT), 0, 0)
+    return values.outside
+
+
+def intersection(first: Range, second: Range) -> Range:
+    return second if first == ANY else first if second == ANY else _intersection(first, second)
 
 
 @lru_cache(_CACHED)
-def intersection(first: Range, second: Range) -> Range:
-    if first == ANY or second == ANY:
-        return second if first == ANY else first
+def _intersection(first: Range, second: Range) -> Range:
     return _tidy(_covered(first, second, 2), first.zeros | second.zeros, first.ones | second.ones)
 
 
@@ -157,9 +182,12 @@ def widened(values: Range, limits: list[int]) -> Range:
 def _covered(first: Range, second: Range, times: int) -> tuple[int, ...]:
     """The bounds of what at least so many of the two sets hold."""
     bounds: list[int] = []
-    for bound in sorted({*first.bounds, *second.bounds}):
-        inside = bisect_right(first.bounds, bound) % 2 + bisect_right(second.bounds, bound) % 2 >= times
-        if inside != len(bounds) % 2:
+    one, other = (*first.bounds, LIMIT + 1), (*second.bounds, LIMIT + 1)
+    passed = other_passed = 0
+    while (bound := min(one[passed], other[other_passed])) <= LIMIT:
+        passed += one[passed] == bound
+        other_passed += other[other_passed] == bound
+        if (passed % 2 + other_passed % 2 >= times) != len(bounds) % 2:
             bounds.append(bound)
     return tuple(bounds)
 

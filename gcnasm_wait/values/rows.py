@@ -1,7 +1,6 @@
 """The form of a row in the table of integer instructions, and how an instruction's operands feed it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from gcnasm_wait.encodings import opcodes as op
@@ -47,29 +46,48 @@ class Input(Enum):
     TABLE = auto()  # the `bitop3` modifier
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Row:
     """A vector row is what an active lane computes with no SDWA, DPP, `op_sel`, `clamp` or input modifier."""
 
-    #: The width in bits of each argument. Arguments and results are unsigned.
-    sources: tuple[int, ...]
-    #: Where each argument comes from. A number counts source operands, so `v_lshlrev_b32` has (1, 0).
-    inputs: tuple[int | Input, ...]
-    #: Of the result: 0 for a scalar compare, whose outcome is its flag, and 1 for a vector compare.
-    width: int
-    compute: Callable[..., int]
-    #: SCC, or a lane's carry. If this is None, any that the instruction writes is unknown.
-    flag: Callable[..., bool] | None = None
-    operation: Operation = Operation.OTHER
-    signed: bool = False
-    #: `==`, `!=`, `<`, `<=`, `>` or `>=`.
-    relation: str = ""
-    #: For `SAVE_EXEC` and `WRITE_EXEC`: the operation that gives the result.
-    combines: Operation = Operation.OTHER
-    #: Whether the flag says that the result is not zero.
-    flags_nonzero: bool = False
-    #: Whether its constant is a 16-bit field, which is extended as `signed` says.
-    has_short_constant: bool = False
+    def __init__(
+        self,
+        sources: tuple[int, ...],
+        inputs: tuple[int | Input, ...],
+        width: int,
+        compute: Callable[..., int],
+        operation: Operation,
+        signed: bool,
+    ) -> None:
+        #: The width in bits of each argument. Arguments and results are unsigned.
+        self.sources = sources
+        #: Where each argument comes from. A number counts source operands, so `v_lshlrev_b32` has (1, 0).
+        self.inputs = inputs
+        #: Of the result: 0 for a scalar compare, whose outcome is its flag, and 1 for a vector compare.
+        self.width = width
+        self.compute = compute
+        self.operation = operation
+        self.signed = signed
+        #: SCC, or a lane's carry. If this is None, any that the instruction writes is unknown.
+        self.flag: Callable[..., bool] | None = None
+        #: `==`, `!=`, `<`, `<=`, `>` or `>=`.
+        self.relation = ""
+        #: For `SAVE_EXEC` and `WRITE_EXEC`: the operation that gives the result.
+        self.combines = Operation.OTHER
+        #: Whether the flag says that the result is not zero.
+        self.flags_nonzero = False
+        #: Whether its constant is a 16-bit field, which is extended as `signed` says.
+        self.has_short_constant = False
+
+    def replace(self, **changed: object) -> "Row":
+        twin = Row(self.sources, self.inputs, self.width, self.compute, self.operation, self.signed)
+        twin.flag, twin.relation, twin.combines = self.flag, self.relation, self.combines
+        twin.flags_nonzero, twin.has_short_constant = self.flags_nonzero, self.has_short_constant
+        for name, value in changed.items():
+            setattr(twin, name, value)
+        return twin
+
+    def sets_exec(self) -> bool:
+        return self.operation is Operation.SAVE_EXEC or self.operation is Operation.WRITE_EXEC
 
 
 def is_plain(instruction: Instruction) -> bool:
@@ -86,7 +104,7 @@ def arguments(row: Row, positional: tuple[Operand, ...]) -> tuple[Operand | Inpu
     """What feeds each argument, or None if operands are missing. `MASK` stays only where it means vcc."""
     count = len([source for source in row.inputs if isinstance(source, int)])
     mask: Operand | Input = Input.MASK
-    if Input.MASK in row.inputs and len(positional) > count + (2 if row.flag else 1):
+    if len(positional) > count + (2 if row.flag else 1) and Input.MASK in row.inputs:
         mask, positional = positional[-1], positional[:-1]
     first = len(positional) - count
     if first < (row.width > 1):

@@ -80,8 +80,10 @@ class Scalars:
     def writers(self, block: Block) -> list[tuple[int, int]]:
         """The positions that may change followed registers, with those registers."""
         found: list[tuple[int, int]] = []
-        for position, each in enumerate(self.function.code[block.start : block.end], block.start):
-            if each.opcode.unit == op.SALU or each.writes & FOLLOWED or each.loads & FOLLOWED:
+        for position in range(block.start, block.end):
+            each = self.function.code[position]
+            changed = r.either(each.writes, each.loads)
+            if each.opcode.unit == op.SALU or (changed and changed & FOLLOWED):
                 written = self._written(position)
                 if written:
                     found.append((position, written))
@@ -125,7 +127,7 @@ class Scalars:
         branch = self.function.code[block.end - 1].opcode.name if self.tested[block.index] else ""
         # Assumptions are told apart by where they stand, since each gets a verdict of its own.
         steps = [step if step < 0 else self._effect(step) for step in positions]
-        return branch, block.index if self.has_assumed_edges(block) else -1, *steps
+        return branch, block.index if self.has_assumed_edges(block) else -1, tuple(steps)
 
     def may_take(self, block: Block, edge: int) -> bool:
         """What is known of an edge without any facts."""

@@ -127,7 +127,7 @@ def sources_of(copies: list[Copy]) -> dict[Copy | None, list[Copy]]:
     """For each copy, those of these that lead to it."""
     sources: dict[Copy | None, list[Copy]] = {}
     for copy in copies:
-        for successor in dict.fromkeys(copy.successors):
+        for successor in set(copy.successors):
             sources.setdefault(successor, []).append(copy)
     return sources
 

@@ -28,7 +28,7 @@ def with_feasible_paths(function: Function, limits: Limits = LIMITS) -> Function
         split = function.like()
         split.code, split.places, split.shares_code = function.code, function.places, True
         entries = [block for block in function.blocks if block.entry]
-        split.set_regions(order_blocks(_blocks(copies, dict(zip(entries, starts, strict=True)), edges)))
+        split.set_regions(order_blocks(_blocks(copies, entries, starts, edges)))
     for copy in copies:  # Loops are cycles, and the command runs without the cycle collector.
         copy.successors.clear()
     return split
@@ -85,7 +85,7 @@ def _merge_excess(outline: Outline, stops: list[list[Copy]], growth: int) -> Non
                 copy.number = 0
 
 
-def _blocks(copies: list[Copy], entries: dict[Block, Copy | None], edges: Edges) -> list[Block]:
+def _blocks(copies: list[Copy], entries: list[Block], starts: list[Copy | None], edges: Edges) -> list[Block]:
     """A block for each class of copies, and for each block on the way to one."""
     blocks: list[Block] = []
     #: By the number of the copy that they lead to, and then by the index of their original.
@@ -105,14 +105,16 @@ def _blocks(copies: list[Copy], entries: dict[Block, Copy | None], edges: Edges)
                 return
             source, edge, original = block, original.edge_to(original.successors[0]), original.successors[0]
 
-    for entry, copy in entries.items():
-        assert copy is not None
-        link(None, Edge.JUMP, entry, copy)
-        made[copy.number][entry.index].entry = entry.entry
+    for number, entry in enumerate(entries):
+        start = starts[number]
+        assert start is not None
+        link(None, Edge.JUMP, entry, start)
+        made[start.number][entry.index].entry = entry.entry
     for copy in copies:
         link(None, Edge.JUMP, copy.block, copy)
         source = made[copy.number][copy.block.index]
-        for original, ahead in zip(edges[copy.block.index], copy.successors, strict=True):
+        for edge, ahead in enumerate(copy.successors):
             if ahead is not None:
+                original = edges[copy.block.index][edge]
                 link(source, copy.block.edge_to(original), original, ahead)
     return blocks

@@ -7,29 +7,46 @@ and a loop comes back to a summary that it has had before.
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from gcnasm_wait.values import ranges, terms
 from gcnasm_wait.values.facts import FIRST_ANONYMOUS, Facts
 from gcnasm_wait.values.followed import FOLLOWED
-from gcnasm_wait.values.ranges import Range
+from gcnasm_wait.values.ranges import MASK, Range
 from gcnasm_wait.values.terms import CHOICE, COMPUTED, OFFSET, ORDER, Term, Value
 
 #: Comparisons of two unknowns that are remembered. A counter would otherwise leave one for each step.
 _MOST_ORDERS: Final = 4
 
 
+@mypyc_attr(acyclic=True)
 class Summary:
-    """Never changed once made. Two that say the same have the same `key`."""
+    """Never changed once made. Two that say the same are equal."""
 
     def __init__(self, registers: dict[int, Value], narrowed: dict[Term, Range]) -> None:
         self.registers = registers
         self.narrowed = narrowed
-        self.key = frozenset(registers.items()), frozenset(narrowed.items())
         #: The formulas that have a range of their own.
-        self._tests = [term for term in narrowed if term.parts]
+        self._tests: list[Term] = []
         #: What it costs to carry over an edge. A formula costs more than a constant or a register's range.
         self.weight = 4 + (len(registers) + len(narrowed)) // 4
-        for formula in *registers.values(), *self._tests:
-            self.weight += 2 * terms.size(formula)
+        self._digest = 0
+        for number, value in registers.items():
+            self.weight += 2 * terms.size(value)
+            self._digest += terms.hashed(number, value)
+        for term, values in narrowed.items():
+            self._digest += terms.hashed(int(values.digest & MASK), term)
+            if term.parts:
+                self._tests.append(term)
+                self.weight += 2 * term.size
+
+    def __hash__(self) -> int:
+        return self._digest
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Summary) or self._digest != other._digest:
+            return False
+        return self.registers == other.registers and self.narrowed == other.narrowed
 
     def about(self, register: int) -> object:
         """What it says of a register, for telling summaries apart."""
@@ -97,7 +114,7 @@ def _rename(facts: Facts, held: dict[int, Value], narrowed: list[Term], kept: Fa
     for term, name in names.items():
         kept.narrow(name, facts.range_of(term))
     stale = [term for term in narrowed if term.kind == ORDER][:-_MOST_ORDERS]
-    for term in sorted(narrowed, key=terms.size):
+    for term in sorted(narrowed, key=terms.size) if len(narrowed) > 1 else narrowed:
         if term not in names and term not in stale:
             value = terms.rebuilt(term, facts.settled)
             if is_named(value):
@@ -113,7 +130,7 @@ def _names(held: dict[int, Value]) -> dict[Term, Value]:
 
     Such a formula tells no more than its range does. Kept whole, it would part paths that know the same.
     """
-    formulas = list(dict.fromkeys([formula for value in held.values() for formula in _formulas(value)]))
+    formulas = list({formula: None for value in held.values() for formula in _formulas(value)})
     bases = {terms.base_of(value)[0] for value in held.values()}
     atoms = [_atoms(formula, bases) for formula in formulas]
     users: dict[Term, int] = {}
@@ -121,15 +138,17 @@ def _names(held: dict[int, Value]) -> dict[Term, Value]:
         for each in set(inner):
             users[each] = users.get(each, 0) + 1
     opaque: list[Term] = []
-    for formula, inner in zip(formulas, atoms, strict=True):
-        opaque += [formula] if all(users[each] == 1 for each in inner) else inner
+    for index, inner in enumerate(atoms):
+        opaque += [formulas[index]] if all(users[each] == 1 for each in inner) else inner
     names: dict[Term, Value] = {}
     for number, value in held.items():
         base, offset = terms.base_of(value)
         if isinstance(base, Term) and base in opaque:
             names.setdefault(base, terms.plus(terms.unknown(number), -offset))
-    for number, term in enumerate([each for each in dict.fromkeys(opaque) if each not in names]):
-        names[term] = terms.unknown(FIRST_ANONYMOUS + number)
+    named = len(names)
+    for term in opaque:
+        if term not in names:
+            names[term] = terms.unknown(FIRST_ANONYMOUS + len(names) - named)
     return names
 
 
@@ -154,7 +173,7 @@ def _formulas(value: Value) -> list[Term]:
 
 
 def covering(old: Summary, new: Summary, bounds: list[int]) -> Summary:
-    """A summary that admits every run of both. It has the key of `old` if that is seen to do so already.
+    """A summary that admits every run of both. It equals `old` if that is seen to do so already.
 
     A range that grows is stretched to the next of any `bounds`, so that it cannot grow a step at a time.
     """
@@ -172,7 +191,7 @@ def covering(old: Summary, new: Summary, bounds: list[int]) -> Summary:
             continue
         # Registers that differ by the same amount on both sides still do.
         (base, offset), (other_base, other_offset) = terms.base_of(first), terms.base_of(second)
-        key = base, other_base, other_offset - offset & ranges.MASK
+        key = base, other_base, other_offset - offset & MASK
         if key not in shared:
             values = _grown(one.range_of(first), other.range_of(second), bounds)
             shared[key] = terms.plus(both.fresh(values), -offset)

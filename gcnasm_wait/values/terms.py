@@ -11,12 +11,14 @@ The functions here build terms in their simplest form. They know nothing of any 
 """
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Final, NamedTuple
+from typing import Final
 
+from mypy_extensions import mypyc_attr
+
+from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.values import ranges
-from gcnasm_wait.values.integers import Row
 from gcnasm_wait.values.ranges import MASK, NONZERO, SIGN, Range
+from gcnasm_wait.values.rows import Row
 
 # The kinds of term.
 UNKNOWN: Final = "unknown"  # `number` names it
@@ -34,21 +36,59 @@ EQUAL: Final = 1
 GREATER: Final = 2
 
 
-class Term(NamedTuple):
-    kind: str
-    parts: "tuple[int | Term, ...]" = ()
-    number: int = 0
-    values: Range = ranges.ANY
-    row: Row | None = None
+@mypyc_attr(acyclic=True)
+class Term:
+    __slots__ = ("digest", "kind", "number", "parts", "row", "size", "values")
+
+    def __init__(
+        self,
+        kind: str,
+        parts: "tuple[int | Term, ...]" = (),
+        number: int = 0,
+        values: Range = ranges.ANY,
+        row: Row | None = None,
+    ) -> None:
+        self.kind: Final = kind
+        self.parts: Final = parts
+        self.number: Final = number
+        self.values: Final = values
+        self.row: Final = row
+        count, digest = 1, number + len(kind) + int(values.digest & MASK)
+        for part in parts:
+            count, digest = count + size(part), hashed(digest, part)
+        self.size: Final[int] = count
+        self.digest: Final[int] = digest
+
+    def __hash__(self) -> int:
+        return self.digest
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Term) or self.digest != other.digest or self.number != other.number:
+            return False
+        is_alike = self.kind == other.kind and self.row is other.row and self.values == other.values
+        return is_alike and self.parts == other.parts
 
 
 #: A constant is an unsigned 32-bit integer.
 Value = int | Term
 
+#: Compiled code multiplies numbers of up to 30 bits without making an object.
+_SHORT: Final = (1 << 30) - 1
+_SCRAMBLE: Final = 0x2545F491
+_OF_REGISTERS: Final = [Term(UNKNOWN, (), number) for number in range(r.SCC.bit_length())]
 
-@lru_cache(4096)
+
+def size(value: Value) -> int:
+    return 0 if isinstance(value, int) else value.size
+
+
+def hashed(word: int, value: Value) -> int:
+    word = (word & _SHORT) * _SCRAMBLE + (value if isinstance(value, int) else value.digest)
+    return ((word ^ word >> 30) & _SHORT) * _SCRAMBLE >> 16
+
+
 def unknown(name: int) -> Term:
-    return Term(UNKNOWN, (), name)
+    return _OF_REGISTERS[name] if name < len(_OF_REGISTERS) else Term(UNKNOWN, (), name)
 
 
 def base_of(value: Value) -> tuple[Value, int]:
@@ -173,7 +213,3 @@ def unknowns_in(value: Value) -> list[Term]:
     if isinstance(value, int):
         return []
     return [value] if value.kind == UNKNOWN else [each for part in value.parts for each in unknowns_in(part)]
-
-
-def size(value: Value) -> int:
-    return 0 if isinstance(value, int) else 1 + sum([size(part) for part in value.parts])

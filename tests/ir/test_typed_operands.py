@@ -69,7 +69,10 @@ def test_each_half_of_a_pair_has_its_own_operands():
 )
 def test_kinds_of_operand(text, expected):
     (move,) = decoded(f"broken = 1/0 / v_mov_b32 v1, {text}", "gfx1100")
-    assert move.operands.positional[1] == expected
+    found = move.operands.positional[1]
+    assert type(found) is type(expected)
+    for field in ("text", "mask", "half", "is_modified", "value", "plus", "minus", "offset"):
+        assert getattr(found, field, None) == getattr(expected, field, None)
 
 
 def test_kinds_of_modifier():
