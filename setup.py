@@ -23,8 +23,7 @@ COLD = (
     *("__init__.py", "encodings/banks.py", "encodings/families.py", "encodings/mnemonics.py"),
     *("encodings/regex.py", "encodings/timing.py", "source/grammar.py", "source/limits.py"),
     *("repair/confine.py", "repair/fold.py", "repair/recount.py", "repair/serving.py"),
-    *("lds/banks.py", "lds/handovers.py", "lds/phases.py"),
-    *("lds/races.py", "lds/verdict.py", "lds/witnesses.py"),
+    *("lds/banks.py", "lds/handovers.py", "lds/phases.py", "lds/races.py", "lds/witnesses.py"),
 )
 WANTED = os.environ.get("GCNASM_WAIT_COMPILE")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from gcnasm_wait.lds.footprints import Access
-from gcnasm_wait.lds.forms import Role
+from gcnasm_wait.lds.roles import Role
 
 #: By role, those with which it conflicts. Two writes with no barrier between them are taken to hold the
 #: same value, since layouts repeat data on purpose. With one between them, the author meant an order.

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from gcnasm_wait.ir.function import Block
 from gcnasm_wait.lds.facts import Facts
-from gcnasm_wait.lds.forms import Unchecked
 from gcnasm_wait.lds.groups import Group
 from gcnasm_wait.lds.machine import Machine
+from gcnasm_wait.lds.roles import Unchecked
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.lds.widening import Summary
 

@@ -21,9 +21,9 @@ from gcnasm_wait.ir.function import Block
 from gcnasm_wait.lds.divergence import diverge
 from gcnasm_wait.lds.effects import SCC
 from gcnasm_wait.lds.facts import Facts, assume, pinned
-from gcnasm_wait.lds.forms import SIGNALS, WAITS, Unchecked
 from gcnasm_wait.lds.groups import Group, gathered, regroup
 from gcnasm_wait.lds.machine import Excluded, Machine, Undecided
+from gcnasm_wait.lds.roles import SIGNALS, WAITS, Unchecked
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.lds.terms import Scalar, Table, Terms
 from gcnasm_wait.lds.widening import Summary, facts_of_use, kept_bits

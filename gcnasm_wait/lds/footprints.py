@@ -6,8 +6,9 @@ from math import prod
 from typing import Final, NamedTuple
 
 from gcnasm_wait.lds.bits import WORD, Bits
-from gcnasm_wait.lds.forms import TENSOR_FIELDS, Form, Role, Unchecked
+from gcnasm_wait.lds.forms import TENSOR_FIELDS, Form
 from gcnasm_wait.lds.lanes import Lanes, Layout
+from gcnasm_wait.lds.roles import Role, Unchecked
 
 #: By wave of the workgroup: a set of bytes, and the address that its bit 0 stands for.
 Pieces = tuple[tuple[int, int], ...]

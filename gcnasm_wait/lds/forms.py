@@ -1,38 +1,22 @@
-"""Which instructions touch LDS, how each finds its bytes, and which are barriers.
+"""How each instruction that touches LDS finds its bytes.
 
 Sources: chapters 9 to 11 of AMD's CDNA4 guide; for gfx1250's copies and the tensor descriptor, the
 emulator rocjitsu in ROCm/rocm-systems, which cites the CDNA5 guide.
 """
 
-import re
-from enum import IntEnum
-from functools import cache
 from typing import Final, NamedTuple
 
-from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Feature
 from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.instruction import Instruction
-from gcnasm_wait.ir.operands import Constant, Operands
+from gcnasm_wait.ir.operands import Operands
 from gcnasm_wait.lds.bits import ADD, AND, MUL, WORD
 from gcnasm_wait.lds.effects import ANYTHING, M0, words_of
 from gcnasm_wait.lds.expressions import LANE, Expression, Node, Read, Words, field, node
-
-
-class Role(IntEnum):
-    READ = 0
-    WRITE = 1
-    ATOMIC = 2
-
-
-# What a barrier instruction does. `s_barrier` does both.
-SIGNALS: Final = 1
-WAITS: Final = 2
-#: A named barrier or a cluster's. Leaving one out can hide no race, but may show one that is none.
-FOREIGN: Final = 4
+from gcnasm_wait.lds.roles import Role, refuse_unmodelled
 
 
 class Form(NamedTuple):
@@ -46,16 +30,6 @@ class Form(NamedTuple):
     limit: Expression = WORD
     #: For a tensor copy, which ignores lanes and exec: the values of `TENSOR_FIELDS`.
     tensor: Words = ()
-
-
-class Unchecked(Exception):
-    """Why a kernel cannot be judged, and what would help."""
-
-    def __init__(self, position: int, reason: str, remedy: str = "") -> None:
-        super().__init__(reason)
-        self.position = position
-        self.reason = reason
-        self.remedy = remedy
 
 
 #: The descriptor's group, and the first bit and width in it.
@@ -78,14 +52,6 @@ TENSOR_FIELDS: Final = {
 }
 _GROUP_SIZES: Final = (4, 8, 4, 4)
 
-# Of all but copies. The first row that matches decides.
-_ROLES: Final = (
-    (r"ds_(swizzle|b?permute|nop).*|flat_prefetch.*", None),
-    (r"(ds|flat)_(read|load).*|l?ds_(param|direct)_load|buffer_store_lds_dword", Role.READ),
-    (r"(ds|flat)_(write|store_).*", Role.WRITE),
-    (r"(ds|flat)_.*", Role.ATOMIC),
-)
-_NOT_MODELLED: Final = regex(r"ds_(\w+_src2|bvh|condxchg|atomic_\w*barrier).*|cluster_load_async.*")
 _TWO_ADDRESSES: Final = regex(r"ds_(read|write|wrxchg)2.*|.*_2addr_.*")
 _BITS: Final = regex(r"_(?:[biuf]|bf)(8|16|32|64|96|128)(?!\d)")
 #: Through M0: the bytes that a lane writes, and the distance between lanes. Narrow values fill a dword.
@@ -94,44 +60,12 @@ _COPIED: Final = {
     "dwordx3": (12, 16),
     "dwordx4": (16, 16),
 }
-_WORKGROUP_BARRIER: Final = 0xFFFF
-
-
-def role_of(instruction: Instruction) -> Role | None:
-    """None if it cannot touch LDS."""
-    opcode, event = instruction.opcode, instruction.event
-    if instruction.traits & op.COPY:
-        return Role.READ if "_from_lds" in opcode.name else Role.WRITE
-    role = _role_by_name(opcode.name)
-    return None if role is None or event is None or q.GDS in event.queues else role
-
-
-@cache
-def _role_by_name(name: str) -> Role | None:
-    return next((role for pattern, role in _ROLES if re.fullmatch(pattern, name)), None)
-
-
-def barrier_of(function: Function, position: int) -> int:
-    name = function.code[position].opcode.name
-    if name == "s_barrier":
-        return SIGNALS | WAITS
-    if not name.startswith(("s_barrier_signal", "s_barrier_wait")):
-        return 0
-    operands = function.code[position].operands.positional
-    if not operands or not isinstance(operands[0], Constant):
-        raise Unchecked(
-            position, "the barrier's number is in a register", "write -1 for the workgroup's barrier"
-        )
-    if operands[0].value & 0xFFFF != _WORKGROUP_BARRIER:
-        return FOREIGN
-    return WAITS if name == "s_barrier_wait" else SIGNALS
 
 
 def form_of(function: Function, position: int, role: Role) -> Form:
+    refuse_unmodelled(function, position)
     instruction = function.code[position]
     name, operands, target = instruction.opcode.name, instruction.operands, function.decoder.target
-    if _NOT_MODELLED.fullmatch(name):
-        raise Unchecked(position, f"what {name} does to LDS is not modelled")
     offset = operands.number("offset")
     if offset is None or name.startswith("flat_"):
         return Form(role, ANYTHING, 1)

@@ -6,9 +6,9 @@ from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lds.covers import WITHIN_A_PHASE, overlap
 from gcnasm_wait.lds.footprints import Access
-from gcnasm_wait.lds.forms import Role
 from gcnasm_wait.lds.ordering import Shortfall, shortfalls
 from gcnasm_wait.lds.phases import Clash, Phases
+from gcnasm_wait.lds.roles import Role
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.lds.usage import Usage
 

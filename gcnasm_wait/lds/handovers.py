@@ -5,11 +5,11 @@ from typing import NamedTuple
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.lds.covers import ACROSS_A_BARRIER, overlap
 from gcnasm_wait.lds.footprints import Access, runs
-from gcnasm_wait.lds.forms import SIGNALS, Role
 from gcnasm_wait.lds.graph import Graph
 from gcnasm_wait.lds.groups import Waves
 from gcnasm_wait.lds.ordering import Shortfall, shortfalls
 from gcnasm_wait.lds.phases import Needs
+from gcnasm_wait.lds.roles import SIGNALS, Role
 from gcnasm_wait.lds.stretches import Stretch
 from gcnasm_wait.lds.usage import Usage
 

@@ -13,10 +13,10 @@ from typing import Final
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.lds.explore import explore, explore_whole
 from gcnasm_wait.lds.footprints import Footprints
-from gcnasm_wait.lds.forms import Role, Unchecked
 from gcnasm_wait.lds.graph import Graph
 from gcnasm_wait.lds.launch import Launch
 from gcnasm_wait.lds.premises import premises_of
+from gcnasm_wait.lds.roles import Role, Unchecked
 from gcnasm_wait.lds.shape import Shape
 from gcnasm_wait.lds.slicing import Slice
 from gcnasm_wait.lds.stretches import Runner

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.lds.covers import ACROSS_A_BARRIER, overlap
 from gcnasm_wait.lds.footprints import Access, runs
-from gcnasm_wait.lds.forms import Role
 from gcnasm_wait.lds.launch import Input
 from gcnasm_wait.lds.ordering import Shortfall
 from gcnasm_wait.lds.phases import Clash, Phases
+from gcnasm_wait.lds.roles import Role
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One look through a function for its LDS accesses and barriers, and for what else bears on them."""
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.features import Feature
@@ -9,8 +9,11 @@ from gcnasm_wait.ir.declarations import read_declarations
 from gcnasm_wait.ir.function import LAUNCHED, Block, Function
 from gcnasm_wait.ir.kernel import Kernel
 from gcnasm_wait.ir.operands import Constant
-from gcnasm_wait.lds.forms import FOREIGN, Form, Role, Unchecked, barrier_of, form_of, role_of
+from gcnasm_wait.lds.roles import FOREIGN, Role, Unchecked, barrier_of, role_of
 from gcnasm_wait.lexer import INSTRUCTION, LABEL
+
+if TYPE_CHECKING:
+    from gcnasm_wait.lds.forms import Form
 
 _APERTURE: Final = regex(r"shared_(base|limit)|SH_MEM_BASES|hwreg\(15\b")
 
@@ -61,8 +64,10 @@ class Survey:
                     self.barriers[position] = barrier
 
     @property
-    def forms(self) -> dict[int, Form]:
+    def forms(self) -> "dict[int, Form]":
         if self._forms is None:
+            from gcnasm_wait.lds.forms import form_of
+
             self._forms = {at: form_of(self.function, at, role) for at, role in self.roles.items()}
         return self._forms
 

@@ -11,7 +11,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.ir.function import Block, Function
 from gcnasm_wait.lds.footprints import Access
-from gcnasm_wait.lds.forms import Role
+from gcnasm_wait.lds.roles import Role
 from gcnasm_wait.lds.stretches import Stretch
 
 _PARTIAL: Final = op.LOW_HALF | op.HIGH_HALF | op.SDWA | op.DPP | op.INDEXED_SOURCE | op.INDEXED_RESULT

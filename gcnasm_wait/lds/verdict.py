@@ -1,29 +1,43 @@
 """What is known of the races through a function's LDS. The prover is imported only where it can run."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Final, Literal
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.ir.function import Function
 from gcnasm_wait.ir.kernel import Kernel
+from gcnasm_wait.lds.roles import Role, Unchecked, refuse_unmodelled
+from gcnasm_wait.lds.shape import shape_of
+from gcnasm_wait.lds.survey import Survey, roles_in
 
 if TYPE_CHECKING:
     from gcnasm_wait.lds.graph import Graph
     from gcnasm_wait.lds.races import Race
 
 
-class Verdict(NamedTuple):
-    #: What was judged. All positions are in its code.
-    function: Function
-    status: Literal["proved", "bounded", "racy", "unchecked"]
-    races: "tuple[Race, ...]" = ()
-    #: If it is bounded or unchecked: where and why, and what would help.
-    position: int = 0
-    reason: str = ""
-    remedy: str = ""
-    #: All its runs. None if they were not explored.
-    graph: "Graph | None" = None
-    #: If it is racy: the part of that graph whose needs are worth a wait.
-    to_cure: "Graph | None" = None
+class Verdict:
+    def __init__(
+        self,
+        function: Function,
+        status: Literal["proved", "bounded", "racy", "unchecked"],
+        races: "tuple[Race, ...]" = (),
+        position: int = 0,
+        reason: str = "",
+        remedy: str = "",
+        graph: "Graph | None" = None,
+        to_cure: "Graph | None" = None,
+    ) -> None:
+        #: What was judged. All positions are in its code.
+        self.function: Final = function
+        self.status: Final = status
+        self.races: Final = races
+        #: If it is bounded or unchecked: where and why, and what would help.
+        self.position: Final = position
+        self.reason: Final = reason
+        self.remedy: Final = remedy
+        #: All its runs. None if they were not explored.
+        self.graph: Final = graph
+        #: If it is racy: the part of that graph whose needs are worth a wait.
+        self.to_cure: Final = to_cure
 
     @property
     def is_race_free(self) -> bool:
@@ -49,10 +63,6 @@ def judge(function: Function, workgroup_size: tuple[int, ...] | None = None) -> 
 
 
 def _of_kernel(function: Function, kernel: Kernel, workgroup_size: tuple[int, ...] | None) -> Verdict | None:
-    from gcnasm_wait.lds.forms import Role, Unchecked
-    from gcnasm_wait.lds.shape import shape_of
-    from gcnasm_wait.lds.survey import Survey, roles_in
-
     roles = roles_in(function, kernel)
     if not roles and not function.traits & op.CALLS:
         return None
@@ -61,11 +71,17 @@ def _of_kernel(function: Function, kernel: Kernel, workgroup_size: tuple[int, ..
         if all(role is Role.READ for role in roles.values()):
             return Verdict(function, "proved")
         if not survey.barriers and _is_all_passed_in(kernel):
-            if len({form.role for form in survey.forms.values()}) > 1:
+            for position in roles:
+                refuse_unmodelled(function, position)
+            if len(set(roles.values())) > 1:
                 raise Unchecked(min(roles), "there is no barrier, and all LDS addresses come from arguments")
             if not function.traits & op.COPY:  # Within a phase, accesses of one role never conflict.
                 return Verdict(function, "proved")
         shape = shape_of(function, survey.entry, kernel, workgroup_size)
+        if shape is None:
+            reason = "the size of the workgroup is not known"
+            remedy = "give it with --workgroup-size, or a comment such as `; gcnasm-wait: workgroup-size 256`"
+            return Verdict(function, "unchecked", position=survey.entry.start, reason=reason, remedy=remedy)
         from gcnasm_wait.lds.prover import prove
 
         return prove(survey, kernel, shape)

@@ -18,10 +18,10 @@ from gcnasm_wait.lds import races
 from gcnasm_wait.lds.bits import WORD
 from gcnasm_wait.lds.explore import explore
 from gcnasm_wait.lds.footprints import Access
-from gcnasm_wait.lds.forms import Unchecked
 from gcnasm_wait.lds.graph import Graph
 from gcnasm_wait.lds.launch import Input, Launch
 from gcnasm_wait.lds.races import Race
+from gcnasm_wait.lds.roles import Unchecked
 from gcnasm_wait.lds.stretches import Runner, Stretch
 from gcnasm_wait.lds.usage import Usage
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 #: A verdict's status, and why it is no better if it is bounded or unchecked.
 Standing = tuple[str, Note | None]
 
-# By `lds.forms.Role`.
+# By `lds.roles.Role`.
 _VERBS: Final = ("reads", "writes", "updates")
 _NOUNS: Final = ("read", "write", "atomic")
 _ADD_A_BARRIER: Final = "put a barrier between the two; fix then writes its wait, but never adds a barrier"
@@ -39,7 +39,9 @@ def verdict_of(function: Function, options: Options) -> "Verdict | None":
 
 def workgroup_size_of(function: Function, options: Options) -> tuple[int, ...] | None:
     """The user's word, if any. A comment wins over the option, which is for all kernels."""
-    if comments := size_comments(function.program, function.name, *function.extent()):
+    program = function.program
+    has_comments = any(source.has_pragmas for source in (program.source, *program.source.included))
+    if has_comments and (comments := size_comments(program, function.name, *function.extent())):
         return comments[-1][2].workgroup_size
     return parse_workgroup_size(options.workgroup_size) if options.workgroup_size else None
 

@@ -13,8 +13,6 @@ def size_comments(program: Program, name: str, first: int, last: int) -> list[Co
     In a macro or an included file, they share a line with one of its statements.
     """
     main, statements = program.source, program.statements
-    if not any(source.has_pragmas for source in (main, *main.included)):
-        return []
     first = _opening(statements, name, first)
     top = _outermost(statements[first - 1]).line + 1 if first else 0
     lines = range(top, _outermost(statements[last]).line + 1)

@@ -7,7 +7,7 @@ from lds_support import BARRIER, COPY, LOOP, READ, RING, START, SYNC, USE, WAIT,
 
 from gcnasm_wait import check, fix
 from gcnasm_wait.edit.editor import applied
-from gcnasm_wait.lds import prover
+from gcnasm_wait.lds import phases
 from gcnasm_wait.report.outcome import Outcome
 from gcnasm_wait.report.text import format_lds_reasons, format_summary
 
@@ -191,7 +191,8 @@ def test_barriers_that_hand_over_only_lds():
 
 
 def test_a_failure_of_the_prover_is_no_proof(monkeypatch):
-    monkeypatch.setattr(prover, "prove", lambda *_: [][0])
+    # Compiled code calls compiled code directly, so the failure is put into a module that is not compiled.
+    monkeypatch.setattr(phases.Phases, "__init__", lambda *_: [][0])
     result = check(source(SAFE))
     assert (result.lds, result.findings) == ({"k": "unchecked"}, [])
     assert "IndexError" in result.lds_reasons["k"].message
