@@ -6,7 +6,7 @@ from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.findings import Fault, help_for
 from gcnasm_wait.ir.function import BEFORE, Edit, Function, Place
 from gcnasm_wait.options import Options
-from gcnasm_wait.results import Note
+from gcnasm_wait.results import Note, Severity
 from gcnasm_wait.review.selection import is_silenced, is_wanted
 from gcnasm_wait.waits.unretired import Unretired, lds_writes_at_barriers, stores_at_barriers
 
@@ -34,7 +34,7 @@ def unchecked_accesses(function: Function, options: Options, verdict: "Verdict |
     faults: dict[object, Fault] = {}
     for each in found:
         statement = function.statement(each.barrier)
-        fault = _fault(function, each, UNCHECKED, _WRITE_IN_FLIGHT)._replace(severity="warning")
+        fault = _fault(function, each, UNCHECKED, _WRITE_IN_FLIGHT, "warning")
         faults.setdefault(
             (statement.frame.source, statement.line, is_silenced(statement, UNCHECKED, None)), fault
         )
@@ -55,7 +55,7 @@ def wanted_stores(function: Function, options: Options) -> list[Unretired]:
 
 def store_faults(function: Function, options: Options) -> list[Fault]:
     return [
-        _fault(function, each, STORE, _STORE_IN_FLIGHT)._replace(
+        _fault(function, each, STORE, _STORE_IN_FLIGHT, "error")._replace(
             need=function.decoder.counters.describe(each.counts),
             places=(Place(function.places[each.barrier]),),
             counters=tuple(each.counts),
@@ -64,11 +64,10 @@ def store_faults(function: Function, options: Options) -> list[Fault]:
     ]
 
 
-def _fault(function: Function, found: Unretired, code: str, message: str) -> Fault:
+def _fault(function: Function, found: Unretired, code: str, message: str, severity: Severity) -> Fault:
     cure = help_for(function, [Edit(found.barrier, BEFORE, function.decoder.make_waits(found.counts))])
-    return Fault(
-        function.index(found.barrier), function.name, code, message, _issued(function, found), help=cure
-    )
+    at, notes = function.index(found.barrier), _issued(function, found)
+    return Fault(at, function.name, code, message, notes, severity=severity, help=cure)
 
 
 def _issued(function: Function, found: Unretired) -> tuple[Note, ...]:

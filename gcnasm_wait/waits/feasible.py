@@ -5,6 +5,8 @@ so no wait would be hoisted out of it. Placement therefore works on the function
 stays on its edge if the consumer for which it was moved needs just that count on a path that can run.
 """
 
+from gcnasm_wait.encodings import opcodes as op
+from gcnasm_wait.encodings.counters import Counts
 from gcnasm_wait.ir.function import Edit, Function
 from gcnasm_wait.values.splitting import feasible
 from gcnasm_wait.waits.placement import CanInsert
@@ -20,7 +22,7 @@ def plan_feasible_waits(function: Function, can_insert: CanInsert | None = None)
     if not (whole.sites or whole.moves) or feasible(function) is function:
         return whole
     split = feasible(function)
-    exact = plan_waits(split, None if can_insert is None else _nowhere)
+    exact = plan_waits(split) if can_insert is None else _with_edges(split, {})
     moves = [
         move
         for move in whole.moves
@@ -34,15 +36,19 @@ def plan_feasible_waits(function: Function, can_insert: CanInsert | None = None)
 
 
 def _with_moves(split: Function, whole: Plan, moves: list[Move]) -> Plan:
-    on_edges: dict[int, dict[int, int]] = {}
+    on_edges: dict[int, Counts] = {}
     for move in moves:
         if (count := whole.leaving[move.edge.index].get(move.counter)) is not None:
             on_edges.setdefault(move.edge.end, {})[move.counter] = count
-    return plan_waits(split, _nowhere, on_edges)
+    return _with_edges(split, on_edges)
+
+
+def _with_edges(split: Function, on_edges: dict[int, Counts]) -> Plan:
+    """No other wait goes on an edge, though one may still go ahead of a clause."""
+    return plan_waits(split, _nowhere if split.traits & op.CLAUSE else None, on_edges)
 
 
 def _nowhere(function: Function, edit: Edit) -> bool:
-    """No wait goes on an edge, though one may still go ahead of a clause."""
     return False
 
 

@@ -50,16 +50,17 @@ class Cause(NamedTuple):
     #: The operations of its class between it and the consumer, on one path.
     younger: int
     #: Whether that path goes round a loop.
-    wraps: bool
+    wraps: bool = False
     #: The edges on which it does not fall through: of many, the first two and the last two.
-    jumps: tuple[tuple[Block, Block], ...]
+    jumps: tuple[tuple[Block, Block], ...] = ()
 
 
-class InFlight(NamedTuple):
-    #: By each producer's position, its least age.
-    ages: dict[int, int]
-    #: Words for any others.
-    unlisted: str
+class InFlight:
+    def __init__(self, ages: dict[int, int], unlisted: str) -> None:
+        #: By each producer's position, its least age.
+        self.ages: Final = ages
+        #: Words for any others.
+        self.unlisted: Final = unlisted
 
     def youngest_first(self) -> list[int]:
         return sorted(self.ages, key=lambda at: (self.ages[at], -at))
@@ -185,7 +186,6 @@ class Producers:
         least = age if registers & r.DUE else 0
         known = self._known.setdefault((queue, registers, least), {})
 
-        unknown = Cause(queue, age, registers, -1, 0, False, ())
         passed: list[tuple[int, int]] = []
         walk = Walk([block], position, (0, _ANY_NUMBER if may_have_overflown else age + 1))
         while walk.advance():
@@ -194,10 +194,11 @@ class Producers:
             if earlier is None:
                 for at, event, younger in self._operations(walk, queue, every_age=False):
                     if younger >= least and self._left_in(at, event, queue, queues) & wanted:
-                        return self._along(walk, unknown._replace(producer=at, younger=younger), known)
+                        return self._along(walk, Cause(queue, age, registers, at, younger), known)
             elif earlier.producer >= 0:
                 younger = walk.state[0] + earlier.younger
                 return self._along(walk, earlier._replace(age=age, younger=younger), known)
+        unknown = Cause(queue, age, registers, -1, 0)
         known.update(dict.fromkeys(passed[1:], unknown))
         return unknown
 

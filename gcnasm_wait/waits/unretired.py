@@ -5,7 +5,7 @@ The planner then finds the weakest wait, as it does for a register.
 """
 
 from collections.abc import Collection
-from functools import cache, lru_cache
+from functools import cache
 from typing import Final, NamedTuple
 
 from gcnasm_wait.encodings import counters as q
@@ -25,6 +25,8 @@ from gcnasm_wait.waits.variants import variant
 
 #: Scratch is left out, since no other wave can see it.
 _STORES: Final = r"(t?buffer|image|flat|global|tensor|s|s_buffer)_(store|atomic).*"
+#: What LDS writes leave pending. Any register would do, and sets of low ones are the fastest.
+_WRITTEN: Final = 1
 
 
 class Unretired(NamedTuple):
@@ -66,7 +68,7 @@ def lds_writes_at_barriers(function: Function) -> list[Unretired]:
     drains = {
         at: each.replace(counts={q.LDS: 0}) for at, each in enumerate(code) if orders_lds(function, each)
     }
-    return _unretired(variant(function, drains), writes, barriers, r.HANDOVER)
+    return _unretired(variant(function, drains), writes, barriers, _WRITTEN)
 
 
 def orders_lds(function: Function, wait: Instruction) -> bool:
@@ -87,12 +89,16 @@ def _is_drained(function: Function, barrier: int) -> bool:
 
 
 def _unretired(function: Function, writes: set[int], barriers: set[int], tag: int) -> list[Unretired]:
-    bare: dict[int, Instruction] = {}
-    for at, each in enumerate(function.code):
-        event = each.event and _leaving(each.event, tag if at in writes else 0)
-        instruction = _bare(each.opcode, each.traits & op.CALLS, tag if at in barriers else 0, event)
-        bare[at] = instruction if each.counts is None else instruction.replace(counts=each.counts)
-    plan = plan_waits(variant(feasible(function), bare))
+    split = feasible(function)
+    bare = split.like()
+    bare.places, bare.blocks, bare.regions = split.places, split.blocks, split.regions
+    code = bare.code = _without_registers(function.code)
+    for at in writes:
+        if (event := function.code[at].event) is not None:
+            code[at] = code[at].replace(event=_leaving(event, tag))
+    for at in barriers:
+        code[at] = code[at].replace(must_be_ready=tag)
+    plan = plan_waits(bare)
     found = [
         Unretired(at, plan.added[at] or {}, own[0].producer if own else -1)
         for at, own in causes(Producers(plan))
@@ -100,10 +106,21 @@ def _unretired(function: Function, writes: set[int], barriers: set[int], tag: in
     return sorted(found, key=lambda each: each.barrier)
 
 
-@lru_cache(4096)
-def _bare(opcode: op.Opcode, traits: int, must_be_ready: int, event: Event | None) -> Instruction:
-    """An instruction without registers. Those that are alike share one, which saves memory."""
-    return Instruction(opcode, "", traits=traits, must_be_ready=must_be_ready, event=event)
+def _without_registers(code: list[Instruction]) -> list[Instruction]:
+    """Only events, waits and calls are left. Those that are then alike share one, whatever its opcode."""
+    bare: list[Instruction] = []
+    alike: dict[Event | None, Instruction] = {}
+    for each in code:
+        calls = each.traits & op.CALLS
+        is_shared = each.counts is None and not calls
+        instruction = alike.get(each.event) if is_shared else None
+        if instruction is None:
+            event = each.event and _leaving(each.event, 0)
+            instruction = Instruction(each.opcode, "", traits=calls, event=event, counts=each.counts)
+            if is_shared:
+                alike[each.event] = instruction
+        bare.append(instruction)
+    return bare
 
 
 @cache
