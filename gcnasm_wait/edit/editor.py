@@ -5,7 +5,7 @@ from typing import Final
 
 from gcnasm_wait.encodings import opcodes as op
 from gcnasm_wait.encodings.regex import regex
-from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.instruction import Code, Instruction
 from gcnasm_wait.lexer import Source, meaning
 from gcnasm_wait.results import TextEdit
 from gcnasm_wait.textio import Lines, joined
@@ -20,7 +20,7 @@ class Editor:
     def __init__(self, source: Source) -> None:
         self.source = source
         #: By line: the instructions to put ahead of it.
-        self.before: dict[int, list[Instruction]] = {}
+        self.before: dict[int, Code] = {}
         #: By line: the text that follows it.
         self.after: dict[int, str] = {}
         #: By line: the code to put in place of its own, between its labels and its comment.
@@ -36,7 +36,7 @@ class Editor:
             self.included[source] = Editor(source)
         return self.included.get(source, self)
 
-    def insert_after(self, line: int, code: list[Instruction]) -> None:
+    def insert_after(self, line: int, code: Code) -> None:
         self.has_whole_lines = self.has_whole_lines and self._is_simple(line)
         end = self._end(line)
         added = self._lines(line, code, self._indent(line), end)
@@ -107,7 +107,7 @@ class Editor:
         added = self.after.get(line)
         return text if added is None else text + added
 
-    def _lines(self, line: int, code: list[Instruction], indent: str, end: str) -> str:
+    def _lines(self, line: int, code: Code, indent: str, end: str) -> str:
         return "".join([indent + self._spelt(line, instruction) + end for instruction in code])
 
     def _spelt(self, line: int, instruction: Instruction) -> str:
@@ -137,7 +137,7 @@ class Editor:
         head, code, tail = text[:start], self.codes.get(line, text[start:stop]), text[stop:]
         mark = "\ufeff" if head.startswith("\ufeff") else ""
         head = head.removeprefix(mark)
-        added = self._lines(line, self.before.get(line, []), self._indent(line), self._end(line))
+        added = self._lines(line, self.before.get(line, ()), self._indent(line), self._end(line))
         if added and (self.source.masked[line][:start].strip() or line - 1 in self.source.continued):
             added, head = head.rstrip(" \t") + self._end(line) + added, self._indent(line)
         if code:

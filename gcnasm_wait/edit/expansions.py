@@ -15,11 +15,9 @@ from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.encodings.counters import Counts, strongest
 from gcnasm_wait.hazards.hazard import Hazard
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Edit, Function, Place, index_of, place_of, side_of
-from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.instruction import Code
 from gcnasm_wait.waits.brackets import conflicts
 from gcnasm_wait.waits.plan import Plan
-
-Code = tuple[Instruction, ...]
 
 
 class Site(NamedTuple):

@@ -11,6 +11,7 @@ from gcnasm_wait.encodings.opcodes import FILLER, PSEUDO
 from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.sequences import FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir.function import AFTER, AT, BEFORE, Function, Place, index_of, place_of, side_of
+from gcnasm_wait.ir.instruction import Code
 from gcnasm_wait.lexer import Source
 from gcnasm_wait.source.program import Layout, Program
 
@@ -33,28 +34,27 @@ class Unwritable(Exception):
 def collect(original: Function, edited: Function, changes: Changes) -> None:
     """Add the net effect of all the edits to a function, which the places of its instructions record."""
     old, old_places = 0, original.places
+    shared: dict[Code, Code] = {}  # Most edits add one of a few waits.
     for instruction, number in zip(edited.code, edited.places):  # noqa: B905  (mypyc inlines only a plain zip)
         place = Place(number)
         if side_of(place) != AT:
             if instruction.opcode.unit == PSEUDO:  # the end of a function, which has no line
                 continue
-            if place in changes:
-                changes[place].append(instruction)
-            else:
-                changes[place] = [instruction]
+            code = (*changes[place], instruction) if place in changes else (instruction,)
+            changes[place] = shared.setdefault(code, code)
             continue
         # Only fillers are ever deleted, so no other instruction can be mistaken for its twin.
         if instruction is not original.code[old] or instruction.traits & FILLER:
             while (old_place := Place(old_places[old])) != place:
                 if side_of(old_place) == AT:
-                    changes[old_place] = []
+                    changes[old_place] = ()
                 old += 1
             if instruction is not original.code[old] and instruction.text != original.code[old].text:
-                changes[place] = [instruction]
+                changes[place] = (instruction,)
         old += 1
     for passed in old_places[old:]:
         if side_of(passed) == AT:
-            changes[Place(passed)] = []
+            changes[Place(passed)] = ()
 
 
 def write(editor: Editor, origins: Origins, changes: Changes, numbered: dict[int, int]) -> list[Tie]:

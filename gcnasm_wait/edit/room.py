@@ -18,7 +18,7 @@ from gcnasm_wait.encodings.regex import regex
 from gcnasm_wait.encodings.sequences import BRANCH_REACH, FAULTY_BRANCH_OFFSET
 from gcnasm_wait.ir import sizes
 from gcnasm_wait.ir.function import AT, BEFORE, Place, index_of, place_of, side_of
-from gcnasm_wait.ir.instruction import Instruction
+from gcnasm_wait.ir.instruction import Code
 from gcnasm_wait.ir.sizes import UNBOUNDED
 from gcnasm_wait.lexer import ASSIGNMENT, DIRECTIVE, INSTRUCTION, LABEL, Statement
 from gcnasm_wait.options import Options
@@ -29,7 +29,7 @@ from gcnasm_wait.source.program import Program, Span
 from gcnasm_wait.values.pins import Rigid
 
 #: By place: the instructions to write there. At a statement, none deletes it.
-Changes = dict[Place, list[Instruction]]
+Changes = dict[Place, Code]
 
 _BRANCH: Final = regex(r"s_(?:c?branch|call|subvector_loop)", re.IGNORECASE)
 _LOCAL: Final = regex(r"(\d+)([bf])")

@@ -103,20 +103,6 @@ class Assumptions(NamedTuple):
 class Event:
     """One operation's place in the queues."""
 
-    __slots__ = (
-        *("_entries", "in_order_with", "hold_queue", "hold_tag", "holds", "kind"),
-        *(
-            "overwrites_data",
-            "may_count_on",
-            "queues",
-            "returns",
-            "stage",
-            "tag",
-            "must_be_ready",
-            "_entered",
-        ),
-    )
-
     def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
         self.kind = kind
         #: Those that its result enters, with the pseudo-registers of `tag`.
@@ -177,8 +163,6 @@ def data_operand(name: str, returns: bool) -> int:
 
 class Events:
     """Builds the events of one target."""
-
-    __slots__ = ("assumed", "counters", "target")
 
     def __init__(self, target: Target, counters: Counters, assumed: Assumptions) -> None:
         self.target = target

@@ -104,8 +104,6 @@ def split_fields(text: str) -> list[tuple[str, str]]:
 class Depctr:
     """The operand of `s_wait_alu` and `s_waitcnt_depctr`, as the fields that wait: `{"sa_sdst": 0}`."""
 
-    __slots__ = ("_decoded", "fields", "idle", "mnemonic")
-
     def __init__(self, target: Target) -> None:
         self.mnemonic = target.family.alu_wait or ""
         self.fields = dict(_DEPCTR_FIELDS) if self.mnemonic else {}

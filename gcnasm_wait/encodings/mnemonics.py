@@ -48,8 +48,6 @@ def is_mnemonic(written: str) -> bool:
 
 
 class Mnemonics:
-    __slots__ = ("_complaints", "bit", "target")
-
     def __init__(self, target: Target) -> None:
         self.target = target
         self._complaints: dict[str, str] = {}

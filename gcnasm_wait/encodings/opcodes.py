@@ -210,11 +210,6 @@ _TRAITS: Final = (
 class Opcode:
     """One mnemonic of one target."""
 
-    __slots__ = (
-        *("flow", "full_operands", "hidden_reads", "hidden_writes", "name", "results"),
-        *("short_reads", "short_results", "short_writes", "traits", "unit"),
-    )
-
     def __init__(self, name: str, unit: int, flow: int = NEXT, traits: int = 0) -> None:
         #: In lower case, without an encoding suffix. Most aliases keep their own name.
         self.name = name
@@ -233,8 +228,6 @@ class Opcode:
 
 class _Rows:
     """What the tables say of a name on any target. A folder of files meets the same names on many."""
-
-    __slots__ = ("flow", "hidden", "results", "short_forms", "traits", "unit")
 
     def __init__(self, name: str) -> None:
         self.unit = next(unit for pattern, unit in _UNITS if matches(pattern, name))

@@ -44,8 +44,6 @@ _PAIRS: Final = (
 
 
 class Sequences:
-    __slots__ = ("pairs",)
-
     def __init__(self, target: Target) -> None:
         self.pairs = [(re.compile(a), re.compile(b)) for feature, a, b in _PAIRS if target.has(feature)]
 

@@ -27,8 +27,6 @@ _SINGLE: Final = {
 class Waits:
     """Reads and writes the waits of one target."""
 
-    __slots__ = ("counters", "layout")
-
     def __init__(self, target: Target, counters: Counters) -> None:
         self.counters = counters
         #: That of `s_waitcnt`. Empty where the counters are split.

@@ -219,3 +219,7 @@ class Instruction:
         """The operands with `name:value` in place of the old value, or added."""
         text, count = modifier_pattern(name).subn(f"{name}:{value}", self.operand_text)
         return text if count else f"{text} {name}:{value}"
+
+
+#: Instructions that are written in a row.
+Code = tuple[Instruction, ...]

@@ -10,8 +10,6 @@ from gcnasm_wait.source.names import Names, assignment
 class _Chain:
     """An `.if` with its `.elseif` and `.else` branches."""
 
-    __slots__ = ("had_else", "opening", "optional", "taken")
-
     def __init__(self, opening: Statement) -> None:
         self.opening = opening
         self.taken = False

@@ -30,8 +30,6 @@ class Span:
 class Layout:
     """Where the assembler puts things. Addresses count bytes from the start of each section."""
 
-    __slots__ = ("addresses", "encoded", "inner", "strays", "words")
-
     def __init__(self, addresses: list[int], encoded: set[int]) -> None:
         #: The address of each statement. -1 outside the sections that hold code.
         self.addresses = addresses
