@@ -241,21 +241,24 @@ class _Lexer:
         What is rare is looked for in the whole batch at once, and only then in its lines.
         """
         frame, statements, usual, line = self.frame, self.statements, self._usual, self._line
-        continued = frame.source.continued
         has_comments = ";" in batch or "/" in batch
-        has_odd_lines = '"' in batch or "'" in batch or frame.source.has_pragmas or bool(continued)
-        start = 0
-        while start < len(batch):
+        may_be_odd = frame.source.has_pragmas or bool(frame.source.continued)
+        start, size, quote = 0, len(batch), _next_quote(batch, 0)
+        while start < size:
             line += 1
             end = batch.find("\n", start)
-            if self.block is None and not (has_odd_lines and self._is_odd(batch[start:end], line)):
+            if quote < end:
+                quote = _next_quote(batch, end)
+            elif self.block is None and not (may_be_odd and self._is_odd(batch[start:end], line)):
                 blank = batch.find(" ", start, end)
                 blank = end if blank < 0 else blank
                 like, rest = usual.get(batch[start:blank]), batch[blank + 1 : end]
                 if like is None:
                     like, rest = self._by_first_word(batch[start:end], blank - start)
                 if like is not None:
-                    operands = (without_comment(rest) if has_comments else rest).strip()
+                    if has_comments and (";" in rest or "/" in rest):
+                        rest = without_comment(rest)
+                    operands = rest.strip()
                     if not operands or ord(operands[0]) not in (_COLON, _EQUALS):
                         statements.append(Statement(like.kind, like.name, operands, frame, line))
                         start = end + 1
@@ -274,7 +277,7 @@ class _Lexer:
 
     def _is_odd(self, text: str, line: int) -> bool:
         source = self.frame.source
-        if '"' in text or "'" in text or (source.has_pragmas and ASSUME in text):
+        if source.has_pragmas and ASSUME in text:
             return True
         return line <= self._joined_up_to or (bool(source.continued) and line in source.continued)
 
@@ -315,6 +318,12 @@ class _Lexer:
         if has_open_quote(code):
             raise InputError(OPEN_QUOTE, source.name, line + 1)
         return line, code
+
+
+def _next_quote(batch: str, start: int) -> int:
+    """Its position, or else the end of the batch."""
+    found = [batch.find(quote, start) for quote in "\"'"]
+    return min([at for at in found if at >= 0], default=len(batch))
 
 
 def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) -> None:

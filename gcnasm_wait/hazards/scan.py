@@ -48,12 +48,12 @@ class Scan:
                 if profile is None:
                     profile = known[instruction] = book.profile(instruction)
             profiles.append(profile)
+        for profile in set(profiles):
             starts |= profile.starts
             meets |= profile.meets
             produces |= profile.produces
             consumes |= profile.consumes
-            if profile.reach > reach:
-                reach = profile.reach
+            reach = max(reach, profile.reach)
         self.profiles = profiles
         #: No hazard in this function spans more.
         self.reach = reach

@@ -67,13 +67,14 @@ class _Exposure(BitAnalysis):
 
     def across(self, start: int, end: int, state: int) -> int:
         for position in range(start, end):
-            state = self.after(position, state)
+            if self.covers[position] or self.exposes[position]:
+                state = self.after(position, state)
         return state
 
     def after(self, position: int, exposed: int) -> int:
-        if self.covers[position] != 0:
+        if self.covers[position]:
             exposed &= ~self.covers[position]
-        return exposed | self.exposes[position] if self.exposes[position] != 0 else exposed
+        return exposed | self.exposes[position]
 
 
 class _Pending(PairAnalysis):
@@ -115,7 +116,9 @@ class _Pending(PairAnalysis):
                     scalar = vector = 0  # To read a descriptor, an instruction waits for every SGPR write.
 
             # An instruction's own read exposes its write on gfx12.0, but not on gfx11.
-            before, exposed = exposed, exposure.after(position, exposed)
+            before = exposed
+            if exposure.covers[position] or exposure.exposes[position]:
+                exposed = exposure.after(position, exposed)
             written = instruction.writes & (before if masks_only else exposed)
             if written != 0:
                 if masks_only:

@@ -132,7 +132,7 @@ def _separate_halves(function: Function) -> None:
     code = function.code
     halved = 0
     for instruction in code:
-        if _half_shift(instruction):
+        if instruction.traits & (op.LOW_HALF | op.HIGH_HALF):
             halved |= instruction.war_registers if replays else instruction.loads
     halved &= r.VECTORS
     if not halved:

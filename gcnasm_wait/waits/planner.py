@@ -132,17 +132,20 @@ class _Tighten(Analysis[State]):
 
     def _walk(self, block: Block, start: int, end: int) -> None:
         brackets, code, added = self.plan.brackets, self.plan.code, self.plan.added
+        steps, asks_all = brackets.steps, not self._known_safe
         for position in range(start, end):
             instruction = code[position]
             counts = instruction.counts
             if counts is not None:
                 brackets.wait(counts)
             planned = added[position]
-            may_need = (planned is not None or not self._known_safe) and brackets.conflicts(instruction)
-            need = self._satisfy(position, instruction) if may_need else None
-            if planned is not None or need is not None:
-                self._require(block, position, planned, need)
-            if instruction.event is not None or instruction.traits & brackets.steps:
+            if (asks_all or planned is not None) and brackets.conflicts(instruction):
+                need = self._satisfy(position, instruction)
+                if planned is not None or need is not None:
+                    self._require(block, position, planned, need)
+            elif planned is not None:
+                self._require(block, position, planned, None)
+            if instruction.event is not None or instruction.traits & steps:
                 brackets.advance(instruction)
 
     def _satisfy(self, position: int, instruction: Instruction) -> Counts | None:

@@ -72,11 +72,11 @@ def youngest_union(old: Queue, new: Queue) -> Queue:
         return new
     joined: list[int] | None = None
     seen = counted = 0  # all of `old` below the age `counted`, and all that was added
-    for age in range(len(new)):
-        entry = new[age]
-        if not entry or (age < len(old) and entry == old[age]):
+    depth = len(old)
+    for age, entry in enumerate(new):
+        if not entry or (age < depth and entry == old[age]):
             continue
-        while counted <= age and counted < len(old):
+        while counted <= age and counted < depth:
             seen = either(seen, old[counted])
             counted += 1
         more = seen | entry
