@@ -5,6 +5,7 @@ An operation leaves one pending, and whatever must not run before then touches i
 needs no second mechanism for them.
 """
 
+from functools import cache
 from typing import Final
 
 
@@ -117,6 +118,7 @@ def either(first: int, second: int) -> int:
     return first | second if first and second else first or second
 
 
+@cache
 def marks_of(stages: int, fewest: int) -> int:
     """What the copies of a mask of stages hold once at least so many marks have followed them."""
     first = MARK_BASE + fewest * STAGE_COUNT

@@ -42,6 +42,8 @@ from gcnasm_wait.waits.state import XCNT_QUEUES, State, used_queues
 
 _COUNTED: Final[Queue] = (r.OUTSTANDING,)
 _UNRELATED: Final[Queue] = (0,)
+#: An entry that is less than this holds no mark. Comparing is cheaper than masking.
+_FIRST_MARK: Final = 1 << r.MARK_BASE
 _MARKING: Final = op.ASYNC_MARK | op.ASYNC_WAIT
 #: One queue of each counter that a caller may leave busy, and of each that no call drains.
 _LEFT_BY_CALLER: Final = (q.PLAIN, q.SAMPLER, q.RAY, q.DS, q.SCALAR, q.EXPORTS)
@@ -366,7 +368,7 @@ class Brackets:
                 entries: list[int] = []
                 last = marked = 0  # the copies of one group have equal entries
                 for entry in self.queues[queue]:
-                    if entry != last and entry & present:
+                    if entry >= _FIRST_MARK and entry != last:
                         counted = entry & present
                         last, marked = entry, (entry ^ counted) | counted << r.STAGE_COUNT
                     entries.append(marked if entry == last else entry)
