@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from functools import lru_cache
 from typing import Final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 LIMIT: Final = 1 << 32
 MASK: Final = LIMIT - 1
@@ -21,7 +21,6 @@ _MOST_INTERVALS: Final = 16
 _CACHED: Final = 4096
 
 
-@mypyc_attr(acyclic=True)
 class Range:
     __slots__ = ("bounds", "digest", "ones", "outside", "zeros")
 

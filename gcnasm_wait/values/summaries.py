@@ -7,8 +7,6 @@ and a loop comes back to a summary that it has had before.
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from gcnasm_wait.values import ranges, terms
 from gcnasm_wait.values.facts import FIRST_ANONYMOUS, Facts
 from gcnasm_wait.values.followed import FOLLOWED
@@ -19,7 +17,6 @@ from gcnasm_wait.values.terms import CHOICE, COMPUTED, OFFSET, ORDER, Term, Valu
 _MOST_ORDERS: Final = 4
 
 
-@mypyc_attr(acyclic=True)
 class Summary:
     """Never changed once made. Two that say the same are equal."""
 

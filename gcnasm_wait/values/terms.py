@@ -13,8 +13,6 @@ The functions here build terms in their simplest form. They know nothing of any 
 from collections.abc import Callable
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from gcnasm_wait.encodings import registers as r
 from gcnasm_wait.values import ranges
 from gcnasm_wait.values.ranges import MASK, NONZERO, SIGN, Range
@@ -36,7 +34,6 @@ EQUAL: Final = 1
 GREATER: Final = 2
 
 
-@mypyc_attr(acyclic=True)
 class Term:
     __slots__ = ("digest", "kind", "number", "parts", "row", "size", "values")
 
