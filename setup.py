@@ -5,6 +5,7 @@ An editable install is never compiled, since stale extensions would hide edits.
 """
 
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -58,6 +59,15 @@ class BuildIfPossible(build_ext):
         super().build_extension(extension)
 
 
+def _without_deferred_frees(code: str) -> str:
+    """Mend the destructors of the `acyclic` classes, which have no header for the cycle collector.
+
+    Fifty frees deep, as under nested `.rept`s, Python puts off the next one and notes that in this header.
+    mypyc 2.5 lets it do so for these classes too, which would overwrite the object before them in memory.
+    """
+    return re.sub(r"(\{\s*CPy_TRASHCAN_BEGIN\(self, )\w+\)", r"\1NULL)", code)
+
+
 def extensions() -> list[Extension]:
     building = any(command in sys.argv for command in ("bdist_wheel", "build", "build_ext"))
     if WANTED == "0" or not building or sys.implementation.name != "cpython":
@@ -75,6 +85,10 @@ def extensions() -> list[Extension]:
     compiled: list[Extension] = mypycify(
         [*flags, *paths], opt_level="2", debug_level="0", group_name="gcnasm_wait._hot"
     )
+    for extension in compiled:
+        for source in map(Path, extension.sources):
+            if source.name.startswith("__native"):
+                source.write_text(_without_deferred_frees(source.read_text("utf-8")), "utf-8")
     return compiled
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from gcnasm_wait.lds.handovers import Handover
     from gcnasm_wait.lds.verdict import Verdict
 
-#: By `lds.forms.Role`.
+#: By `lds.roles.Role`.
 NOUNS: Final = ("read", "write", "atomic")
 _VERBS: Final = ("reads", "overwrites", "updates")
 _MOST_NEEDS: Final = 16

@@ -1,5 +1,8 @@
 """What the reader makes of a file: statements and their origins, sections, targets, and refusals."""
 
+import subprocess
+import sys
+
 import pytest
 
 from gcnasm_wait.lexer import CALL, COMMENT, INSTRUCTION
@@ -241,3 +244,11 @@ def test_a_file_that_includes_itself(tmp_path):
 def test_a_macro_takes_over_from_a_directive_of_its_name_that_was_used_before():
     text = ".ident a | .ident b | .macro .ident x | s_nop 0 | .endm | .ident c"
     assert [each.name for each in program(text).statements] == [".ident", ".ident", ".ident", "s_nop"]
+
+
+def test_deeply_nested_repetitions_are_freed_without_harm():
+    """Python's debugging allocator aborts if a compiled destructor writes outside its object."""
+    text = ".rept 1\n" * 90 + "s_nop 0\n" + ".endr\n" * 90 + "s_endpgm\n"
+    command = [sys.executable, "-X", "dev", "-m", "gcnasm_wait", "fix", "--mcpu", "gfx942"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (0, text), done.stderr
