@@ -84,7 +84,6 @@ class Source:
             line = count_ends(text[: text.index("\0")]) + 1
             raise InputError("this is not assembly text: it holds a NUL byte", name, line)
         self.name = name
-        self.has_pragmas = "gcnasm-wait:" in text
         #: For the main file: all that it includes, at any depth.
         self.included: list[Source] = []
         #: For an included file: whether it was named beside the main one, and so may be edited.
@@ -101,8 +100,12 @@ class Source:
         #: The lines where a block comment touches code on both sides, which joins it in a macro argument.
         self.glued: set[int] = set()
         masked = " " + text[1:] if text.startswith("\ufeff") else text
-        if "*" in text and "/*" in text:  # one character is found much faster than two
+        comments = _from_each_opener(text)
+        if "/*" in comments:
             masked = _without_block_comments(masked, self)
+        #: Some text that holds every comment. It is often short, and so much faster to search than the file.
+        self.comments = text if self.continued else comments
+        self.has_pragmas = "gcnasm-wait:" in self.comments
         #: The lines with blanks for block comments and a byte-order mark, so columns are unchanged.
         self.masked = self.lines if masked is text else Lines(masked)
 
@@ -124,20 +127,6 @@ class Source:
         while line in self.continued:
             line += 1
         return line
-
-    def all_comments(self) -> str:
-        """Some text that holds every comment. It is often short, and so much faster to search."""
-        text = self.lines.text
-        if self.masked is not self.lines:
-            return text
-        comments: list[str] = []
-        for opener in ";/#":
-            start = text.find(opener)
-            while start >= 0:
-                end = text.find("\n", start) + 1 or len(text)
-                comments.append(text[start:end])
-                start = text.find(opener, end)
-        return "".join(comments)
 
 
 @mypyc_attr(acyclic=True)
@@ -190,6 +179,18 @@ class Statement:
 
     def error(self, message: str) -> InputError:
         return InputError(message, self.frame.source.name, self.line + 1, self.call_chain())
+
+
+def _from_each_opener(text: str) -> str:
+    """The rest of each line from each character that may open a comment."""
+    comments: list[str] = []
+    for opener in ";/#":
+        start = text.find(opener)
+        while start >= 0:
+            end = text.find("\n", start) + 1 or len(text)
+            comments.append(text[start:end])
+            start = text.find(opener, end)
+    return "".join(comments)
 
 
 def _without_block_comments(text: str, source: Source) -> str:
@@ -254,6 +255,9 @@ class _Lexer:
                 blank = end if blank < 0 else blank
                 like, rest = usual.get(batch[start:blank]), batch[blank + 1 : end]
                 if like is None:
+                    if batch[start] == ";" and not _MEANINGFUL.match(batch, start, end):
+                        start = end + 1
+                        continue
                     like, rest = self._by_first_word(batch[start:end], blank - start)
                 if like is not None:
                     if has_comments and (";" in rest or "/" in rest):
@@ -322,8 +326,8 @@ class _Lexer:
 
 def _next_quote(batch: str, start: int) -> int:
     """Its position, or else the end of the batch."""
-    found = [batch.find(quote, start) for quote in "\"'"]
-    return min([at for at in found if at >= 0], default=len(batch))
+    double, single = batch.find('"', start), batch.find("'", start)
+    return min(len(batch) if double < 0 else double, len(batch) if single < 0 else single)
 
 
 def _lex_line(whole: str, frame: Frame, line: int, statements: list[Statement]) -> None:

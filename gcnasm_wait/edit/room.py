@@ -26,6 +26,7 @@ from gcnasm_wait.source.directives import ALIGNMENT, DATA
 from gcnasm_wait.source.expressions import ExpressionError, Relative, absolute, compute, parse
 from gcnasm_wait.source.names import ASSIGNING, assignment
 from gcnasm_wait.source.program import Program, Span
+from gcnasm_wait.source.sections import SECTION_DIRECTIVES
 from gcnasm_wait.values.pins import Rigid
 
 #: By place: the instructions to write there. At a statement, none deletes it.
@@ -36,6 +37,8 @@ _LOCAL: Final = regex(r"(\d+)([bf])")
 _HERE: Final = regex(r"\.(?![\w.$@?])")
 _MOST_NESTING: Final = 64
 _DESCRIPTOR_BYTES: Final = {".amd_kernel_code_t": 256, ".amdhsa_kernel": 64}
+_BREAKS: Final = frozenset({*DATA, *ALIGNMENT, *SECTION_DIRECTIVES, *_DESCRIPTOR_BYTES})
+_NUMBERS: Final = regex(r"[\d, ]*")
 _NOTHING: Final = (0, 0, False)
 
 
@@ -340,13 +343,53 @@ def _is_measured(statement: Statement) -> bool:
     return assigns and _HERE.search(statement.operands) is not None
 
 
+def _has_only_short_branches(program: Program, changes: Changes) -> bool:
+    """A quick test that most files pass: nothing can overrun.
+
+    No directive depends on an address, and each branch jumps over a few instructions and nothing else.
+    """
+    statements = program.statements
+    labels: dict[str, int] = {}
+    branches: list[int] = []
+    others: set[str] = set()
+    #: The directives that take bytes, or that send them elsewhere.
+    breaks: list[int] = []
+    for index, statement in enumerate(statements):
+        name = statement.name
+        if statement.kind == INSTRUCTION:
+            if name in others:
+                continue
+            if _BRANCH.match(name):
+                branches.append(index)
+            else:
+                others.add(name)
+        elif statement.kind == LABEL:
+            labels[name] = index
+        elif name in _BREAKS:
+            may_measure = name in sizes.COUNTED or 0 < sizes.width_of(name) < 4
+            if name == ".org" or (may_measure and not _NUMBERS.fullmatch(statement.operands)):
+                return False
+            breaks.append(index)
+    # A statement may also get a nop from the assembler, and an edit before, at and after it.
+    longest = sizes.LONGEST_INSTRUCTION + EDIT_BYTES * (1 + 3 * max(map(len, changes.values())))
+    for branch in branches:
+        target = labels.get(statements[branch].operands)
+        if target is None or (abs(target - branch) + 1) * longest > BRANCH_REACH:
+            return False
+        if bisect_left(breaks, branch) != bisect_left(breaks, target):
+            return False
+    return True
+
+
 def overruns(program: Program, changes: Changes, options: Options) -> list[Rigid]:
     """The code that cannot take these changes."""
     if all(len(code) == 1 and side_of(place) == AT for place, code in changes.items()):
         return []
     if program.layout is not None:
         return Ruler(program, program.layout.addresses).lay_out(changes).overruns("would then")
-    if not Ruler(program, None, rough=True).lay_out(changes).overruns(""):
+    if _has_only_short_branches(program, changes) or not Ruler(program, None, rough=True).lay_out(
+        changes
+    ).overruns(""):
         return []
     spans = Ruler(program, None).lay_out(changes).overruns("may then")
     if not spans:

@@ -103,7 +103,9 @@ class RegisterReader:
         #: All the registers that have been read so far, and whether SCC is among them, which is rare.
         self.named = 0
         self.names_scc = False
-        #: By the text between blanks and commas. An operand is also there with the blanks around it.
+        #: The registers of an operand, by the text between two commas.
+        self._pieces: dict[str, int] = {}
+        #: By the text between blanks and commas.
         self._words: dict[str, _Word] = {}
         #: By the text that `split` gives.
         self._tokens: dict[str, _Word] = {}
@@ -116,9 +118,9 @@ class RegisterReader:
         fields: list[int] = []
         self.modifiers = 0
         for piece in text.split(","):
-            word = self._words.get(piece)
-            if word is not None and not word.flags:
-                fields.append(word.registers)
+            found = self._pieces.get(piece)
+            if found is not None:
+                fields.append(found)
             elif not self._read_words(piece, at, fields):
                 return self._read_any(text, at)
         self.symbolic = False
@@ -138,6 +140,7 @@ class RegisterReader:
                     continue
                 if len(self._words) >= _MOST_WORDS:
                     self._words.clear()
+                    self._pieces.clear()
                 word = self._words[token] = self._word_alone(token, at)
             if word is _NEEDS_CONTEXT:
                 return False
@@ -146,7 +149,7 @@ class RegisterReader:
             else:
                 fields.append(word.registers)
                 if len(tokens) == 1:
-                    self._words[piece] = word
+                    self._pieces[piece] = word.registers
         return True
 
     def _word_alone(self, token: str, at: int) -> _Word:

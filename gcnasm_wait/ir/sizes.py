@@ -52,7 +52,7 @@ _WIDTHS: Final = {
     for name in names.split()
 }
 _ARGUMENT: Final = regex(r"(?:[^,(']|\([^()]*\)|'\\?.'|\()+")
-_COUNTED: Final = (".fill", ".space", ".skip", ".zero")
+COUNTED: Final = (".fill", ".space", ".skip", ".zero")
 _PLAIN_STRING: Final = regex(r'"[ !#-\[\]-~]*"')
 
 
@@ -143,7 +143,7 @@ def unit_of(program: Program, index: int) -> int:
     parts = arguments(statement.operands)
     if statement.name == ".fill" and len(parts) > 1:
         return min(program.symbols.evaluate(parts[1], index), 8)
-    return 1 if statement.name in _COUNTED else 0
+    return 1 if statement.name in COUNTED else 0
 
 
 def data_size(program: Program, index: int) -> tuple[int, int]:
@@ -152,7 +152,7 @@ def data_size(program: Program, index: int) -> tuple[int, int]:
     try:
         if name in _WIDTHS:
             size = _WIDTHS[name] * len(parts)
-        elif name in _COUNTED and parts:
+        elif name in COUNTED and parts:
             size = max(program.symbols.evaluate(parts[0], index), 0) * unit_of(program, index)
         elif name in (".ascii", ".asciz", ".string"):
             if not _PLAIN_STRING.fullmatch(statement.operands):

@@ -28,9 +28,9 @@ def refuse_other_assemblers(source: Source) -> None:
                 raise InputError(message, source.name, number + 1)
 
 
-def refuse_preprocessor(source: Source, text: str, statements: list[Statement]) -> None:
+def refuse_preprocessor(source: Source, statements: list[Statement]) -> None:
     """Raise if the C preprocessor would change the code. To the assembler its lines are comments."""
-    if "#" not in text or not re.search(r"#[ \t]*(?:include|define|endif)", text):
+    if "#" not in source.comments or not re.search(r"#[ \t]*(?:include|define|endif)", source.comments):
         return
     pattern = re.compile(_PREPROCESSOR)
     code = {statement.line for statement in statements if statement.kind != METADATA}

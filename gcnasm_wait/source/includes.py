@@ -30,7 +30,7 @@ class Includes:
                 source = Source(path, text)
                 source.is_named, source.macro_names = real in self._options.fragments, self._main.macro_names
                 statements = lex(Frame(source))
-                refuse_preprocessor(source, text, statements)
+                refuse_preprocessor(source, statements)
             except (OSError, UnicodeError) as error:
                 raise statement.error(f"cannot read {path}: {error}") from None
             except InputError as error:

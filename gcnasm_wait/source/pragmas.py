@@ -179,7 +179,7 @@ def suspect_lines(main: Source, words: tuple[str, ...] = _CLUES) -> Iterator[tup
     By default those are the lines which may hold a `gcnasm-wait:` comment or an attempt at one.
     """
     for source in (main, *main.included):
-        text, comments = source.lines.text, source.all_comments()
+        text, comments = source.lines.text, source.comments
         clues = [clue for clue in words if clue in comments]
         if not clues:
             continue

@@ -64,7 +64,7 @@ def _read(text: str, name: str, options: Options) -> Program:
     source = Source(name, text)
     reader = _Reader(source, options, bare_names=True)
     try:
-        return reader.read(text)
+        return reader.read()
     except InputError as error:
         dialects.refuse_other_assemblers(source)
         if not reader.replaced_bare_names or error.message.startswith("past the limit"):
@@ -73,7 +73,7 @@ def _read(text: str, name: str, options: Options) -> Program:
     # Older LLVM did not replace bare parameter names under .altmacro, and files of that time rely on it.
     old_reader = _Reader(source, options, bare_names=False)
     try:
-        return old_reader.read(text)
+        return old_reader.read()
     except InputError as error:
         raise (error if old_reader.progress > reader.progress else first_error) from None
 
@@ -109,10 +109,10 @@ class _Reader:
     def progress(self) -> int:
         return len(self._out)
 
-    def read(self, text: str) -> Program:
+    def read(self) -> Program:
         frame = Frame(self._source)
         statements = lex(frame)
-        dialects.refuse_preprocessor(self._source, text, statements)
+        dialects.refuse_preprocessor(self._source, statements)
         self._run(statements, frame)
         if not self._ended:
             self._conditions.check_closed()

@@ -138,7 +138,7 @@ def _separate_halves(function: Function) -> None:
     if not halved:
         return
     for position, instruction in enumerate(code):
-        if instruction.must_be_ready & halved or instruction.loads & halved:
+        if instruction.must_be_ready & halved or (instruction.loads and instruction.loads & halved):
             code[position] = _with_halves(instruction, replays)
 
 

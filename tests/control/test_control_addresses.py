@@ -171,6 +171,15 @@ def test_edit_is_made_only_if_the_branch_still_reaches(shape, words):
     made(text(words - 4))
 
 
+def test_a_branch_over_nothing_but_instructions_must_still_reach():
+    def text(count):
+        filler = ["v_mov_b32 v9, 0x12345"] * count
+        return lines("k:", "s_cbranch_scc0 far", LOAD, USE, *filler, "far:", "s_endpgm")
+
+    refused(text(16382), "the reach of the branch")
+    made(text(16381))
+
+
 def test_force_zero_says_where_its_drains_do_not_fit(llvm):
     result = gcnasm_wait.fix(lines("k:", USE, "s_endpgm", ".org 8"), mcpu="gfx942", force_zero=True)
     assert not result.changed
