@@ -182,13 +182,13 @@ class Statement:
 
 
 def _from_each_opener(text: str) -> str:
-    """The rest of each line from each character that may open a comment."""
-    comments: list[str] = []
+    """The rest of each line from each character that may open a comment, once and in any order."""
+    comments: set[str] = set()
     for opener in ";/#":
         start = text.find(opener)
         while start >= 0:
             end = text.find("\n", start) + 1 or len(text)
-            comments.append(text[start:end])
+            comments.add(text[start:end])
             start = text.find(opener, end)
     return "".join(comments)
 

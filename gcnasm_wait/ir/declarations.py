@@ -19,7 +19,8 @@ class Declarations:
         self.program = program
         self.functions: set[str] = set()
         self.objects: set[str] = set()
-        self.exported: set[str] = set()
+        #: The functions, the kernels and all that is exported.
+        self.starting: set[str] = set()
         self.kernels: dict[str, Kernel] = {}
         self.documents: list[Document] = []
         self._entry_points: dict[str, int | None] | None = None
@@ -30,7 +31,7 @@ class Declarations:
         self._trailers: set[tuple[str, str]] | None = None
 
     def begins_function(self, name: str) -> bool:
-        return name in self.functions or name in self.kernels or name in self.exported
+        return name in self.starting
 
     def entry_points(self) -> dict[str, int | None]:
         """The symbols that the metadata says hardware launches, each with its wave size."""
@@ -63,6 +64,7 @@ def read_declarations(program: Program) -> Declarations:
     _note_symbols(declared, directives)
     declared.documents = documents_in(program, directives)
     declared.kernels = kernels_of(program, directives, declared.documents)
+    declared.starting.update(declared.functions, declared.kernels)
     for name, kernel in declared.kernels.items():
         if "wavefront_size32" in kernel.settings:
             declared.wave64[name] = not kernel.settings["wavefront_size32"]
@@ -84,7 +86,7 @@ def _note_symbols(declared: Declarations, directives: list[int]) -> None:
             elif typed.group(2) in ("object", "STT_OBJECT"):
                 declared.objects.add(typed.group(1).strip('"'))
         elif name in (".globl", ".global", ".weak"):
-            declared.exported.update(symbol.strip(' \t"') for symbol in operands.split(","))
+            declared.starting.update(symbol.strip(' \t"') for symbol in operands.split(","))
         elif name == ".amdhsa_kernel":
             kernel = operands.strip('"')
         elif name == ".amdhsa_wavefront_size32":

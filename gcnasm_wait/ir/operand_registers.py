@@ -1,6 +1,6 @@
 """Operand text to register sets.
 
-Lines rarely repeat but operands do, so each distinct word is read once. A word whose registers
+Lines rarely repeat but operands do, so each distinct one is read once. A word whose registers
 depend on a symbol is never cached.
 """
 
@@ -44,6 +44,7 @@ _MOST_WORDS: Final = 32_768
 # A sign after a blank may subtract, as in `4 -2`, unless a comma comes just before.
 _DIFFERENCE: Final = regex(r"(?<!,)\s-")
 _HEXADECIMAL: Final = regex(r"0x[0-9a-fA-F]+")
+_PLAIN_REGISTER: Final = regex(r"[vsa](?:\d+|\[\d+:\d+\])")
 _GAP: Final = regex(r",|\s+")
 _NAMED_VALUE: Final = regex(r"(\w+)\s*:")
 _REGISTER: Final = regex(
@@ -84,7 +85,9 @@ class _Word:
         self.symbols = symbols
 
 
-_NO_REGISTER: Final = _Word(0, 0, [])
+_NO_SYMBOLS: Final[list[str]] = []
+_NO_REGISTER: Final = _Word(0, 0, _NO_SYMBOLS)
+_PLAIN_OFFSET: Final = _Word(0, _MODIFIER, _NO_SYMBOLS)
 #: Stands for a word that names a symbol or may be only a part of an operand.
 _NEEDS_CONTEXT: Final = _Word(0, _MODIFIER, [])
 
@@ -103,8 +106,8 @@ class RegisterReader:
         #: All the registers that have been read so far, and whether SCC is among them, which is rare.
         self.named = 0
         self.names_scc = False
-        #: The registers of an operand, by the text between two commas.
-        self._pieces: dict[str, int] = {}
+        #: By the text between two commas.
+        self._pieces: dict[str, _Word] = {}
         #: By the text between blanks and commas.
         self._words: dict[str, _Word] = {}
         #: By the text that `split` gives.
@@ -116,48 +119,55 @@ class RegisterReader:
     def read(self, text: str, at: int) -> list[int]:
         """The registers of each operand that is no modifier. Raises ValueError for a bad register."""
         fields: list[int] = []
-        self.modifiers = 0
+        modifiers = 0
         for piece in text.split(","):
-            found = self._pieces.get(piece)
-            if found is not None:
-                fields.append(found)
-            elif not self._read_words(piece, at, fields):
+            word = self._pieces.get(piece) or self._piece(piece, at)
+            if word is _NEEDS_CONTEXT:
                 return self._read_any(text, at)
+            if not word.flags & _MODIFIER:
+                fields.append(word.registers)
+            modifiers |= word.flags
+        self.modifiers = modifiers
         self.symbolic = False
         self.symbol_values = ()
         return fields
 
-    def _read_words(self, piece: str, at: int, fields: list[int]) -> bool:
-        """Add what lies between two commas. Returns False if some word of it needs its context."""
-        tokens = piece.split()
-        if len(tokens) > 1 and "-" in piece and _DIFFERENCE.search(piece.lstrip()):
-            return False
-        for token in tokens:
+    def _piece(self, piece: str, at: int) -> _Word:
+        """What lies between two commas, as one word: an operand with the flags of any modifiers behind it."""
+        head, _, offset = piece.rpartition(" offset:")
+        if head and offset.isdigit():  # The offset seldom repeats, but the rest does.
+            piece = head
+            if known := self._pieces.get(piece):
+                return known
+        if len(self._pieces) == _MOST_WORDS:
+            self._pieces.clear()
+            self._words.clear()
+        operands: list[int] = []
+        flags = 0
+        for token in piece.split():
             word = self._words.get(token)
             if word is None:
-                if token.startswith("offset:") and token[7:].isdigit():  # These seldom repeat.
-                    self.modifiers |= _MODIFIER
-                    continue
-                if len(self._words) >= _MOST_WORDS:
-                    self._words.clear()
-                    self._pieces.clear()
                 word = self._words[token] = self._word_alone(token, at)
-            if word is _NEEDS_CONTEXT:
-                return False
-            if word.flags:
-                self.modifiers |= word.flags
-            else:
-                fields.append(word.registers)
-                if len(tokens) == 1:
-                    self._pieces[piece] = word.registers
-        return True
+            if word is _NEEDS_CONTEXT or (token[0] == "-" and (operands or flags)):
+                self._pieces[piece] = _NEEDS_CONTEXT  # After a blank a sign may subtract, as in `4 -2`.
+                return _NEEDS_CONTEXT
+            flags |= word.flags
+            operands += [] if word.flags else [word.registers]
+        if len(operands) == 1:
+            word = _Word(operands[0], flags & ~_MODIFIER, _NO_SYMBOLS)
+        else:
+            word = _NEEDS_CONTEXT if operands else _Word(0, flags | _MODIFIER, _NO_SYMBOLS)
+        self._pieces[piece] = word
+        return word
 
     def _word_alone(self, token: str, at: int) -> _Word:
+        if token.startswith("offset:") and token[7:].isdigit():
+            return _PLAIN_OFFSET
         if token[0] == "." and is_simple_name(token):
             return _NEEDS_CONTEXT if self.symbols.is_assigned(token) else _NO_REGISTER
         if token.isdecimal() or (token.startswith("0x") and _HEXADECIMAL.fullmatch(token)):
             return _NO_REGISTER
-        if not _is_whole(token):
+        if not _PLAIN_REGISTER.fullmatch(token) and not _is_whole(token):
             return _NEEDS_CONTEXT
         word = self._word(token, at)
         return _NEEDS_CONTEXT if word.symbols else word
@@ -169,7 +179,7 @@ class RegisterReader:
         symbolic = False
         tokens = self._splits.get(text)  # The lines of a macro repeat, though their values do not.
         if tokens is None:
-            tokens = self._splits[text] = _split_any(text)
+            tokens = self._splits[text] = split(text)
         for token in tokens:
             word = self._tokens.get(token)
             if word is None:
