@@ -38,6 +38,7 @@ class Flat:
         writer = _Writer(program)
         self._statements = program.statements
         self.source = Source(program.source.name, joined(writer.lines()))
+        self.source.comments = ""  # Only the input's are ever searched, and these may be as long as the code.
         self._lines = writer.places
         #: The lines of the main file that were copied, and the lines of `source` that they became.
         self.copied_from, self.copied_to = writer.copied_from, writer.copied_to
