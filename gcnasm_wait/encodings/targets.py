@@ -82,6 +82,9 @@ class Target:
     def __hash__(self) -> int:
         return hash(self.processor)
 
+    def __repr__(self) -> str:
+        return f"Target({self.processor!r}, {self.xnack})"
+
     def has(self, feature: StrEnum) -> bool:
         return feature in self._features
 

@@ -6,6 +6,7 @@ from support import llvm_mc, needs
 
 import gcnasm_wait
 from gcnasm_wait.cli.inputs import check_bytes
+from gcnasm_wait.encodings.targets import Target
 from gcnasm_wait.options import Options
 from gcnasm_wait.source.reader import read
 
@@ -33,7 +34,7 @@ def naming(target):
     ],
 )
 def test_which_target_wins(own, options, target):
-    assert read(naming(own) + "s_endpgm\n", "k.s", Options(**options)).target == target
+    assert read(naming(own) + "s_endpgm\n", "k.s", Options(**options)).target == Target(*target)
 
 
 def test_a_condition_ahead_of_the_directive_sees_the_files_own_target():
