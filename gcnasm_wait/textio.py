@@ -1,6 +1,7 @@
 """Bytes to text and back, and text to lines, so that whatever was read is written again byte for byte."""
 
 import codecs
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -23,6 +24,7 @@ def encode(text: str, encoding: str = "utf-8") -> bytes:
 
 _BATCH: Final = 16_384
 _BATCH_CHARACTERS: Final = 8192
+_LINE_END: Final = re.compile(r"\r\n?|\n")
 
 
 class Lines:
@@ -60,7 +62,8 @@ class Lines:
         """The text, a few whole lines at a time, since all its lines would take more memory than it does."""
         start = 0
         while start < len(self.text):
-            end = self.text.find("\n", start + _BATCH_CHARACTERS) + 1 or len(self.text)
+            found = _LINE_END.search(self.text, start + _BATCH_CHARACTERS)
+            end = len(self.text) if found is None else found.end()
             yield self.text[start:end]
             start = end
 

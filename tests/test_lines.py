@@ -25,6 +25,15 @@ def test_there_is_no_line_outside_the_text(number):
         Lines("a\nb\n")[number]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_long_text_comes_in_batches_of_whole_lines(end):
+    text = f"s_nop 0{end}" * 20_000
+    batches = list(Lines(text).batches())
+    assert "".join(batches) == text
+    assert len(batches) > 10
+    assert all(batch.startswith("s_nop") and batch.endswith(end) for batch in batches)
+
+
 def test_many_pieces_are_joined_in_order():
     pieces = [f"{number}é" for number in range(40_000)]
     assert joined(iter(pieces)) == "".join(pieces)

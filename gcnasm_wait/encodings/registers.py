@@ -136,8 +136,10 @@ def lowest(registers: int) -> int:
 
 def whole(registers: int) -> int:
     """The real registers of a set, with a pending half standing for its VGPR."""
-    halves = (registers >> LOW_HALF_SHIFT | registers >> HIGH_HALF_SHIFT) & VECTORS
-    return (registers & REGISTERS) | halves | (SCC if registers & LATE_SCC else 0)
+    found = registers & REGISTERS
+    if not 0 <= registers <= VECTORS:
+        found |= (registers >> LOW_HALF_SHIFT | registers >> HIGH_HALF_SHIFT) & VECTORS
+    return found | SCC if registers & LATE_SCC else found
 
 
 def name_of(registers: int, banked: bool = False) -> str:

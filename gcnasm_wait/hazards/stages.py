@@ -66,7 +66,8 @@ def _counted(scan: Scan) -> list[Hazard]:
 
 def _uncounted(policy: Policy, scan: Scan | None = None) -> list[Hazard]:
     function, book = policy.function, policy.book
-    if book.unpadded or book.until_cleared or not book.rdna_features.isdisjoint(_OUTSIDE_TABLES):
+    has_others = bool(book.rdna_features) and not book.rdna_features.isdisjoint(_OUTSIDE_TABLES)
+    if book.unpadded or book.until_cleared or has_others:
         return _with_cures(scan or Scan(policy))
     if function.traits & op.READS_VCCZ and book.target.has(Gcn.STALE_VCCZ):
         from gcnasm_wait.hazards.vccz import stale_vccz

@@ -37,6 +37,8 @@ _LINE: Final = regex(
     r"(?:([\w.](?:[\w.$+-]|[ :](?=\w))*+)|'([ -&(-~]*)'|(\[\]))?",
     re.ASCII,
 )
+#: What may follow that on a line that is plain: nothing, or a list of numbers.
+_NUMBERS: Final = regex(r"(?:\[[\d, ]*\])?")
 #: A column; a dash, a colon or nothing; and the key or the scalar.
 _Token = tuple[int, str, Any]
 
@@ -69,14 +71,38 @@ class Document:
 
     def _parsed(self) -> dict[str, Any]:
         if self._entries is None:
-            data = self._data
-            lines = data.split("\n") if isinstance(data, str) else data
-            if isinstance(lines, bytes):
-                self._tree = _unpack(lines)
+            if isinstance(self._data, bytes):
+                self._tree = _unpack(self._data)
             else:
-                self._tree = as_llvm_writes(lines) or _yaml("\n".join(lines))
+                lines = _first_document(self._data.split("\n") if isinstance(self._data, str) else self._data)
+                self._tree = (
+                    as_llvm_writes(lines) or _yaml(lines) or _yaml([_plain_part(each) for each in lines])
+                )
             self._entries = _by_name(_items(_get(self._tree, "amdhsa.kernels", "Kernels")))
         return self._entries
+
+
+def _first_document(lines: list[str]) -> list[str]:
+    """Its lines, without the markers around it. LLVM reads no further either."""
+    kept: list[str] = []
+    for line in lines:
+        text = line.strip()
+        if text[:4].rstrip() not in ("---", "..."):
+            kept.append(line)
+        elif any(each.strip()[:1] not in "#%" for each in kept):
+            break
+        else:
+            kept = [text[3:]]
+    return kept
+
+
+def _plain_part(line: str) -> str:
+    """A line without what PyYAML may refuse though LLVM does not, such as a repeated anchor or Latin-1."""
+    line = line.expandtabs().partition(" #")[0].rstrip()
+    match = _LINE.match(line)
+    if match is None or _NUMBERS.fullmatch(line, match.end()):
+        return line
+    return match[1] + (match[2] or "") + (f"{match[3]}:" if match[3] else "")
 
 
 def as_llvm_writes(lines: list[str]) -> Any:
@@ -85,8 +111,7 @@ def as_llvm_writes(lines: list[str]) -> Any:
     Importing PyYAML takes longer than checking a small kernel.
     """
     tokens: list[_Token] = []
-    lines = [line for line in lines if line]
-    for line in lines[lines[:1] == ["---"] : len(lines) - (lines[-1:] == ["..."])]:
+    for line in lines:
         match = _LINE.fullmatch(line)
         if match is None or line.startswith("..."):
             return None
@@ -116,12 +141,12 @@ def _node(tokens: list[_Token]) -> Any:
     return dict(pairs) if kind == ":" else [value for _, value in pairs]
 
 
-def _yaml(text: str) -> Any:
+def _yaml(lines: list[str]) -> Any:
     """With every scalar as text, so that a kernel may be called `on` or `null`."""
     import yaml
 
     try:
-        return yaml.load(text.expandtabs(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return yaml.load("\n".join(lines).expandtabs(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except (yaml.YAMLError, ValueError, RecursionError):
         return None
 

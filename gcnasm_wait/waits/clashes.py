@@ -19,6 +19,8 @@ from gcnasm_wait.waits.plan import Plan
 
 #: How many instructions ahead of a load are searched for what its register held.
 _REACH: Final = 200
+#: With more pairs of a load and an access than this, the quick test would be no quicker than the full one.
+_MOST_PAIRS: Final = 100_000
 _DS_WITHOUT_ADDRESS: Final = ("swizzle", "addtid", "append", "consume", "_gws_", "_gs_reg_")
 
 
@@ -70,23 +72,25 @@ def replaced_address(function: Function, producer: int, consumer: int) -> int:
 
 
 def may_hide_clash(plan: Plan) -> bool:
-    """A quick test: if false, no wait of the plan is for a load that lands on an address."""
-    code = plan.function.code
+    """A quick test: if false, no wait of the plan is for a load that replaces an address.
+
+    Most kernels load a base address from their arguments, which must not count.
+    """
+    function, code = plan.function, plan.function.code
+    #: By the position of each access that waits for its address: what it waits for.
+    chasing: dict[int, int] = {}
+    every = 0
     for position, awaited in plan.awaited.items():
         end = clause_end(code, position) if code[position].traits & op.CLAUSE else position + 1
         for consumer in range(position, end):
-            if _may_clash(plan.function, consumer, awaited & address_of(code[consumer])):
-                return True
-    return False
-
-
-def _may_clash(function: Function, consumer: int, address: int) -> bool:
-    """Most kernels load a base address from their arguments, which must not count."""
-    for position in range(consumer - 1, max(consumer - _REACH, -1), -1):
-        if not address:
-            break
-        if loaded := function.code[position].loads & address:
-            if replaced_address(function, position, consumer):
-                return True
-            address ^= loaded
-    return address & r.VECTORS != 0
+            if r.whole(awaited) & address_of(code[consumer]):
+                chasing[consumer] = awaited | chasing.get(consumer, 0)
+                every |= awaited
+    if not chasing:
+        return False
+    loads = [at for at in range(len(code)) if code[at].loads and code[at].loads & every]
+    return len(chasing) * len(loads) > _MOST_PAIRS or any(
+        code[load].loads & awaited and replaced_address(function, load, consumer)
+        for consumer, awaited in chasing.items()
+        for load in loads
+    )

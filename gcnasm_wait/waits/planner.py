@@ -37,6 +37,8 @@ from gcnasm_wait.waits.trials import Conflict, Trial, weakest_safe
 _STRETCH: Final = 48
 #: In blocks. Solving a larger region twice more costs much, and gains little over step 3 alone.
 _LARGE_REGION: Final = 1000
+#: The states of so few blocks take too little memory to be worth dropping early.
+_FEW_BLOCKS: Final = 100
 
 
 def plan_waits(
@@ -58,7 +60,8 @@ def plan_waits(
     planner = _Planner(plan, solver, placement)
     for region in function.regions:
         planner.settle(region)
-        _release(solver, region)
+        if len(function.blocks) > _FEW_BLOCKS:
+            _release(solver, region)
     plan.sites = sorted([position for position in plan.sites if plan.added[position]])
     return plan
 

@@ -26,6 +26,8 @@ def said(mcpu, lines, **options):
         "L: ds_read_b32 v4, v2 | ds_read_b64 v[2:3], v6 | s_cbranch_scc1 L",
         "A: ds_read_b32 v4, v2 | B: s_cbranch_scc0 A | ds_read_b64 v[2:3], v6 | s_cbranch_scc1 B",
         ".macro m d | ds_read_b32 \\d, v2 | .endm | m v2 | m v3",
+        "ds_read_b32 v2, v2 | s_cbranch_scc1 L | s_waitcnt 0 | v_mov_b32 v9, v2 | ds_read_b32 v2, v5"
+        " | s_endpgm | L: ds_read_b32 v4, v2 offset:4",
     ],
 )
 def test_load_over_an_address_may_be_a_clash(lines, mode):

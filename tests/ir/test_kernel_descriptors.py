@@ -85,7 +85,7 @@ def test_metadata_that_cannot_be_read_is_unknown(text):
     assert Document(text).of("k") is None
 
 
-LLVM_STYLE = """---
+LLVM_STYLE = """\
 amdhsa.kernels:
   - .args:
       - .address_space:  global
@@ -98,7 +98,6 @@ amdhsa.kernels:
   - .args:           []
     .symbol:         k.1.kd
 amdhsa.target:   amdgcn-amd-amdhsa--gfx942:xnack-
-...
 """
 
 
@@ -134,6 +133,25 @@ def test_llvm_style_is_read_as_pyyaml_reads_it_or_left_to_pyyaml():
             assert tree == yaml.load(text.expandtabs(), yaml.BaseLoader), text
             read += 1
     assert read > 200
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "---\n{}\n...",
+        "{}\n---",
+        "# about\n---\n{}\n\t...\nmore: [",
+        "---\n{}\n---\namdhsa.kernels: []",
+        "{}\n# caf\udce9",
+        "{}\nnote: x # \x07",
+        "a: &x 1\nb: &x 2\n{}",
+    ],
+)
+def test_metadata_is_read_in_every_form_that_llvm_takes(form):
+    kernel = ".symbol: k.kd|.wavefront_size: 64 # all|.reqd_workgroup_size: [64, 2, 1]".replace("|", "\n    ")
+    document = Document(form.format(f"amdhsa.kernels:\n  - {kernel}"))
+    assert document.of("k") == Metadata((64, 2, 1))
+    assert list(document.entry_points()) == [("k", 64)]
 
 
 def test_a_comment_in_metadata_changes_nothing():
