@@ -65,7 +65,7 @@ def _without_deferred_frees(code: str) -> str:
     Fifty frees deep, as under nested `.rept`s, Python puts off the next one and notes that in this header.
     mypyc 2.5 lets it do so for these classes too, which would overwrite the object before them in memory.
     """
-    return re.sub(r"(\{\s*CPy_TRASHCAN_BEGIN\(self, )\w+\)", r"\1NULL)", code)
+    return re.sub(r"\{\s*CPy_TRASHCAN_BEGIN\(self, \w+\)([^{}]*?)CPy_TRASHCAN_END\(self\)", r"{\1", code)
 
 
 def extensions() -> list[Extension]:

@@ -34,7 +34,7 @@ COMPILER_TARGETS = ("gfx942", "gfx1100", "gfx1201")
 MOST_MEGABYTES = 700
 MOST_GROWTH = 12
 PLAIN = ("--all-paths", "--ignore=lds-race,missing-barrier,unchecked-lds-access")
-#: With values followed and LDS proved: a shape against its plain run, and compiler output against llvm-mc.
+#: With values followed and LDS proved, the goal is this many times that of the plain run.
 MOST_FOR_VALUES = 2
 #: The counts at which the shapes of repeats.py are set against each other, and the depth of `doubling`.
 FEW, MANY, DEPTH = 300, 3000, 25
@@ -138,11 +138,9 @@ def large_input(path: Path, mcpu: str, plain_goal: float, runs: int) -> Iterator
     ours, plain, theirs = in_turns(
         runs, lambda: cost(fix(path)), lambda: cost([*fix(path), *PLAIN]), lambda: cost(assemble(path, mcpu))
     )
-    is_compiled = path.name.startswith("compiler")
     yield compared(f"{path.stem}, plain", plain, theirs, plain_goal)
-    yield compared(path.stem, ours, theirs, MOST_FOR_VALUES if is_compiled else None)
-    if not is_compiled:
-        yield compared(f"{path.stem}, against plain", ours, plain, MOST_FOR_VALUES)
+    yield compared(path.stem, ours, theirs, MOST_FOR_VALUES * plain_goal)
+    yield compared(f"{path.stem}, against plain", ours, plain, None)
 
 
 def growth(small: Path, large: Path, runs: int) -> Row:

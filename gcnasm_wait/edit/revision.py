@@ -42,6 +42,8 @@ class Revision:
 
         With `may_strengthen`, `--macros strongest` may settle a difference between expansions.
         """
+        if not proposals:
+            return
         legal: list[Proposal] = []
         for proposal in proposals:
             function = self.functions[proposal.number]

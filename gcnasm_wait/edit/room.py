@@ -351,18 +351,17 @@ def _has_only_short_branches(program: Program, changes: Changes) -> bool:
     statements = program.statements
     labels: dict[str, int] = {}
     branches: list[int] = []
-    others: set[str] = set()
-    #: The directives that take bytes, or that send them elsewhere.
-    breaks: list[int] = []
+    is_branch: dict[str, bool] = {}
+    #: The directives that take bytes, or that send them elsewhere, between the two ends of the file.
+    breaks = [-1]
     for index, statement in enumerate(statements):
         name = statement.name
         if statement.kind == INSTRUCTION:
-            if name in others:
-                continue
-            if _BRANCH.match(name):
+            known = is_branch.get(name)
+            if known is None:
+                known = is_branch[name] = _BRANCH.match(name) is not None
+            if known:
                 branches.append(index)
-            else:
-                others.add(name)
         elif statement.kind == LABEL:
             labels[name] = index
         elif name in _BREAKS:
@@ -370,13 +369,17 @@ def _has_only_short_branches(program: Program, changes: Changes) -> bool:
             if name == ".org" or (may_measure and not _NUMBERS.fullmatch(statement.operands)):
                 return False
             breaks.append(index)
+    breaks.append(len(statements))
     # A statement may also get a nop from the assembler, and an edit before, at and after it.
     longest = sizes.LONGEST_INSTRUCTION + EDIT_BYTES * (1 + 3 * max(map(len, changes.values())))
+    passed = 0
     for branch in branches:
         target = labels.get(statements[branch].operands)
         if target is None or (abs(target - branch) + 1) * longest > BRANCH_REACH:
             return False
-        if bisect_left(breaks, branch) != bisect_left(breaks, target):
+        while breaks[passed + 1] < branch:
+            passed += 1
+        if not breaks[passed] < target < breaks[passed + 1]:
             return False
     return True
 

@@ -67,7 +67,7 @@ _KINDS: Final = (
 )
 
 COPIES: Final = ("copy", "async load", "async store", "tensor")
-USING_M0: Final = ("copy", "ordered gds")
+_USING_M0: Final = ("copy", "ordered gds")
 #: The kinds that cannot be written without operands.
 ADDRESSED: Final = (*COPIES, "store", "atomic", "export")
 
@@ -105,6 +105,7 @@ class Event:
 
     def __init__(self, kind: str, queues: tuple[int, ...] = (), returns: bool = False) -> None:
         self.kind = kind
+        self.uses_m0 = kind in _USING_M0
         #: Those that its result enters, with the pseudo-registers of `tag`.
         self.queues = queues
         self.tag = r.OUTSTANDING | r.RETURN | r.BARRIER

@@ -19,11 +19,14 @@ from gcnasm_wait.ir.function import AT, BEFORE, Block, Edit, Function
 
 
 def missing_nops(scan: Scan) -> list[Hazard]:
+    candidates = prefilter(scan, scan.book.padded)
+    if not candidates:
+        return []
     unedited = AssumedCures({})
     # The sites for s_nop and for v_nop are settled apart. No consumer needs both, and no rule relies
     # on nops of the other kind.
     sites: tuple[dict[int, list[Candidate]], ...] = ({}, {})
-    for candidate in prefilter(scan, scan.book.padded):
+    for candidate in candidates:
         rule, position = candidate.entry.rule, candidate.position
         if search(scan, candidate, unedited) is not None and scan.policy.applies(
             rule.name, position, rule.code

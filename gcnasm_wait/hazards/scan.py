@@ -16,6 +16,8 @@ from gcnasm_wait.ir.instruction import Instruction
 _INDEXING: Final = op.INDEX_ON | op.INDEXED_SOURCE | op.INDEXED_RESULT
 #: The longest operand of any ALU instruction. A longer one stands for a run-time index.
 _WIDEST_OPERAND: Final = 32
+#: From so many instructions on, most of their profiles are repeats.
+_MANY: Final = 100
 _MOST_WAITS: Final = 4096
 #: How many instructions back a producer is sought for a note, which a finding can do without.
 _NOTE_RANGE: Final = 2000
@@ -48,7 +50,7 @@ class Scan:
                 if profile is None:
                     profile = known[instruction] = book.profile(instruction)
             profiles.append(profile)
-        for profile in set(profiles):
+        for profile in profiles if len(profiles) < _MANY else list(set(profiles)):
             starts |= profile.starts
             meets |= profile.meets
             produces |= profile.produces

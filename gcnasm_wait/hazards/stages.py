@@ -61,7 +61,7 @@ def _counted(scan: Scan) -> list[Hazard]:
         from gcnasm_wait.hazards.required_neighbours import missing_neighbouring_nops
 
         hazards += _applying(scan.policy, missing_neighbouring_nops(scan))
-    return sorted(hazards, key=lambda hazard: hazard.consumer)
+    return sorted(hazards, key=lambda hazard: hazard.consumer) if hazards else hazards
 
 
 def _uncounted(policy: Policy, scan: Scan | None = None) -> list[Hazard]:

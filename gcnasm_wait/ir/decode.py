@@ -54,6 +54,7 @@ class _Form:
     def __init__(self, opcode: Opcode, awaited: int) -> None:
         self.opcode = opcode
         self.memory = bool(events.kind_of(opcode.name))
+        self.is_bvh = "_bvh" in opcode.name
         self.usual = not self.memory and not opcode.traits & _UNUSUAL
         self.seen: dict[str, Instruction] = {}
         self.symbolic: dict[tuple[str, tuple[int, ...], int, SymbolValues], Instruction] = {}
@@ -307,11 +308,8 @@ class Decoder:
             fields = self.operands.read("", at)
         else:  # On an image instruction, `a16` is a modifier and not the AGPR.
             fields = self.operands.read(_A16.sub("", text) if name.startswith("image_") else text, at)
-        modifiers, symbolic, values = (
-            self.operands.modifiers,
-            self.operands.symbolic,
-            self.operands.symbol_values,
-        )
+        reader = self.operands
+        modifiers, symbolic, values = reader.modifiers, reader.symbolic, reader.symbol_values
         event = form.events.get(modifiers)
         if event is None:
             event = self._events.event(name, modifiers, text)
@@ -327,16 +325,16 @@ class Decoder:
         traits, hidden_reads, must_be_ready = opcode.traits, opcode.hidden_reads, form.must_be_ready
         if event.must_be_ready:
             must_be_ready |= event.must_be_ready
-        if modifiers & (events.TO_LDS | events.TO_GDS) or event.kind in events.USING_M0:
+        if modifiers & (events.TO_LDS | events.TO_GDS) or event.uses_m0:
             hidden_reads |= r.M0
             must_be_ready |= r.M0
-        loads = waw_registers = self._results(name, text, fields, modifiers, at) if event.returns else 0
+        loads = waw_registers = self._results(form, text, fields, modifiers, at) if event.returns else 0
         first_source = 1 if event.returns and not event.overwrites_data else 0
         for index in range(first_source, len(fields)):
             if fields[index]:
                 must_be_ready |= fields[index]
         war_registers = _held(event, fields, first_source, hidden_reads) if event.holds else 0
-        if event.kind in events.COPIES:
+        if event.stage:
             traits |= op.COPY
         elif event.kind == "late scc":
             loads = r.UNNAMED_BARRIER_SCC
@@ -349,9 +347,9 @@ class Decoder:
             event, loads, waw_registers, war_registers,
         )  # fmt: skip
 
-    def _results(self, name: str, text: str, fields: list[int], modifiers: int, at: int) -> int:
-        loads = fields[0]
-        if "_bvh" in name:
+    def _results(self, form: _Form, text: str, fields: list[int], modifiers: int, at: int) -> int:
+        loads, name = fields[0], form.opcode.name
+        if form.is_bvh:
             if name.startswith("ds_") and len(fields) > 1:  # the stack address is updated
                 loads |= fields[1]
             elif name.startswith(("image_bvh8", "image_bvh_dual")):  # so are ray origin and direction

@@ -171,7 +171,7 @@ class Function:
             block.successors.clear()
             block.predecessors.clear()
             block.fall_through = None
-        self.blocks, self.regions, self.code, self.places = [], [], [], array("I")
+        self.blocks, self.regions, self.code, self.places = [], [], [], self.places[:0]
         if self.split is not None:
             self.split.release()
 

@@ -154,11 +154,10 @@ class Brackets:
         """A quick test: if false, the instruction needs no wait."""
         if self.war_registers:
             return True
-        pending = self.all_pending
-        if not pending:
+        if not self.all_pending:
             return False
-        return instruction.must_be_ready & pending != 0 or (
-            instruction.waw_registers != 0 and instruction.waw_registers & pending != 0
+        return instruction.must_be_ready & self.all_pending != 0 or (
+            instruction.waw_registers != 0 and instruction.waw_registers & self.all_pending != 0
         )
 
     def blocking(self, instruction: Instruction, queue: int) -> int:
@@ -324,20 +323,19 @@ class Brackets:
 
     def _enter(self, queue: int, alone: Queue) -> None:
         """Add an operation, given as the queue that holds only it."""
-        counters, queues = self.counters, self.queues
+        queues, order = self.queues, self.used.orders[queue]
         if self.used.has_flat:
             alone = (self._mix_with_flat(queue, alone[0]),)
         entry = alone[0]
         self._cover(queue, entry)
         entries = queues[queue]
-        if not counters.ordered[queue]:
+        if order is None:
             queues[queue] = (entries[0] | entry,) if entries else alone
             return
-        depth = counters.depth[queue]
-        queues[queue] = prepend(alone, entries, depth, self.trusts_full)
-        for other in self.used.same_class[queue]:
+        queues[queue] = prepend(alone, entries, order.depth, self.trusts_full)
+        for other in order.same_class:
             if queues[other]:
-                queues[other] = prepend(_UNRELATED, queues[other], depth, self.trusts_full)
+                queues[other] = prepend(_UNRELATED, queues[other], order.depth, self.trusts_full)
 
     def _mix_with_flat(self, queue: int, entry: int) -> int:
         """While a flat is pending, all on its counter finishes in any order. Returns the entry to add."""

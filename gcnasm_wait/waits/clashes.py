@@ -83,7 +83,7 @@ def may_hide_clash(plan: Plan) -> bool:
     for position, awaited in plan.awaited.items():
         end = clause_end(code, position) if code[position].traits & op.CLAUSE else position + 1
         for consumer in range(position, end):
-            if r.whole(awaited) & address_of(code[consumer]):
+            if awaited and r.whole(awaited) & address_of(code[consumer]):
                 chasing[consumer] = awaited | chasing.get(consumer, 0)
                 every |= awaited
     if not chasing:

@@ -162,11 +162,12 @@ class Placement:
         count = (self.plan.added[position] or {})[counter]
         needing: Block | None = None
         gain = 0
-        for predecessor in block.predecessors:
+        for predecessor in reversed(block.predecessors):  # A back edge often needs it, and cannot hold it.
             state = self.plan.across(block.start, position, self._state_on(predecessor, block))
             need = self._need(state, consumer, counter)
             if need >= 0:
-                if needing is not None:
+                is_latch = predecessor.index >= block.index
+                if needing is not None or (is_latch and not self._can_hold(predecessor, block)):
                     return None
                 needing = predecessor
             elif self.brackets.retires_anything(counter, count):

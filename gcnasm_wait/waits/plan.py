@@ -5,7 +5,6 @@ leaves out what it already has at a younger age, and a loop converges in two tri
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from gcnasm_wait.encodings import counters as q
 from gcnasm_wait.encodings import opcodes as op
@@ -18,13 +17,14 @@ from gcnasm_wait.waits.brackets import Brackets
 from gcnasm_wait.waits.state import State, youngest_union
 
 
-class Move(NamedTuple):
+class Move:
     """A count that the consumer at `position` needed, and the block on whose onward edge it was put."""
 
-    position: int
-    counter: int
-    count_needed: int
-    edge: Block
+    def __init__(self, position: int, counter: int, count_needed: int, edge: Block) -> None:
+        self.position = position
+        self.counter = counter
+        self.count_needed = count_needed
+        self.edge = edge
 
 
 class Plan(Analysis[State]):

@@ -14,6 +14,14 @@ from gcnasm_wait.waits.ages import EMPTY, Queue
 XCNT_QUEUES: Final = (q.SCALAR_REPLAY, q.VECTOR_REPLAY)
 
 
+class Order:
+    """How many ages a queue has, and the others that grow older when an operation enters it."""
+
+    def __init__(self, depth: int, same_class: list[int]) -> None:
+        self.depth = depth
+        self.same_class = same_class
+
+
 class Used:
     """The few queues that one function uses, so that loops and states can skip the rest."""
 
@@ -25,7 +33,13 @@ class Used:
         self.holds = self.all[len(self.results) :]
         #: By counter.
         self.on = [[queue for queue in each if queue in queues] for each in counters.queues_of]
-        self.same_class = [[queue for queue in each if queue in queues] for each in counters.same_class]
+        #: By queue. None for one whose operations finish in any order.
+        self.orders = [
+            Order(depth, [other for other in others if other in queues]) if is_ordered else None
+            for is_ordered, depth, others in zip(
+                counters.ordered, counters.depth, counters.same_class, strict=True
+            )
+        ]
         self.has_flat = any(queue in queues for queue in q.DISORDERING.values())
         self.nothing = State(queues, (EMPTY,) * len(queues), (0,) * len(self.results), 0, 0)
 
