@@ -169,11 +169,11 @@ def _best_walk(code: _Code, entries: list[SymbolRange], confined: bool) -> Reach
         from gcnasm_wait.values.jump_inputs import BRANCHES, OPERANDS, SELECTS
 
         for depth in (OPERANDS, SELECTS, BRANCHES) if walk.has_shared_jump else (SELECTS, OPERANDS, BRANCHES):
-            if isinstance(walk.refusal, NeedsLayout):
+            if isinstance(walk.reach.refusal, NeedsLayout):
                 break
             if walk.is_in_doubt or (depth == OPERANDS and walk.has_shared_jump):
                 walk = walk.again(depth) or walk
-    walk.reach.refusal, walk.reach.pinned = walk.refusal, tuple(walk.addresses.labels.pinned)
+    walk.reach.pinned = tuple(walk.addresses.labels.pinned)
     return walk.reach
 
 
@@ -209,7 +209,7 @@ class _Walk:
     """Finds what some entries reach. A `confined` walk notes the other ranges, but stays out of them."""
 
     def __init__(
-        self, code: _Code, entries: list[SymbolRange], confined: bool, focus: "Focus | None" = None
+        self, code: _Code, entries: list[SymbolRange], confined: bool, focus: "Focus | None"
     ) -> None:
         self.code, self.confined, self._focus = code, confined, focus
         self.listing, self.targets, self.leaders = code.listing, code.targets, code.leaders
@@ -219,8 +219,6 @@ class _Walk:
         #: How many of the blocks the entries reach. Those come first.
         self._live_blocks = 0
         self.addresses = Addresses(code.listing) if focus is None else focus.addresses()
-        #: What could not be followed, if anything.
-        self.refusal: Refusal | None = None
         self._nodes: dict[_Context, dict[int, _Node]] = {(): {}}
         self._variants: dict[tuple[_Context, int], dict[object, _Node]] = {}
         #: A heap. The first walk goes in the order of the text, so that paths meet at a join before it
@@ -242,7 +240,7 @@ class _Walk:
         """A walk that heeds more of what decides the jumps, unless it costs too much or understands less."""
         from gcnasm_wait.values.jump_inputs import Focus
 
-        focus = Focus(self.addresses, depth, self._size, self.refusal is None and not self.is_in_doubt)
+        focus = Focus(self.addresses, depth, self._size, self.reach.refusal is None and not self.is_in_doubt)
         entries, other = self.reach.entries, self
         graph = Function(entries[0].name, self.listing.program, entries[0].decoder)
         graph.blocks = self.reach.blocks
@@ -251,13 +249,15 @@ class _Walk:
                 other = _walk(self.code, entries, self.confined, focus)
                 graph = graph.like()
                 graph.blocks = other.reach.blocks
-                if isinstance(other.refusal, NeedsLayout):
+                if isinstance(other.reach.refusal, NeedsLayout):
                     return other
-                if other.refusal is None and not other.is_in_doubt and not focus.copies_blocks:
+                if other.reach.refusal is None and not other.is_in_doubt and not focus.copies_blocks:
                     break  # Copies go on, since a block that was new had one for each value of any input.
         except _GiveUp:
             return None
-        if other.refusal is not None or (self.refusal is None and not other._unknown <= self._unknown):
+        if other.reach.refusal is not None:
+            return None
+        if self.reach.refusal is None and not other._unknown <= self._unknown:
             return None
         if focus.copies_blocks:  # It leaves out arithmetic that decides no jump, as for a table's address.
             other.addresses.labels.pinned |= self.addresses.labels.pinned
@@ -285,12 +285,14 @@ class _Walk:
             try:
                 self._leave(node)
             except NeedsLayout as need:  # Sizes may settle a jump that was unresolved, so this comes first.
-                if not isinstance(self.refusal, NeedsLayout):
-                    self.refusal = need
+                if not isinstance(self.reach.refusal, NeedsLayout):
+                    self.reach.refusal = need
             except Refusal as refusal:
-                if node.live and self.refusal is None:
-                    self.refusal = refusal
-            if self._focus is not None and not self._focus.may_go_on(node.block, self.refusal is not None):
+                if node.live and self.reach.refusal is None:
+                    self.reach.refusal = refusal
+            if self._focus is not None and not self._focus.may_go_on(
+                node.block, self.reach.refusal is not None
+            ):
                 raise _GiveUp
 
     def _enter_unreached(self, symbol: SymbolRange) -> None:
@@ -303,13 +305,17 @@ class _Walk:
             stop = leaders[bisect_right(leaders, start)]
             if all(each.opcode.unit == op.PSEUDO for each in code[start:stop]):
                 continue
-            if self._guessed_tail_call >= 0 and self.refusal is None and self.listing.labels_in(start, stop):
+            if (
+                self._guessed_tail_call >= 0
+                and self.reach.refusal is None
+                and self.listing.labels_in(start, stop)
+            ):
                 message = "this jump may be a tail call, or may lead to code that nothing else reaches"
-                self.refusal = Refusal(self._guessed_tail_call, "unresolved-jump", message)
-            if self._guessed_call >= 0 and self.refusal is None:
+                self.reach.refusal = Refusal(self._guessed_tail_call, "unresolved-jump", message)
+            if self._guessed_call >= 0 and self.reach.refusal is None:
                 if any(not each.traits & op.FILLER for each in code[start:stop]):
                     message = _UNSEEN.format("call") + ", and there is code that nothing else reaches"
-                    self.refusal = Refusal(self._guessed_call, "unresolved-jump", message)
+                    self.reach.refusal = Refusal(self._guessed_call, "unresolved-jump", message)
             self._node_at(start, (), {}).block.entry = LAUNCHED
             self._work_off_queue()
 
@@ -465,7 +471,11 @@ class _Walk:
             elif position in context or len(context) == MOST_CALL_DEPTH:
                 message = f"subroutines recurse, or nest more than {MOST_CALL_DEPTH} deep"
                 raise Refusal(position, "limit", message)
-            elif self.refusal is not None and self._size > _ENOUGH_WHEN_REFUSED and callee in self._reached:
+            elif (
+                self.reach.refusal is not None
+                and self._size > _ENOUGH_WHEN_REFUSED
+                and callee in self._reached
+            ):
                 self._link(node, Edge.FALL_THROUGH, position + 1, context, unseen)
             else:
                 self.reach.subroutines.add(callee)

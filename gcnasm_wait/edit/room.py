@@ -1,8 +1,9 @@
 """Whether the edits, taken together, leave code that the assembler can still lay out.
 
 A branch reaches 128 KiB, `.org` cannot move backwards, padding cannot be negative, and a `.byte` holds
-a short distance only. Each statement gets a least and a most address. The sizes that mnemonics allow
-settle nearly every file; those that the operands allow are tried next, and then the sizes that llvm-mc gives.
+a short distance only. A file with none of those but short branches needs no addresses. In any other, each
+statement gets a least and a most. The sizes that mnemonics allow settle nearly every file; those that the
+operands allow are tried next, and then the sizes that llvm-mc gives.
 """
 
 import re
@@ -101,9 +102,9 @@ class Ruler:
                 self._numbered.setdefault(int(name), []).append(index)
             elif statement.kind == LABEL:
                 self._labels[name] = index
-            elif statement.kind == ASSIGNMENT or (statement.kind == DIRECTIVE and name in ASSIGNING):
+            elif _assigns(statement):
                 self._has_assignments = True
-            elif statement.kind == DIRECTIVE and 0 < sizes.width_of(name) < 4:
+            elif statement.kind == DIRECTIVE and _is_narrow(name):
                 if not statement.operands.isdigit():
                     self._narrow.append(index)
         for spans in self.program.code_sections():
@@ -335,12 +336,20 @@ class Ruler:
         return any(statements[index].kind == DIRECTIVE for index in range(first, last + 1))
 
 
+def _is_narrow(directive: str) -> bool:
+    """Whether its operands take too few bytes to hold every distance, as those of `.byte` do."""
+    return 0 < sizes.width_of(directive) < 4
+
+
+def _assigns(statement: Statement) -> bool:
+    return statement.kind == ASSIGNMENT or (statement.kind == DIRECTIVE and statement.name in ASSIGNING)
+
+
 def _is_measured(statement: Statement) -> bool:
     """Whether the address of a statement that is no instruction may be asked for."""
     if statement.kind == LABEL or statement.name in ALIGNMENT or statement.name in DATA:
         return True
-    assigns = statement.kind == ASSIGNMENT or statement.name in ASSIGNING
-    return assigns and _HERE.search(statement.operands) is not None
+    return _assigns(statement) and _HERE.search(statement.operands) is not None
 
 
 def _has_only_short_branches(program: Program, changes: Changes) -> bool:
@@ -365,7 +374,7 @@ def _has_only_short_branches(program: Program, changes: Changes) -> bool:
         elif statement.kind == LABEL:
             labels[name] = index
         elif name in _BREAKS:
-            may_measure = name in sizes.COUNTED or 0 < sizes.width_of(name) < 4
+            may_measure = name in sizes.COUNTED or _is_narrow(name)
             if name == ".org" or (may_measure and not _NUMBERS.fullmatch(statement.operands)):
                 return False
             breaks.append(index)
@@ -390,9 +399,9 @@ def overruns(program: Program, changes: Changes, options: Options) -> list[Rigid
         return []
     if program.layout is not None:
         return Ruler(program, program.layout.addresses).lay_out(changes).overruns("would then")
-    if _has_only_short_branches(program, changes) or not Ruler(program, None, rough=True).lay_out(
-        changes
-    ).overruns(""):
+    if _has_only_short_branches(program, changes):
+        return []
+    if not Ruler(program, None, rough=True).lay_out(changes).overruns(""):
         return []
     spans = Ruler(program, None).lay_out(changes).overruns("may then")
     if not spans:
